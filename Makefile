@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint requirements
+
+# The shell reads IMAGES and PORT from the environment, so a folder may have any name.
+run: $(VENV)/.run
+	@exec $(BIN)/lookalike serve $${PORT:+--port "$$PORT"} $${IMAGES:+--images "$$IMAGES"}
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py check --fail-level WARNING
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+requirements:
+	uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate -o requirements.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Lookalike needs Python 3.11 or later. Try: make run PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/python -m pip install -r requirements.txt -e .
+	@touch $@
+
+$(VENV)/.test $(VENV)/.lint $(VENV)/.reference: $(VENV)/.%: $(VENV)/.run
+	$(BIN)/python -m pip install -c requirements.txt -e '.[$*]'
+	@touch $@

@@ -1,0 +1,42 @@
+"""The one-time link that creates the first account."""
+
+import hashlib
+import secrets
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from cbir.accounts.models import SetupToken
+
+
+def admin_exists() -> bool:
+    return User.objects.filter(is_superuser=True).exists()
+
+
+def issue_setup_token() -> str | None:
+    """A new token in place of any earlier one, or None once there is an admin."""
+    if admin_exists():
+        return None
+    token = secrets.token_urlsafe(24)
+    with transaction.atomic():
+        SetupToken.objects.all().delete()
+        SetupToken.objects.create(digest=_digest(token))
+    return token
+
+
+def is_open(token: str) -> bool:
+    return not admin_exists() and SetupToken.objects.filter(digest=_digest(token)).exists()
+
+
+@transaction.atomic
+def make_first_admin(token: str, user: User) -> bool:
+    """Spend the token and save `user` as an admin. False if someone else spent it first."""
+    spent, _ = SetupToken.objects.filter(digest=_digest(token)).delete()
+    if spent:
+        user.is_staff = user.is_superuser = True
+        user.save()
+    return bool(spent)
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,16 @@
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
+
+from cbir.accounts import first_admin, views
+
+app_name = "accounts"
+
+sign_in = LoginView.as_view(
+    template_name="accounts/sign_in.html", extra_context={"admin_exists": first_admin.admin_exists}
+)
+
+urlpatterns = [
+    path("set-up/<str:token>/", views.set_up, name="set-up"),
+    path("sign-in/", sign_in, name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+]

@@ -1,0 +1,51 @@
+"""Reads settings from the environment and the data folder, and rejects bad values."""
+
+import os
+import secrets
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+from filelock import FileLock
+
+
+def folder_setting(name: str) -> Path | None:
+    value = os.environ.get(name)
+    return Path(value).expanduser().resolve() if value else None
+
+
+def count_setting(name: str, default: int) -> int:
+    value = os.environ.get(name) or str(default)
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number from 1 up, not {value!r}.")
+    return int(value)
+
+
+def url_setting(name: str, schemes: tuple[str, ...]) -> str | None:
+    value = os.environ.get(name)
+    if value and value.partition("://")[0] not in schemes:
+        raise ImproperlyConfigured(f"{name} must start with {'://, '.join(schemes)}://.")
+    return value or None
+
+
+def open_data_folder(folder: Path) -> str:
+    """Create the folder, private to this user, if it is new. Returns its secret key."""
+    key_file = folder / "secret-key"
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(folder / "secret-key.lock"):
+            key_file.touch(mode=0o600)
+            if not key_file.read_text():
+                key_file.write_text(secrets.token_urlsafe(50))
+            return key_file.read_text()
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"Cannot use {folder} as the data folder: {error.strerror}. "
+            "Set LOOKALIKE_DATA to a folder that you can write to."
+        ) from error
+
+
+def private_file(path: Path) -> Path:
+    """Create the file for this user alone: the data folder may be one that others can enter."""
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path

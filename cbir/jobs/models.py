@@ -1,0 +1,58 @@
+"""The database is the truth about work. A message only wakes a worker."""
+
+from dataclasses import dataclass
+
+from django.db import models
+from django.db.models import Q, Sum
+
+
+class State(models.TextChoices):
+    PENDING = "pending"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+UNFINISHED = (State.PENDING, State.RUNNING)
+
+
+@dataclass(frozen=True)
+class Progress:
+    finished: int
+    total: int
+
+
+class Job(models.Model):
+    kind = models.CharField(max_length=50, help_text="Names the handler of its batches.")
+    subject = models.CharField(max_length=100, db_index=True, help_text="As in 'collection:3'.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Batch(models.Model):
+    """A few seconds of a job. It may run more than once, so handlers are idempotent."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="batches")
+    position = models.PositiveIntegerField()
+    items = models.JSONField()
+    size = models.PositiveIntegerField()
+    state = models.CharField(max_length=10, choices=State, default=State.PENDING)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    claimed_by = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "position"])]
+
+
+def unfinished_jobs(subject: str) -> list[Job]:
+    return list(Job.objects.filter(subject=subject, batches__state__in=UNFINISHED).distinct())
+
+
+def progress_of(jobs: list[Job]) -> Progress:
+    """Counted in items. One that failed for good counts as finished."""
+    sums = Batch.objects.filter(job__in=jobs).aggregate(
+        finished=Sum("size", filter=~Q(state__in=UNFINISHED), default=0),
+        total=Sum("size", default=0),
+    )
+    return Progress(**sums)

@@ -1,0 +1,38 @@
+"""The body of a spawned worker process. Django is not set up when this is imported."""
+
+import os
+import signal
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+
+def run_worker(lifeline: Connection) -> None:
+    # Ctrl-C reaches the whole process group. The server decides when workers stop.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    import django
+
+    django.setup()
+    from cbir.jobs.tasks import work
+
+    threading.Thread(target=_stop_with_server, args=[lifeline], daemon=True).start()
+    work.app.WorkController(
+        pool_cls="solo",
+        concurrency=1,
+        hostname=f"lookalike-{os.getpid()}",
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    ).start()
+
+
+def _stop_with_server(lifeline: Connection) -> None:
+    from cbir.jobs.claims import release_own
+
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
+    try:
+        release_own()
+    finally:
+        os._exit(0)

@@ -1,0 +1,130 @@
+"""The one image decoder. All that it gives is upright, and in 8-bit sRGB."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+import numpy as np
+import pi_heif
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, ImageStat, UnidentifiedImageError
+
+from cbir.errors import UserError
+
+MAX_PIXELS = 160_000_000
+MAX_BYTES = 500 * 2**20
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF")
+
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
+
+pi_heif.register_heif_opener()
+# MAX_PIXELS is the limit here. Pillow would warn about ordinary 100-megapixel photos.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class UnreadableImage(UserError):
+    """The message is the cause alone; the caller knows the file's name."""
+
+
+class NotAnImage(UnreadableImage):
+    pass
+
+
+def read_size(file: IO[bytes]) -> tuple[int, int]:
+    """Upright width and height: the frame of all gaze and boxes."""
+    with _opened(file) as image:
+        # Pillow turns a TIFF itself, and already reports its upright size.
+        sideways = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else image.size
+
+
+def decode(file: IO[bytes], enough_pixels: float) -> NDArray[np.uint8]:
+    """(height, width, 3), shrunk by whatever whole factor still leaves `enough_pixels`."""
+    with _opened(file) as source:
+        scale = math.sqrt(enough_pixels / (source.width * source.height))
+        source.draft(None, (math.ceil(source.width * scale), math.ceil(source.height * scale)))
+        source.load()
+        image = _eight_bit(source)
+        factor = int(math.sqrt(image.width * image.height / enough_pixels))
+        if factor > 1:
+            size = max(1, image.width // factor), max(1, image.height // factor)
+            image = image.resize(size, Image.Resampling.BOX)
+        image = _opaque_srgb(image, source.info.get("icc_profile"))
+        if (turn := _TO_UPRIGHT.get(_orientation(source))) is not None:
+            image = image.transpose(turn)
+        return np.asarray(image)
+
+
+@contextmanager
+def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
+    byte_count = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    if not byte_count:
+        raise NotAnImage("the file is empty")
+    try:
+        with Image.open(file, formats=FORMATS) as image:
+            if byte_count > MAX_BYTES:
+                raise UnreadableImage(f"it is over {MAX_BYTES // 2**20} MB; save a smaller copy")
+            if image.width * image.height > MAX_PIXELS:
+                raise UnreadableImage(_TOO_LARGE)
+            yield image
+    except UnidentifiedImageError:
+        raise NotAnImage(
+            "it is not a JPEG, PNG, WebP, TIFF, GIF, BMP, HEIC or AVIF image"
+        ) from None
+    except Image.DecompressionBombError:
+        raise UnreadableImage(_TOO_LARGE) from None
+    except (UnreadableImage, MemoryError):
+        raise
+    except Exception as error:  # Decoders raise many types for a damaged file.
+        raise UnreadableImage(f"the file is damaged or cut short: {error}") from error
+
+
+def _orientation(image: Image.Image) -> int:
+    return int(image.getexif().get(ExifTags.Base.Orientation) or 1)
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """In mode L, RGB or CMYK, or LA or RGBA if any of it may be clear."""
+    if image.mode.startswith("I;16"):
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode in ("I", "F"):  # These have no fixed white.
+        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+        return Image.fromarray(((values - values.min()) / (np.ptp(values) or 1) * 255).astype("u1"))
+    if image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data:
+        return image
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    return image.convert(mode + "A" * image.has_transparency_data)
+
+
+def _opaque_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    alpha = image.getchannel("A") if image.mode.endswith("A") else None
+    if alpha:
+        image = image.convert(image.mode.removesuffix("A"))
+    if profile:
+        with suppress(ImageCms.PyCMSError):  # Viewers ignore a broken profile too.
+            srgb = ImageCms.createProfile("sRGB")
+            image = (
+                ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
+                or image
+            )
+    image = image.convert("RGB")
+    if not alpha:
+        return image
+    # White content would vanish on white, as dark content would on black.
+    is_light = alpha.getbbox() and ImageStat.Stat(image.convert("L"), alpha).mean[0] > 220
+    return Image.composite(
+        image, Image.new("RGB", image.size, "#333" if is_light else "#fff"), alpha
+    )

@@ -1,0 +1,116 @@
+"""Adds image files to a collection. Decoding and describing them is the indexing job's work."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import PurePosixPath
+from typing import IO
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from cbir.errors import UserError
+from cbir.library.decoding import NotAnImage, UnreadableImage, read_size
+from cbir.library.folders import RAW_SUFFIXES, FoundFile
+from cbir.library.models import NAME_LENGTH, Collection, FailedFile, Image, Original
+
+
+@dataclass
+class ImportReport:
+    added: list[int] = field(default_factory=list)
+    """Image ids."""
+    already_there: int = 0
+    passed_over: list[str] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The name given to each new file whose own was taken by a different one."""
+
+
+def import_files(collection: Collection, files: Iterable[FoundFile]) -> ImportReport:
+    """A file that cannot be read becomes a FailedFile, and the rest go on."""
+    report = ImportReport()
+    for found in files:
+        try:
+            with _open(found) as file:
+                image, created = add_image(collection, found.name, file)
+        except UnreadableImage as error:
+            if isinstance(error, NotAnImage) and not found.expected:
+                report.passed_over.append(found.name)
+            else:
+                record_failure(collection.pk, found.name, str(error))
+            continue
+        if not created:
+            report.already_there += 1
+            continue
+        report.added.append(image.pk)
+        if image.name != found.name:
+            report.renamed[found.name] = image.name
+    return report
+
+
+def _open(found: FoundFile) -> IO[bytes]:
+    if found.path.suffix.lower() in RAW_SUFFIXES:
+        raise NotAnImage("it is a camera's RAW file; export it as a JPEG")
+    try:
+        if found.path.exists() and not (found.path.is_file() or found.path.is_dir()):
+            raise NotAnImage("it is not an ordinary file")
+        return found.path.open("rb")
+    except OSError as error:
+        raise UnreadableImage(f"it cannot be opened: {error.strerror}") from error
+
+
+def add_image(collection: Collection, name: str, file: IO[bytes]) -> tuple[Image, bool]:
+    """The image, and whether it is new. A different file under a taken name becomes 'name (2)'."""
+    if len(name) > NAME_LENGTH - 10:
+        raise UnreadableImage(f"its path is longer than {NAME_LENGTH - 10} characters")
+    stored = _store_file(name, file)
+    stem, suffix = name.removesuffix(PurePosixPath(name).suffix), PurePosixPath(name).suffix
+    with transaction.atomic():
+        if not Original.objects.filter(pk=stored.pk).exists():
+            stored.save()
+        for copy in count(1):
+            image, created = collection.images.get_or_create(
+                name=name if copy == 1 else f"{stem} ({copy}){suffix}",
+                defaults={"original": stored},
+            )
+            if image.original_id == stored.pk:
+                break
+        if created:
+            collection.mark_changed()
+        collection.failed_files.filter(name__in=[name, image.name]).delete()
+    return image, created
+
+
+def _store_file(name: str, file: IO[bytes]) -> Original:
+    width, height = read_size(file)
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    byte_count = file.tell()
+    path = f"originals/{digest[:2]}/{digest}"
+    try:
+        if not default_storage.exists(path):
+            default_storage.save(path, File(file))
+    except OSError as error:
+        raise UserError(
+            f"Could not store {name}: {error.strerror}. "
+            "The images before it are kept; run the import again to go on."
+        ) from error
+    return Original(digest=digest, file=path, byte_count=byte_count, width=width, height=height)
+
+
+def record_failure(collection_id: int, name: str, cause: str) -> None:
+    FailedFile.objects.update_or_create(
+        collection_id=collection_id, name=name, defaults={"cause": cause}
+    )
+
+
+@transaction.atomic
+def reject_original(original: Original, cause: str) -> None:
+    """Take back the import of a file whose header was sound but whose pixels are not."""
+    for image in original.images.select_related("collection"):
+        record_failure(image.collection_id, image.name, cause)
+        image.collection.mark_changed()
+        image.delete()
+    Original.objects.filter(pk=original.pk).delete()
+    transaction.on_commit(lambda: default_storage.delete(original.file.name))

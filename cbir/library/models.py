@@ -1,0 +1,109 @@
+from django.conf import settings
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.db import models
+from django.db.models import F, QuerySet
+
+NAME_LENGTH = 1000
+LABEL_LENGTH = 200
+
+
+class Role(models.IntegerChoices):
+    """Each role may do all that the ones before it may."""
+
+    VIEWER = 1
+    EDITOR = 2
+    OWNER = 3
+
+
+class Collection(models.Model):
+    name = models.CharField(max_length=LABEL_LENGTH, unique=True)
+    revision = models.PositiveBigIntegerField(
+        default=0, help_text="Counts changes, so that a searching process can catch up."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def job_subject(self) -> str:
+        return f"collection:{self.pk}"
+
+    def role_of(self, user: AbstractBaseUser | AnonymousUser) -> Role | None:
+        if getattr(user, "is_superuser", False):
+            return Role.OWNER
+        member = self.members.filter(user__in=[user.pk]).first()
+        return Role(member.role) if member else None
+
+    def mark_changed(self) -> None:
+        mark_changed(Collection.objects.filter(pk=self.pk))
+
+
+def mark_changed(collections: QuerySet[Collection]) -> None:
+    """Call it in the transaction that makes the change."""
+    collections.update(revision=F("revision") + 1)
+
+
+class Member(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="members")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    role = models.PositiveSmallIntegerField(choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("collection", "user", name="one_role_a_member")]
+
+
+class Original(models.Model):
+    """An image file, kept unchanged and once, however many names and collections it has."""
+
+    digest = models.CharField(max_length=64, primary_key=True, help_text="SHA-256 of the file.")
+    file = models.FileField()
+    byte_count = models.PositiveBigIntegerField()
+    width = models.PositiveIntegerField(help_text="After EXIF rotation.")
+    height = models.PositiveIntegerField(help_text="After EXIF rotation.")
+
+
+class Image(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="images")
+    original = models.ForeignKey(Original, models.PROTECT, related_name="images")
+    name = models.CharField(max_length=NAME_LENGTH)
+    category = models.CharField(max_length=LABEL_LENGTH, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("collection", "name", name="one_image_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class FailedFile(models.Model):
+    """A file that could not be imported. It is listed until a readable one takes its name."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="failed_files")
+    name = models.TextField()
+    cause = models.TextField()
+    failed_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint("collection", "name", name="one_failure_a_name")]
+
+
+class Keyword(models.Model):
+    image = models.ForeignKey(Image, models.CASCADE, related_name="keywords")
+    word = models.CharField(max_length=LABEL_LENGTH)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("image", "word", name="one_keyword_an_image")]
+
+
+class ObjectBox(models.Model):
+    """A labelled rectangle, in image pixels. With a task, it is that task's target."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="boxes")
+    label = models.CharField(max_length=LABEL_LENGTH)
+    x = models.FloatField()
+    y = models.FloatField()
+    width = models.FloatField()
+    height = models.FloatField()
+    task = models.CharField(max_length=LABEL_LENGTH, blank=True)

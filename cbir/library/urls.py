@@ -1,0 +1,21 @@
+from django.urls import path
+
+from cbir.library import members, views
+from cbir.library.renditions import Rendition
+
+app_name = "library"
+
+_IMAGE = "collections/<int:collection_id>/images/<int:image_id>"
+
+urlpatterns = [
+    path("", views.collections, name="collections"),
+    path("collections/<int:collection_id>/", views.browse, name="browse"),
+    path("collections/<int:collection_id>/members/", members.members, name="members"),
+    path(
+        "collections/<int:collection_id>/members/<int:member_id>/remove/",
+        members.remove,
+        name="remove-member",
+    ),
+    path(f"{_IMAGE}/thumbnail.jpg", views.picture, {"size": Rendition.THUMBNAIL}, name="thumbnail"),
+    path(f"{_IMAGE}/preview.jpg", views.picture, {"size": Rendition.PREVIEW}, name="preview"),
+]

@@ -1,0 +1,51 @@
+from django.core.paginator import Paginator
+from django.db.models import Count, Prefetch, Q
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.utils.cache import get_conditional_response
+
+from cbir.library.access import collection_for, visible_collections
+from cbir.library.decoding import UnreadableImage
+from cbir.library.labels import plain_word
+from cbir.library.models import Image, Keyword, Role
+from cbir.library.names import clean_name
+from cbir.library.renditions import Rendition, open_rendition
+
+PAGE_SIZE = 60
+
+
+def collections(request: HttpRequest) -> HttpResponse:
+    covers = Prefetch("images", Image.objects.order_by("name")[:3], to_attr="covers")
+    listed = visible_collections(request).annotate(size=Count("images")).prefetch_related(covers)
+    return render(request, "library/collections.html", {"collections": listed.order_by("name")})
+
+
+def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    images = collection.images.select_related("original").order_by("name")
+    if wanted := clean_name(request.GET.get("filter", "").strip())[:200]:
+        with_keyword = Keyword.objects.filter(word=plain_word(wanted)).values("image")
+        images = images.filter(
+            Q(name__icontains=wanted) | Q(category__iexact=wanted) | Q(pk__in=with_keyword)
+        )
+    context = {
+        "collection": collection,
+        "filter": wanted,
+        "page": Paginator(images, PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render(request, "library/browse.html", context)
+
+
+def picture(
+    request: HttpRequest, collection_id: int, image_id: int, size: Rendition
+) -> HttpResponseBase:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    original = get_object_or_404(collection.images.select_related("original"), pk=image_id).original
+    # The browser asks again each time, so that a removed member's cache shows nothing.
+    headers = {"ETag": f'"{original.digest}"', "Cache-Control": "private, no-cache"}
+    if unchanged := get_conditional_response(request, etag=headers["ETag"]):
+        return unchanged
+    try:
+        return FileResponse(open_rendition(original, size), headers=headers)
+    except (UnreadableImage, FileNotFoundError) as error:
+        raise Http404 from error

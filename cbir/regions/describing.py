@@ -1,0 +1,47 @@
+"""Pixels to stored descriptions and back. Queries take the same path as the collection."""
+
+from typing import IO
+
+from django.conf import settings
+
+from cbir.library.decoding import decode
+from cbir.regions.encoder_store import require_encoder
+from cbir.regions.features import histograms, learned, packing
+from cbir.regions.features.regions import Box, Floats, Pixels, Regions, Size
+from cbir.regions.models import Description, Descriptor
+
+WORKING_PIXELS = 400 * 300
+"""Enough for both descriptors and the thumbnail."""
+MOST_PIXELS_FOR_A_BOX = 12_000_000
+
+
+def describe(pixels: Pixels, descriptor: Descriptor) -> Description:
+    """Not yet saved, and with no original."""
+    if descriptor == Descriptor.LEARNED:
+        regions = learned.describe_regions(pixels, require_encoder())
+        mask, vectors = regions.mask, packing.pack_learned(regions)
+    else:
+        counts = histograms.count_regions(pixels)
+        mask, vectors = counts.mask, packing.pack_counts(counts)
+    return Description(descriptor=descriptor, mask=packing.pack_mask(mask), vectors=vectors)
+
+
+def regions_of(description: Description) -> Regions:
+    mask, vectors = packing.unpack_mask(bytes(description.mask)), bytes(description.vectors)
+    if description.descriptor == Descriptor.LEARNED:
+        return packing.unpack_learned(mask, vectors)
+    return packing.unpack_counts(mask, vectors).as_regions()
+
+
+def describe_box(file: IO[bytes], size: Size, box: Box, descriptor: Descriptor) -> Floats:
+    """The vector of a box that lies within an image of `size`."""
+    wanted = float(WORKING_PIXELS)
+    if descriptor == Descriptor.LEARNED:
+        # A small box is encoded from a crop, which needs more of the photo's detail.
+        window = learned.context_window(box, size)
+        wanted *= size.width * size.height / (window.width * window.height)
+    pixels = decode(file, min(wanted, MOST_PIXELS_FOR_A_BOX))
+    box = box.scaled(pixels.shape[1] / size.width, pixels.shape[0] / size.height)
+    if descriptor == Descriptor.LEARNED:
+        return learned.describe_box(pixels, box, require_encoder(settings.WORKERS))
+    return histograms.describe_box(pixels, box)

@@ -1,0 +1,4 @@
+import os
+
+# ONNX Runtime reports to its maker unless this is set before it is first imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

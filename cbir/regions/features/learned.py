@@ -1,0 +1,43 @@
+"""Learned regions: neighbouring patches with like vectors, and the vector of a box."""
+
+import numpy as np
+
+from cbir.regions.features.encoder import Encoder
+from cbir.regions.features.regions import Box, Floats, Mask, Pixels, Regions, Size, unit_length
+
+REGIONS = 16
+
+
+def describe_regions(pixels: Pixels, encoder: Encoder) -> Regions:
+    encoding = encoder.encode(pixels)
+    mask = cluster_patches(encoding.patches)
+    sums = np.stack([encoding.patches[mask == region].sum(axis=0) for region in range(REGIONS)])
+    return Regions(mask, unit_length(sums), encoding.whole)
+
+
+def cluster_patches(patches: Floats) -> Mask:
+    """Ward clustering of (rows, columns, dimensions) vectors into connected regions."""
+    from sklearn.cluster import AgglomerativeClustering
+    from sklearn.feature_extraction import grid_to_graph
+
+    rows, columns, _ = patches.shape
+    ward = AgglomerativeClustering(REGIONS, connectivity=grid_to_graph(rows, columns))
+    labels: Mask = ward.fit_predict(patches.reshape(rows * columns, -1)).astype(np.uint8)
+    return labels.reshape(rows, columns)
+
+
+def context_window(box: Box, size: Size) -> Box:
+    """The crop that is encoded for a box: twice its size, as far as the image reaches."""
+    doubled = Box(box.x - box.width / 2, box.y - box.height / 2, box.width * 2, box.height * 2)
+    return doubled.clipped(size) or box
+
+
+def describe_box(pixels: Pixels, box: Box, encoder: Encoder) -> Floats:
+    """(384,) for a box given in the frame of `pixels`: the mean of the patches inside it."""
+    window = context_window(box, Size(pixels.shape[1], pixels.shape[0]))
+    patches = encoder.encode(pixels, window).patches
+    in_window = Box(box.x - window.x, box.y - window.y, box.width, box.height)
+    inside = in_window.scaled(1 / window.width, 1 / window.height).coverage(
+        Size(1, 1), patches.shape
+    )
+    return unit_length(np.tensordot(inside.astype(np.float32), patches, axes=2))

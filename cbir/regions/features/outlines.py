@@ -1,0 +1,40 @@
+"""Where a region lies in its image: its bounds, a point inside it, and a smooth outline."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cbir.regions.features.regions import Box, Floats, Size
+
+Cells = NDArray[np.bool_]
+"""(rows, columns), true for the cells of a mask that belong to the region."""
+
+OUTLINE_SIDE = 128
+
+
+def bounds(cells: Cells, size: Size) -> Box:
+    in_cells = Box(*cv2.boundingRect(cells.astype(np.uint8)))
+    return in_cells.scaled(size.width / cells.shape[1], size.height / cells.shape[0])
+
+
+def inner_point(cells: Cells, size: Size) -> tuple[float, float]:
+    """The centre of the cell that is farthest from the region's edge."""
+    depth = cv2.distanceTransform(np.pad(cells, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    deepest = np.argwhere(depth == depth.max())
+    row, column = deepest[len(deepest) // 2].tolist()
+    return (column + 0.5) * size.width / cells.shape[1], (row + 0.5) * size.height / cells.shape[0]
+
+
+def outline(cells: Cells, size: Size) -> list[Floats]:
+    """Closed (points, 2) polygons of x and y, holes included, with the grid's steps rounded off."""
+    from skimage.measure import find_contours
+
+    zoom = max(1, OUTLINE_SIDE // max(cells.shape))
+    zoomed = np.kron(cells, np.ones((zoom, zoom))).astype(np.float32)
+    field = cv2.GaussianBlur(zoomed, (0, 0), max(0.4 * zoom, 0.6), borderType=cv2.BORDER_REPLICATE)
+    to_image = np.array(size) / field.shape[::-1]
+    contours = [points[:, ::-1] - 0.5 for points in find_contours(np.pad(field, 1), 0.48)]
+    return [
+        cv2.approxPolyDP(points.astype(np.float32), 0.12, closed=True)[:, 0] * to_image
+        for points in contours
+    ]

@@ -1,0 +1,104 @@
+"""The job that describes a collection's images."""
+
+from dataclasses import dataclass
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from cbir.jobs.models import UNFINISHED, Batch, Job, State, unfinished_jobs
+from cbir.jobs.tasks import enqueue
+from cbir.library.decoding import UnreadableImage, decode
+from cbir.library.importing import reject_original
+from cbir.library.models import Collection, Image, Original, mark_changed
+from cbir.library.renditions import store_thumbnail
+from cbir.regions.describing import WORKING_PIXELS, describe
+from cbir.regions.encoder_store import encoder_is_ready
+from cbir.regions.models import Description, Descriptor
+
+JOB_KIND = "indexing"
+BATCH_SIZE = 8
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of a collection's images there are, and how many each descriptor has."""
+
+    images: int
+    histograms: int
+    learned: int
+
+
+def coverage_of(collection: Collection) -> Coverage:
+    images = collection.images
+    return Coverage(
+        images.count(),
+        images.filter(_has(Descriptor.HISTOGRAMS)).count(),
+        images.filter(_has(Descriptor.LEARNED)).count(),
+    )
+
+
+def available_descriptors() -> list[Descriptor]:
+    return list(Descriptor) if encoder_is_ready() else [Descriptor.HISTOGRAMS]
+
+
+@transaction.atomic
+def queue_indexing(collection: Collection, *, retry_failed: bool = False) -> list[Job]:
+    """Queue what is neither described nor queued. Returns the collection's unfinished jobs."""
+    if retry_failed:
+        _batches(collection).filter(state=State.FAILED).delete()
+    taken = _batches(collection).filter(state__in=[*UNFINISHED, State.FAILED])
+    skip = {digest for items in taken.values_list("items", flat=True) for digest in items}
+    lacking = _lacking(collection).order_by("name").values_list("original", flat=True)
+    if digests := [digest for digest in dict.fromkeys(lacking) if digest not in skip]:
+        enqueue(JOB_KIND, collection.job_subject, digests, BATCH_SIZE)
+    return unfinished_jobs(collection.job_subject)
+
+
+def stuck_images(collection: Collection) -> list[tuple[str, str]]:
+    """The name and cause of each image whose indexing failed at every attempt."""
+    failed = _batches(collection).filter(state=State.FAILED)
+    causes = {batch.items[0]: batch.error for batch in failed}
+    if not causes:
+        return []
+    lacking = _lacking(collection).order_by("name").values_list("name", "original")
+    return [(name, causes[digest]) for name, digest in lacking if digest in causes]
+
+
+def index_originals(digests: list[str]) -> None:
+    for original in Original.objects.filter(pk__in=digests):
+        index_original(original)
+
+
+def index_original(original: Original) -> None:
+    described = set(original.descriptions.values_list("descriptor", flat=True))
+    missing = [descriptor for descriptor in available_descriptors() if descriptor not in described]
+    if not missing:
+        return
+    try:
+        with default_storage.open(original.file.name) as file:
+            pixels = decode(file, WORKING_PIXELS)
+    except UnreadableImage as error:
+        if described:  # It was sound once, and may have gaze and labels by now.
+            raise
+        reject_original(original, str(error))
+        return
+    descriptions = [describe(pixels, descriptor) for descriptor in missing]
+    for description in descriptions:
+        description.original = original
+    store_thumbnail(original, pixels)
+    with transaction.atomic():
+        Description.objects.bulk_create(descriptions, ignore_conflicts=True)
+        mark_changed(Collection.objects.filter(images__original=original))
+
+
+def _has(descriptor: Descriptor) -> Exists:
+    return Exists(Description.objects.filter(original=OuterRef("original"), descriptor=descriptor))
+
+
+def _lacking(collection: Collection) -> QuerySet[Image]:
+    return collection.images.exclude(Q(*map(_has, available_descriptors())))
+
+
+def _batches(collection: Collection) -> QuerySet[Batch]:
+    return Batch.objects.filter(job__kind=JOB_KIND, job__subject=collection.job_subject)

@@ -1,0 +1,22 @@
+from django.db import models
+
+from cbir.library.models import Original
+
+
+class Descriptor(models.TextChoices):
+    """A way to describe an image, with its version. A new version is indexed afresh."""
+
+    HISTOGRAMS = "histograms-1"
+    LEARNED = "dinov2-small-1"
+
+
+class Description(models.Model):
+    """One file's regions under one descriptor, in the bytes of `features.packing`."""
+
+    original = models.ForeignKey(Original, models.CASCADE, related_name="descriptions")
+    descriptor = models.CharField(max_length=30, choices=Descriptor)
+    mask = models.BinaryField()
+    vectors = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("original", "descriptor", name="described_once")]

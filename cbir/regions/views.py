@@ -1,0 +1,28 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from cbir.jobs.models import progress_of, unfinished_jobs
+from cbir.library.access import collection_for
+from cbir.library.models import Role
+from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
+from cbir.regions.indexing import coverage_of, stuck_images
+
+FAILURES_SHOWN = 200
+
+
+def status(request: HttpRequest, collection_id: int) -> HttpResponse:
+    """A fragment with the indexing's progress, which asks for itself again until that ends."""
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    jobs = unfinished_jobs(collection.job_subject)
+    stuck = stuck_images(collection)
+    failures = [*collection.failed_files.values_list("name", "cause"), *stuck]
+    coverage = coverage_of(collection)
+    context = {
+        "collection": collection,
+        "progress": progress_of(jobs) if jobs else None,
+        "unsettled": coverage.learned + len(stuck) < coverage.images,
+        "notice": "" if encoder_is_ready() else NO_MODEL_NOTICE,
+        "failures": failures[:FAILURES_SHOWN],
+        "failure_count": len(failures),
+    }
+    return render(request, "regions/status.html", context)

@@ -1,0 +1,151 @@
+"""Django and Celery settings. docs/running.md lists what the environment can change."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import environ
+import platformdirs
+
+from cbir.environment import (
+    count_setting,
+    folder_setting,
+    open_data_folder,
+    private_file,
+    url_setting,
+)
+
+env = environ.Env()
+
+DATA_DIR = folder_setting("LOOKALIKE_DATA") or platformdirs.user_data_path("lookalike", False)
+MODEL_DIR = folder_setting("LOOKALIKE_MODEL_DIR")
+CACHE_DIR = DATA_DIR / "cache"
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORKERS = count_setting("LOOKALIKE_WORKERS", min(_CORES, 4))
+
+SECRET_KEY = open_data_folder(DATA_DIR)
+DEBUG = env.bool("LOOKALIKE_DEBUG", False)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("LOOKALIKE_HOSTS", default=[])]
+# Cookies ignore the port, so Django's default names would clash with other apps on localhost.
+SESSION_COOKIE_NAME = "lookalike_session"
+CSRF_COOKIE_NAME = "lookalike_csrf"
+
+INSTALLED_APPS = [
+    "cbir",
+    "cbir.accounts",
+    "cbir.jobs",
+    "cbir.library",
+    "cbir.regions",
+    "gaze",
+    "retrieval",
+    "retrieval.evaluation",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "cbir.accounts.middleware.SignInRequired",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "cbir.urls"
+LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign-in"
+LOGIN_REDIRECT_URL = "library:collections"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+STATIC_URL = "static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+
+MEDIA_ROOT = DATA_DIR / "files"
+FILE_UPLOAD_PERMISSIONS = 0o600
+STORAGES = {
+    "default": {"BACKEND": "cbir.library.storage.WholeFileStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+
+DATABASES: dict[str, dict[str, Any]]
+if _database_url := url_setting("LOOKALIKE_DATABASE_URL", ("postgres", "postgresql")):
+    DATABASES = {"default": env.db_url_config(_database_url)}
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": private_file(DATA_DIR / "lookalike.sqlite3"),
+            "OPTIONS": {
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 20,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            },
+        }
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+EMBEDDED_BROKER_FILE: Path | None
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+if _broker_url := url_setting("LOOKALIKE_BROKER_URL", ("redis", "rediss")):
+    EMBEDDED_BROKER_FILE = None
+    CELERY_BROKER_URL = _broker_url
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
+else:
+    EMBEDDED_BROKER_FILE = DATA_DIR / "broker.sqlite3"
+    CELERY_BROKER_URL = f"sqla+sqlite:///{EMBEDDED_BROKER_FILE}"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"connect_args": {"timeout": 20}}
+CELERY_TASK_DEFAULT_QUEUE = "lookalike"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "cbir": {"level": "INFO"},
+        "django": {"handlers": [], "level": "ERROR"},
+        "huggingface_hub": {"level": "ERROR"},
+        # It warns whenever a page of thumbnails has to queue.
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,13 @@
+from django.contrib import admin
+from django.urls import include, path
+
+admin.site.site_header = admin.site.site_title = "Lookalike"
+
+urlpatterns = [
+    path("", include("cbir.library.urls")),
+    path("", include("cbir.regions.urls")),
+    path("", include("gaze.urls")),
+    path("", include("retrieval.urls")),
+    path("accounts/", include("cbir.accounts.urls")),
+    path("admin/", admin.site.urls),
+]

@@ -1,0 +1,98 @@
+"""An answer as SVG geometry, in each image's own pixels."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cbir.regions.features.outlines import Cells, inner_point, outline
+from cbir.regions.features.regions import Box, Floats, Size
+from retrieval.answers import Answer, Result
+from retrieval.attention import Boxed, Chosen, Dwell
+from retrieval.methods import Formula
+
+MOST_FIXATIONS_DRAWN = 1000
+LEAST_LABELLED = 0.08
+
+
+@dataclass(frozen=True)
+class DrawnRegion:
+    path: str
+    point: tuple[float, float]
+    importance: float
+    brightness: float
+    """From 0 to 1, beside the most important region."""
+    chosen: bool
+
+    @property
+    def labelled(self) -> bool:
+        return self.importance >= LEAST_LABELLED and not self.chosen
+
+
+@dataclass(frozen=True)
+class Overlay:
+    regions: list[DrawnRegion]
+    shaded: bool
+    unit: float
+    """A hundredth of the longer side, so that marks have one size on screen."""
+    box: Box | None = None
+    fixations: list[list[float]] = field(default_factory=list)
+    """x, y and radius."""
+    scanpath: str = ""
+
+
+@dataclass(frozen=True)
+class Tile:
+    result: Result
+    path: str
+    """Around the regions that earned the result its rank. Empty for whole-image methods."""
+
+
+def overlay(answer: Answer) -> Overlay:
+    size, attention = answer.size, answer.attention
+    importance = answer.importance * (answer.own_box is None)
+    chosen = attention.importance(answer.mask, size) > 0
+    regions = [
+        DrawnRegion(
+            svg_path(answer.mask == region, size),
+            inner_point(answer.mask == region, size),
+            share,
+            (share / (importance.max() or 1)) ** 0.7,
+            isinstance(attention, Chosen) and bool(chosen[region]),
+        )
+        for region, share in enumerate(importance.tolist())
+    ]
+    shaded = answer.method.formula is not Formula.WHOLE and bool(answer.importance.any())
+    unit = max(size) / 100
+    if not isinstance(attention, Dwell):
+        return Overlay(
+            regions, shaded, unit, attention.box if isinstance(attention, Boxed) else None
+        )
+    fixations = attention.fixations[:: 1 + len(attention.fixations) // MOST_FIXATIONS_DRAWN]
+    is_one_viewing = attention.viewings == 1
+    radii = np.sqrt(fixations[:, 2].clip(40, 1500) / 250) * unit * (1.6 if is_one_viewing else 0.6)
+    circles = np.column_stack([fixations[:, :2], radii]).round(2).tolist()
+    scanpath = _points(fixations[:, :2]) if is_one_viewing else ""
+    return Overlay(regions, shaded, unit, fixations=circles, scanpath=scanpath)
+
+
+def tiles(answer: Answer) -> list[Tile]:
+    return [Tile(result, _matched_path(result)) for result in answer.results]
+
+
+def _matched_path(result: Result) -> str:
+    if not result.matches:
+        return ""
+    best, *others = result.matches
+    regions = [
+        best.region,
+        *(match.region for match in others if match.lead > abs(best.lead) * 0.6),
+    ]
+    return svg_path(np.isin(result.entry.mask, regions[:3]), result.entry.size)
+
+
+def svg_path(cells: Cells, size: Size) -> str:
+    return "".join(f"M{_points(polygon)}Z" for polygon in outline(cells, size))
+
+
+def _points(points: Floats) -> str:
+    return " ".join(f"{x:.4g},{y:.4g}" for x, y in points.tolist())

@@ -1,0 +1,86 @@
+"""Many images' vectors side by side, for an exact scan."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from cbir.regions.features.regions import Floats, Regions
+
+
+@dataclass(frozen=True)
+class Vectors:
+    rows: Any
+    """(n, dimensions), as an array or a SciPy CSR array."""
+
+    @staticmethod
+    def stack(parts: Sequence[Any]) -> "Vectors":
+        is_sparse = sparse.issparse(parts[0])
+        return Vectors(sparse.vstack(parts, format="csr") if is_sparse else np.vstack(parts))
+
+    @cached_property
+    def _squared_lengths(self) -> Floats:
+        return np.asarray((self.rows * self.rows).sum(axis=1))
+
+    def distances_to(self, queries: Floats, scales: Floats | None = None) -> Floats:
+        """(n, queries) Euclidean distances, after multiplying each row by its scale, if given."""
+        queries = queries.astype(self.rows.dtype)
+        squares: Floats = self.rows @ (-2 * queries.T)
+        if scales is None:
+            squares += self._squared_lengths[:, None]
+        else:
+            squares *= scales[:, None]
+            squares += (self._squared_lengths * scales**2)[:, None]
+        squares += (queries * queries).sum(axis=1)
+        return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+@dataclass(frozen=True)
+class RegionTable:
+    """One or more images."""
+
+    regions: Vectors
+    """Every image's regions, one image after another."""
+    region_counts: NDArray[np.intp]
+    wholes: Vectors
+
+    @staticmethod
+    def of(images: Sequence[Regions], *, as_sparse: bool = False) -> "RegionTable":
+        store = sparse.csr_array if as_sparse else np.asarray
+        return RegionTable(
+            Vectors(store(np.vstack([image.vectors for image in images]))),
+            np.array([len(image) for image in images]),
+            Vectors(store(np.vstack([image.whole for image in images]))),
+        )
+
+    @staticmethod
+    def stack(tables: Sequence["RegionTable"]) -> "RegionTable":
+        return RegionTable(
+            Vectors.stack([table.regions.rows for table in tables]),
+            np.concatenate([table.region_counts for table in tables]),
+            Vectors.stack([table.wholes.rows for table in tables]),
+        )
+
+    @cached_property
+    def starts(self) -> NDArray[np.intp]:
+        return np.cumsum(self.region_counts) - self.region_counts
+
+    def rows_of(self, image: int) -> slice:
+        return slice(self.starts[image], self.starts[image] + self.region_counts[image])
+
+    def take(self, images: Sequence[int]) -> "RegionTable":
+        """These images in this order. One may come twice."""
+        counts = self.region_counts[images]
+        shifts = self.starts[images] - (np.cumsum(counts) - counts)
+        rows = np.repeat(shifts, counts) + np.arange(counts.sum())
+        return RegionTable(
+            Vectors(self.regions.rows[rows]), counts, Vectors(self.wholes.rows[list(images)])
+        )
+
+    def smallest_per_image(self, by_region: Floats) -> Floats:
+        """(images, ...) from (regions, ...)."""
+        return np.minimum.reduceat(by_region, self.starts)

@@ -1,0 +1,115 @@
+import os.path
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from cbir.command import LookalikeCommand
+from cbir.errors import UserError
+from cbir.jobs.claims import count_running
+from cbir.jobs.running import see_through
+from cbir.library.models import Collection
+from cbir.library.names import clean_name, find_collection
+from cbir.library.text_files import read_text
+from cbir.regions.encoder_store import prepare_encoder
+from cbir.regions.indexing import queue_indexing
+from cbir.wording import count_of
+from gaze.formats.recording import Source
+from retrieval.answers import Answer
+from retrieval.methods import METHODS
+from retrieval.query import parse_query
+from retrieval.search import search
+from retrieval.subjects import subject_named_by
+
+QUERY_OPTIONS = ("box", "points", "fixations", "viewer", "task", "source", "method", "top")
+
+
+def split_numbers(text: str) -> list[str]:
+    return text.split(",")
+
+
+class Command(LookalikeCommand):
+    help = "Find the photos of a collection that hold what was looked at in one photo."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("name", metavar="COLLECTION")
+        add("image", metavar="IMAGE", nargs="?", help="a name in the collection, or else a file")
+        add("--box", metavar="X,Y,W,H", type=split_numbers, help="search for what is in this box")
+        add(
+            "--point",
+            metavar="X,Y",
+            dest="points",
+            type=split_numbers,
+            action="append",
+            help="search for the region under this point; may be repeated",
+        )
+        add("--viewer", metavar="V", help="use this viewer's stored gaze")
+        add("--task", metavar="T", help="use the stored gaze of this task")
+        add("--source", help=", ".join(Source))
+        add("--no-gaze", dest="fixations", action="store_const", const=[], help="use no attention")
+        add("--method", metavar="M", help=", ".join(METHODS))
+        add("--top", metavar="N", help="how many results (default: 10)")
+        add("--json", action="store_true")
+        add("--batch", metavar="FILE", help="a JSON query a line; - is standard input")
+
+    def handle(self, *, name: str, image: str | None, batch: str | None, **options: Any) -> None:
+        if (image is None) == (batch is None):
+            raise UserError("Give either an IMAGE or --batch FILE.")
+        collection = find_collection(name)
+        self.finish_indexing(collection)
+        fields = {key: options[key] for key in QUERY_OPTIONS}
+        if image is not None:
+            self.search_one(collection, image, fields, options["json"])
+        elif batch is not None:
+            lines = sys.stdin if batch == "-" else read_text(Path(batch)).split("\n")
+            self.search_batch(collection, lines, fields)
+
+    def finish_indexing(self, collection: Collection) -> None:
+        """Do what an interrupted import or a late model left undone, unless a worker is on it."""
+        prepare_encoder(download=False)
+        jobs = queue_indexing(collection)
+        if not count_running(jobs):
+            see_through(jobs, "Indexing", "image")
+
+    def search_one(
+        self, collection: Collection, image: str, fields: dict[str, Any], as_json: bool
+    ) -> None:
+        is_stored = collection.images.filter(name=clean_name(image)).exists()
+        # Unlike Path.is_file, this does not raise for a name that no file could have.
+        is_file = not is_stored and os.path.isfile(image)  # noqa: PTH113
+        answer = answer_query(collection, {"file" if is_file else "image": image}, fields)
+        for notice in answer.notices:
+            self.say(notice)
+        if as_json:
+            self.print_json(answer.as_json())
+            return
+        for result in answer.results:
+            self.stdout.write(f"{result.distance:.4f}  {result.entry.name}")
+
+    def search_batch(
+        self, collection: Collection, lines: Iterable[str], defaults: dict[str, Any]
+    ) -> None:
+        """A bad query is answered with its error, so that answers stay in step with queries."""
+        failed = 0
+        for number, line in enumerate(tqdm(lines, "Searching", unit="query", delay=2), 1):
+            if not line.strip():
+                continue
+            try:
+                self.print_json(answer_query(collection, line, defaults).as_json())
+            except UserError as error:
+                failed += 1
+                self.say(f"Line {number}: {error}")
+                self.print_json({"error": str(error)})
+        if failed:
+            raise UserError(f"{count_of(failed, 'line')} could not be answered.")
+
+
+def answer_query(
+    collection: Collection, given: str | dict[str, Any], defaults: dict[str, Any]
+) -> Answer:
+    query = parse_query(given, defaults)
+    return search(collection, subject_named_by(collection, query), query)

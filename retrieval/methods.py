@@ -1,0 +1,78 @@
+"""The ranking methods, and which one a collection can answer with."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from cbir.errors import UserError
+from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
+from cbir.regions.features.histograms import square_root
+from cbir.regions.features.regions import Floats, Regions
+from cbir.regions.indexing import Coverage
+from cbir.regions.models import Descriptor
+
+
+@dataclass(frozen=True)
+class Space:
+    """Stored vectors, as a method compares them."""
+
+    descriptor: Descriptor
+    square_roots: bool = False
+
+    def vectors(self, stored: Floats) -> Floats:
+        return square_root(stored) if self.square_roots else stored
+
+    def regions(self, stored: Regions) -> Regions:
+        return Regions(stored.mask, self.vectors(stored.vectors), self.vectors(stored.whole))
+
+
+class Formula(Enum):
+    WEIGHTED = auto()
+    PRINTED = auto()
+    WHOLE = auto()
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    formula: Formula
+    space: Space
+    without_model: "Method | None" = None
+
+
+_LEARNED = Space(Descriptor.LEARNED)
+_HISTOGRAMS = Space(Descriptor.HISTOGRAMS)
+
+REN_2015 = Method("ren2015", Formula.PRINTED, _HISTOGRAMS)
+GLOBAL_HISTOGRAM = Method("global-histogram", Formula.WHOLE, _HISTOGRAMS)
+REGIONS_HISTOGRAM = Method(
+    "regions-histogram", Formula.WEIGHTED, Space(Descriptor.HISTOGRAMS, square_roots=True)
+)
+REGIONS_DINOV2 = Method("regions-dinov2", Formula.WEIGHTED, _LEARNED)
+
+METHODS = {
+    "default": Method(REGIONS_DINOV2.name, Formula.WEIGHTED, _LEARNED, REGIONS_HISTOGRAM),
+    "whole-image": Method("whole-image", Formula.WHOLE, _LEARNED, GLOBAL_HISTOGRAM),
+    **{m.name: m for m in (REGIONS_DINOV2, REGIONS_HISTOGRAM, REN_2015, GLOBAL_HISTOGRAM)},
+}
+
+CATCHING_UP_NOTICE = (
+    "The image model has not been through every photo yet, so search uses colour and texture "
+    "histograms until it has."
+)
+
+
+def choose_method(name: str, coverage: Coverage, must_encode: bool) -> tuple[Method, list[str]]:
+    """The method that will answer, and what the user should be told about that choice.
+
+    `must_encode` is whether the query brings pixels that the model has not yet seen.
+    """
+    method = METHODS[name]
+    ready = encoder_is_ready()
+    if coverage.learned >= coverage.histograms and (ready or not must_encode):
+        return method, []
+    notice = CATCHING_UP_NOTICE if ready else NO_MODEL_NOTICE
+    if method.space != _LEARNED:
+        return method, [] if ready else [notice]
+    if method.without_model is None:
+        raise UserError(f"{name} cannot answer yet. {notice}")
+    return method.without_model, [notice]

@@ -1,0 +1,90 @@
+"""A search, as a line of JSON, the command line or the page gives it."""
+
+import json
+import unicodedata
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from cbir.errors import UserError
+from gaze.formats.recording import Source
+from retrieval.methods import METHODS
+
+Pixel = Annotated[float, Field(ge=-1e9, le=1e9)]
+Length = Annotated[float, Field(gt=0, le=1e9)]
+Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
+Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name.strip()))]
+
+_SHAPES = {
+    "box": "x, y, width and height, the last two above 0",
+    "fixations": "a list of [x, y, milliseconds]",
+    "points": "a list of [x, y]",
+}
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    image: str | None = None
+    file: str | None = None
+    text: str | None = None
+
+    fixations: list[tuple[Pixel, Pixel, Milliseconds]] | None = None
+    box: tuple[Pixel, Pixel, Length, Length] | None = None
+    points: list[tuple[Pixel, Pixel]] | None = None
+    viewer: Name | None = None
+    task: Name | None = None
+    source: Source | None = None
+
+    method: str = "default"
+    top: int = Field(10, ge=1)
+
+    @field_validator("method")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in METHODS:
+            raise ValueError(f"there is no {name!r}; choose from {', '.join(METHODS)}")
+        return name
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_attention(self) -> Self:
+        kinds = [
+            k for k in ("fixations", "box", "points", "viewer") if getattr(self, k) is not None
+        ]
+        if len(kinds) > 1:
+            raise ValueError(f"give one kind of attention, not {' and '.join(kinds)}")
+        return self
+
+
+def parse_query(given: str | Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Query:
+    """From a line of JSON or a mapping. In either, a null is the same as a key left out."""
+    try:
+        fields = json.loads(given) if isinstance(given, str) else given
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"Bad query: it is not one line of JSON ({error}).") from None
+    if not isinstance(fields, Mapping):
+        raise UserError('Bad query: it must be a JSON object, such as {"image": "a.jpg"}.')
+    items = [*(defaults or {}).items(), *fields.items()]
+    try:
+        return Query.model_validate({key: value for key, value in items if value is not None})
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+    key = str(first["loc"][0]) if first["loc"] else ""
+    if first["type"] == "extra_forbidden":
+        problem = f"{key!r} is not one of its keys, which are {', '.join(Query.model_fields)}"
+    elif key in _SHAPES:
+        problem = f"{key} must be {_SHAPES[key]}"
+    else:
+        problem = f"{key}: " * bool(key) + first["msg"].removeprefix("Value error, ")
+    raise UserError(f"Bad query: {problem}.")

@@ -1,0 +1,16 @@
+from django.urls import path
+
+from retrieval import views
+
+app_name = "retrieval"
+
+urlpatterns = [
+    path(
+        "collections/<int:collection_id>/search/<int:image_id>/", views.search_image, name="image"
+    ),
+    path("collections/<int:collection_id>/search/upload/", views.upload, name="upload"),
+    path(
+        "collections/<int:collection_id>/search/<uuid:photo_id>/", views.search_upload, name="photo"
+    ),
+    path("query-photos/<uuid:photo_id>.jpg", views.upload_preview, name="photo-preview"),
+]
