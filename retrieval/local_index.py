@@ -71,7 +71,8 @@ class LocalIndex:
 
     def coverage(self) -> Coverage:
         collection = self._current()
-        if self._coverage[0] != collection.revision:
+        # An image stops waiting when its job gives up, and that is no change to the collection.
+        if self._coverage[0] != collection.revision or self._coverage[1].awaiting_model:
             self._coverage = collection.revision, coverage_of(collection)
         return self._coverage[1]
 

@@ -68,7 +68,7 @@ def choose_method(name: str, coverage: Coverage, must_encode: bool) -> tuple[Met
     """
     method = METHODS[name]
     ready = encoder_is_ready()
-    if coverage.learned >= coverage.histograms and (ready or not must_encode):
+    if not coverage.awaiting_model and (ready or not must_encode):
         return method, []
     notice = CATCHING_UP_NOTICE if ready else NO_MODEL_NOTICE
     if method.space != _LEARNED:

@@ -22,19 +22,22 @@ BATCH_SIZE = 8
 
 @dataclass(frozen=True)
 class Coverage:
-    """How many of a collection's images there are, and how many each descriptor has."""
+    """Counts of a collection's images."""
 
     images: int
-    histograms: int
     learned: int
+    awaiting_model: int
+    """Those with histograms alone. One that failed for good holds nothing up."""
 
 
 def coverage_of(collection: Collection) -> Coverage:
     images = collection.images
+    learned = _has(Descriptor.LEARNED)
+    awaiting = images.filter(_has(Descriptor.HISTOGRAMS), ~learned)
     return Coverage(
         images.count(),
-        images.filter(_has(Descriptor.HISTOGRAMS)).count(),
-        images.filter(_has(Descriptor.LEARNED)).count(),
+        images.filter(learned).count(),
+        awaiting.exclude(original__in=_failure_causes(collection)).count(),
     )
 
 
@@ -57,8 +60,7 @@ def queue_indexing(collection: Collection, *, retry_failed: bool = False) -> lis
 
 def stuck_images(collection: Collection) -> list[tuple[str, str]]:
     """The name and cause of each image whose indexing failed at every attempt."""
-    failed = _batches(collection).filter(state=State.FAILED)
-    causes = {batch.items[0]: batch.error for batch in failed}
+    causes = _failure_causes(collection)
     if not causes:
         return []
     lacking = _lacking(collection).order_by("name").values_list("name", "original")
@@ -98,6 +100,12 @@ def _has(descriptor: Descriptor) -> Exists:
 
 def _lacking(collection: Collection) -> QuerySet[Image]:
     return collection.images.exclude(Q(*map(_has, available_descriptors())))
+
+
+def _failure_causes(collection: Collection) -> dict[str, str]:
+    """By digest."""
+    failed = _batches(collection).filter(state=State.FAILED)
+    return {batch.items[0]: batch.error for batch in failed}
 
 
 def _batches(collection: Collection) -> QuerySet[Batch]:

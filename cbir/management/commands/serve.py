@@ -1,5 +1,6 @@
 import signal
 import socket
+import sys
 import threading
 from argparse import ArgumentParser
 from pathlib import Path
@@ -68,7 +69,8 @@ class Command(LookalikeCommand):
 
     def import_folder(self, folder: Path) -> None:
         try:
-            call_command("import_images", "--no-wait", "--", folder.name or "photos", folder)
+            name = folder.name or "photos"
+            call_command("import_images", "--no-wait", "--", name, folder, stdout=sys.stderr)
         except CommandError as error:
             self.say(str(error))
 

@@ -65,7 +65,7 @@ class Encoder:
             for count in (rows, columns)
         )
         grid = across @ np.tensordot(down, self._trained_positions, axes=1)
-        return grid.reshape(rows * columns, -1)
+        return grid.reshape(rows * columns, -1).astype(np.float32, copy=False)
 
 
 def patch_grid(width: float, height: float) -> tuple[int, int]:

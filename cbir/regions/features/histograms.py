@@ -14,6 +14,7 @@ SMALLEST_REGION = 0.015
 
 LEVELS = 11
 COLOUR_BINS = LEVELS**3
+_HSV_RANGES = np.array([360, 1, 255])
 ORIENTATIONS = 8
 STRENGTH_FLOORS = np.array([4, 8, 16, 32, 64])
 """Grey levels per pixel at which each edge strength starts. Below the first there is no edge."""
@@ -74,8 +75,9 @@ def count_bins(pixels: Pixels, mask: Mask) -> NDArray[np.uint16]:
 
 def colour_bins(pixels: Pixels) -> Bins:
     """(height, width) of (hue * 11 + saturation) * 11 + value, each cut into 11 equal steps."""
-    hsv = cv2.cvtColor(pixels.astype(np.float32) / 255, cv2.COLOR_RGB2HSV)
-    steps = np.minimum((hsv * [LEVELS / 360, LEVELS, LEVELS]).astype(np.intp), LEVELS - 1)
+    hsv = cv2.cvtColor(pixels.astype(np.float32), cv2.COLOR_RGB2HSV) * (LEVELS / _HSV_RANGES)
+    # Rounding must not drop a colour that lies exactly on a step into the one below.
+    steps = np.minimum((hsv + 1e-4).astype(np.intp), LEVELS - 1)
     return steps @ np.array([LEVELS**2, LEVELS, 1])
 
 

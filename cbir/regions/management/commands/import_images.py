@@ -60,8 +60,10 @@ class Command(LookalikeCommand):
         if wait and not prepare_encoder():
             self.say(NO_MODEL_NOTICE)
         jobs = queue_indexing(collection, retry_failed=True)
-        if wait:
+        while wait and jobs:
             see_through(jobs, "Indexing", "image")
+            # A worker may have begun a batch before the model was ready.
+            jobs = queue_indexing(collection)
         self.report_images(collection, report, started)
         return collection
 

@@ -1,0 +1,110 @@
+import sqlite3
+import time
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from cbir.jobs import claims, running, tasks
+from cbir.jobs.models import Batch, Progress, State, progress_of
+from cbir.jobs.sweep import prune_delivered_messages
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def handled(monkeypatch):
+    items_done = []
+
+    def handler(items):
+        if "bad" in items:
+            raise ValueError("a bad item")
+        items_done.extend(items)
+
+    monkeypatch.setitem(running.HANDLERS, "test", handler)
+    return items_done
+
+
+def enqueue(items, batch_size=2):
+    return tasks.enqueue("test", "subject", items, batch_size)
+
+
+def expire_leases():
+    Batch.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
+    claims.recover_expired()
+
+
+def test_a_message_delivered_twice_does_the_work_once(handled):
+    job = enqueue([1, 2, 3])
+    assert progress_of([job]) == Progress(0, 3)
+    tasks.work()
+    tasks.work()
+    assert (handled, progress_of([job])) == ([1, 2, 3], Progress(3, 3))
+
+
+def test_a_short_job_does_not_wait_for_a_long_one(handled):
+    enqueue([1, 2, 3], 1)
+    enqueue(["short"])
+    tasks.work()
+    assert handled == [1, "short", 2, 3]
+
+
+def test_a_bad_item_fails_alone_at_the_cap(handled):
+    running.see_through([enqueue([1, "bad", 3], 3)], "Testing", "item")
+    failed = Batch.objects.get(state=State.FAILED)
+    assert sorted(handled) == [1, 3]
+    assert (failed.items, failed.attempts, failed.error) == (["bad"], 3, "ValueError: a bad item")
+
+
+def test_a_claim_holds_until_its_lease_ends_and_a_late_finish_is_ignored():
+    enqueue([1])
+    first = claims.claim_next()
+    claims.recover_expired()
+    assert claims.claim_next() is None
+    expire_leases()
+    assert claims.claim_next().pk == first.pk
+    claims.finish(first)
+    assert Batch.objects.get().state == State.RUNNING
+
+
+def test_an_item_that_keeps_killing_its_worker_is_given_up():
+    enqueue([1])
+    for _ in range(claims.MAX_ATTEMPTS):
+        assert claims.claim_next()
+        expire_leases()
+    assert Batch.objects.get().state == State.FAILED
+
+
+def test_a_clean_stop_costs_no_attempt():
+    enqueue([1])
+    claims.claim_next()
+    claims.release_own()
+    assert claims.claim_next().attempts == 1
+
+
+def test_a_running_batch_keeps_its_lease(monkeypatch):
+    def wait_for_renewal(items):
+        first = Batch.objects.get().lease_until
+        for _ in range(500):
+            if Batch.objects.get().lease_until > first:
+                return
+            time.sleep(0.01)
+        raise TimeoutError
+
+    monkeypatch.setattr(claims, "LEASE", timedelta(seconds=0.3))
+    monkeypatch.setitem(running.HANDLERS, "test", wait_for_renewal)
+    enqueue([1])
+    running.run_batch(claims.claim_next())
+    assert Batch.objects.get().state == State.DONE
+
+
+def test_only_delivered_messages_are_pruned(settings):
+    queue = settings.CELERY_TASK_DEFAULT_QUEUE
+    with tasks.app.connection_for_write() as connection:
+        connection.default_channel.queue_purge(queue)
+        tasks.wake_workers(3)
+        connection.default_channel.basic_get(queue, no_ack=True)
+    prune_delivered_messages()
+    with closing(sqlite3.connect(settings.EMBEDDED_BROKER_FILE)) as broker:
+        assert broker.execute("SELECT visible FROM kombu_message").fetchall() == [(1,), (1,)]

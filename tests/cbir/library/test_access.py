@@ -1,0 +1,97 @@
+import io
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.urls import get_resolver, reverse
+
+from cbir.library.models import Collection, Role
+from retrieval.uploads import keep_upload
+from tests.photos import noise_jpeg
+
+NEEDS = {
+    "library:browse": ("get", Role.VIEWER),
+    "library:thumbnail": ("get", Role.VIEWER),
+    "library:preview": ("get", Role.VIEWER),
+    "library:members": ("post", Role.OWNER),
+    "library:remove-member": ("post", Role.OWNER),
+    "regions:status": ("get", Role.VIEWER),
+    "gaze:sessions": ("get", Role.VIEWER),
+    "gaze:delete": ("post", Role.EDITOR),
+    "retrieval:image": ("get", Role.VIEWER),
+    "retrieval:upload": ("post", Role.VIEWER),
+    "retrieval:photo": ("get", Role.VIEWER),
+}
+NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
+
+
+def routes():
+    return {
+        f"{app.namespace}:{route.name}": route.pattern.converters
+        for app in get_resolver().url_patterns
+        if app.namespace not in ("admin", "accounts")
+        for route in app.url_patterns
+    }
+
+
+def signed_in(name, collection=None, role=None):
+    client = Client()
+    client.user = User.objects.create(username=name)
+    client.force_login(client.user)
+    if role:
+        collection.members.create(user=client.user, role=role)
+    return client
+
+
+def test_every_route_has_a_rule():
+    assert set(routes()) == set(NEEDS) | NOT_OF_A_COLLECTION
+
+
+@pytest.mark.parametrize("role", [None, *Role])
+def test_each_route_checks_the_role(pairs, run, write, role):
+    run("import_gaze", "pairs", write("g.csv", "image,viewer,x,y,duration_ms\nred-blue,V,5,5,5"))
+    client = signed_in("user", pairs, role)
+    other = signed_in("other", pairs, Role.VIEWER).user
+    ids = {
+        "collection_id": pairs.pk,
+        "image_id": pairs.images.first().pk,
+        "member_id": pairs.members.get(user=other).pk,
+        "session_id": pairs.gaze_sessions.get().pk,
+        "photo_id": keep_upload(client.user.pk, "q.jpg", io.BytesIO(noise_jpeg())).pk,
+    }
+    for name, (method, needs) in NEEDS.items():
+        url = reverse(name, kwargs={key: ids[key] for key in routes()[name]})
+        assert getattr(Client(), method)(url).url.startswith("/accounts/sign-in/"), name
+        expected = [404] if role is None else [403] if role < needs else [200, 302]
+        assert getattr(client, method)(url).status_code in expected, name
+    assert ("pairs" in client.get("/").text) == bool(role)
+
+
+def test_an_image_is_not_served_through_another_collection(pairs):
+    own = Collection.objects.create(name="own")
+    client = signed_in("user", own, Role.OWNER)
+    for name in ("library:thumbnail", "library:preview", "retrieval:image"):
+        assert client.get(reverse(name, args=[own.pk, pairs.images.first().pk])).status_code == 404
+
+
+def test_an_uploaded_photo_is_its_owners_alone(pairs):
+    owner, other = (signed_in(name, pairs, Role.OWNER) for name in ("owner", "other"))
+    upload = {"photo": SimpleUploadedFile("q.jpg", noise_jpeg())}
+    page = owner.post(reverse("retrieval:upload", args=[pairs.pk]), upload).url
+    for url in (page, owner.get(page).context["preview"]):
+        assert (owner.get(url).status_code, other.get(url).status_code) == (200, 404)
+
+
+def test_an_owner_adds_and_removes_a_member(pairs):
+    owner, guest = signed_in("owner", pairs, Role.OWNER), signed_in("guest")
+    members = reverse("library:members", args=[pairs.pk])
+    thumbnail = reverse("library:thumbnail", args=[pairs.pk, pairs.images.first().pk])
+    assert "No account has that name" in owner.post(members, {"user": "nobody", "role": 1}).text
+
+    owner.post(members, {"user": "guest", "role": Role.VIEWER})
+    cached = {"If-None-Match": guest.get(thumbnail)["ETag"]}
+    assert guest.get(thumbnail, headers=cached).status_code == 304
+
+    owner.post(f"{members}{pairs.members.get(user=guest.user).pk}/remove/")
+    assert guest.get(thumbnail, headers=cached).status_code == 404

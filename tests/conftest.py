@@ -1,0 +1,114 @@
+import io
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from django.core.management import call_command
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.photos import write_pairs
+
+hypothesis_settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+hypothesis_settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="a skipped test fails, as in CI")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"Skips are not allowed here. {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the real photos and gaze in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def weights():
+    from cbir.regions.encoder_store import ModelUnavailable, verified_weights
+
+    try:
+        return verified_weights()
+    except ModelUnavailable as problem:
+        pytest.skip(f"needs the image model: {problem}")
+
+
+@pytest.fixture(scope="session")
+def built_encoder(weights, tmp_path_factory):
+    from cbir.regions.features.encoder_build import build_encoder
+    from cbir.regions.models import Descriptor
+
+    folder = tmp_path_factory.mktemp("cache") / Descriptor.LEARNED.value
+    build_encoder(weights, folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _offline_and_empty(settings, tmp_path, monkeypatch):
+    """Each test starts with no files, and with no model unless it asks for `model`."""
+    settings.MEDIA_ROOT = tmp_path / "stored"
+    settings.CACHE_DIR = tmp_path / "cache"
+    settings.MODEL_DIR = tmp_path / "models"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+
+@pytest.fixture
+def model(_offline_and_empty, settings, built_encoder):
+    settings.CACHE_DIR = built_encoder.parent
+
+
+@pytest.fixture
+def run(transactional_db):
+    """Runs a command in this process. `error` is its message if it failed."""
+    from django.core.management import CommandError
+
+    def run(*arguments):
+        out, err, error = io.StringIO(), io.StringIO(), ""
+        try:
+            call_command(*map(str, arguments), stdout=out, stderr=err)
+        except CommandError as failure:
+            error = str(failure)
+        return SimpleNamespace(out=out.getvalue(), err=err.getvalue(), error=error)
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def pairs(run, tmp_path):
+    """A collection of the two-colour photos, indexed."""
+    from cbir.library.models import Collection
+
+    folder = write_pairs(tmp_path / "pairs")
+    assert not run("import_images", "pairs", folder).error
+    shutil.rmtree(folder)
+    return Collection.objects.get(name="pairs")

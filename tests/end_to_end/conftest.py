@@ -1,0 +1,66 @@
+"""Real processes: the command, its server and workers, Redis and Chromium, all on loopback."""
+
+import shutil
+import socket
+import subprocess
+
+import pytest
+
+from tests.end_to_end.lab import Lab, wait_until
+
+
+@pytest.fixture
+def lab(tmp_path):
+    lab = Lab(tmp_path)
+    yield lab
+    lab.stop_all()
+
+
+@pytest.fixture
+def lab_with_model(lab, built_encoder):
+    shutil.copytree(built_encoder.parent, lab.data / "cache")
+    return lab
+
+
+@pytest.fixture
+def redis_url(tmp_path):
+    import redis
+
+    if not shutil.which("redis-server"):
+        pytest.skip("needs redis-server on the PATH")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as server:
+
+        def answers():
+            try:
+                return redis.Redis("127.0.0.1", port).ping()
+            except redis.ConnectionError:
+                return False
+
+        try:
+            wait_until(answers)
+            yield f"redis://127.0.0.1:{port}/0"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import expect, sync_playwright
+
+    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    if not (chromium := next(found, None)):
+        pytest.skip("needs Chromium on the PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        problems = []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("request", lambda r: "//127.0.0.1:" in r.url or problems.append(r.url))
+        page.on("response", lambda r: r.status < 400 or problems.append((r.status, r.url)))
+        yield page
+        browser.close()
+    assert not problems

@@ -1,0 +1,79 @@
+import json
+import os
+import shutil
+import signal
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.end_to_end.lab import processes_of, wait_until
+from tests.photos import noise_jpeg, write_pairs
+
+SAMPLE = 24
+
+
+@pytest.mark.parametrize("broker", ["embedded", "redis"])
+def test_workers_index_and_ctrl_c_stops_everything(lab, broker, request):
+    if broker == "redis":
+        lab.env["LOOKALIKE_BROKER_URL"] = request.getfixturevalue("redis_url")
+    server = lab.serve("--images", write_pairs(lab.folder / "My Photos"))
+
+    # No command helps here: only Celery workers, woken through the broker, can do this.
+    wait_until(lambda: lab.described("histograms") == SAMPLE + 4)
+    assert (lab.data / "broker.sqlite3").exists() == (broker == "embedded")
+    answer = json.loads(lab.run("search", "My Photos", "red-blue.png", "--json").stdout)
+    assert len(answer["results"]) == 3
+
+    os.killpg(server.pid, signal.SIGINT)
+    assert server.wait(30) == 0
+    wait_until(lambda: not processes_of(server))
+    assert server.stdout.read() == ""
+    assert "Traceback" not in lab.log.read_text()
+
+
+def test_the_server_catches_up_when_the_model_arrives(lab, weights):
+    lab.serve()
+    wait_until(lambda: lab.described("histograms") == SAMPLE)
+    assert lab.described("dinov2") == 0
+    assert "Could not download the image model" in lab.log.read_text()
+
+    (lab.folder / "models").mkdir(exist_ok=True)
+    shutil.copy(weights, lab.folder / "models")
+    wait_until(lambda: lab.described("dinov2") == SAMPLE)
+    answer = json.loads(lab.run("search", "sample", "motorcycle.jpg", "--json").stdout)
+    assert (answer["method"], answer["notices"]) == ("regions-dinov2", [])
+    assert answer["results"][0]["image"].startswith("motorcycle")
+
+
+def test_killed_workers_are_replaced_and_none_outlives_the_server(lab, write):
+    files = [write(f"in/{seed}.jpg", noise_jpeg(seed)) for seed in range(60)]
+    lab.run("import_images", "noise", *files, "--no-wait")
+    server = lab.serve()
+    wait_until(lambda: lab.sql("SELECT 1 FROM jobs_batch WHERE state = 'running'"))
+    for pid, command in processes_of(server).items():
+        if "spawn_main" in command:
+            os.kill(pid, signal.SIGKILL)
+    lab.sql("UPDATE jobs_batch SET lease_until = '2000-01-01' WHERE state = 'running'")
+
+    wait_until(lambda: lab.described("histograms") == SAMPLE + 60)
+    assert "A worker stopped" in lab.log.read_text()
+    server.kill()
+    wait_until(lambda: not processes_of(server))
+
+
+def test_a_command_does_its_own_work_when_redis_is_down(lab):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        lab.env["LOOKALIKE_BROKER_URL"] = f"redis://127.0.0.1:{closed.getsockname()[1]}"
+        lab.run("import_images", "pairs", write_pairs(lab.folder / "in"))
+    assert lab.described("histograms") == 4
+
+
+def test_start_up_problems_are_one_line_each(lab):
+    taken = urlsplit(lab.serve().link).port
+    assert "Choose another with --port" in lab.run("serve", "--port", taken, check=False).stderr
+    lab.env["LOOKALIKE_WORKERS"] = "many"
+    refused = lab.run("serve", check=False)
+    assert refused.returncode == 1
+    assert refused.stderr == "LOOKALIKE_WORKERS must be a whole number from 1 up, not 'many'.\n"

@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+from retrieval.evaluation.measures import precision, semantic_similarity
+
+
+def test_measures_by_hand():
+    assert semantic_similarity({"sky", "sea", "sun"}, {"sky", "car"}) == 2 * 1 / 5
+    assert precision([7, 8, 9], {7, 9}, depth=2) == 0.5
+    assert precision([7], {7}, depth=10) == 0.1
+
+
+@pytest.fixture
+def benchmark(run):
+    def rows(name, collection, *options):
+        result = run("benchmark", name, "--collection", collection, "--json", *options)
+        assert not result.error
+        return json.loads(result.out)["rows"]
+
+    return rows
+
+
+def test_figures_are_refused_rather_than_measured_on_a_fallback(pairs, run, write):
+    run(
+        "import_images",
+        "pairs",
+        "--keywords",
+        write("k", "image,keywords\nred-blue,a\ngreen-red,a"),
+    )
+    assert "would mislead" in run("benchmark", "no-attention", "--collection", "pairs").error
+
+
+def test_speed_benchmarks_leave_the_collection_as_it_was(model, pairs, benchmark, monkeypatch):
+    monkeypatch.setattr("retrieval.evaluation.speed.find_spec", lambda name: None)
+    revision = pairs.revision
+    assert benchmark("index", "pairs", "--images", 2)[0]["images"] == 2
+    assert {row["queries"] for row in benchmark("stored-search", "pairs", "--images", 2)} == {2}
+    pairs.refresh_from_db()
+    assert pairs.revision == revision
+
+
+def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run, write, benchmark):
+    osie = shared_data / "osie"
+    photos = sorted((osie / "images").iterdir())[:250]
+    labels = "--objects", osie / "objects.csv", "--keywords", osie / "keywords.csv"
+    run("import_images", "osie", *photos, *labels)
+    run("import_gaze", "osie", osie / "fixations.csv")
+    header, *lines = (osie / "attended.csv").read_text().splitlines()
+    names = {photo.name for photo in photos}
+    queries = write("q.csv", "\n".join([header, *(q for q in lines if q.split(",")[0] in names)]))
+
+    rows = benchmark("attended", "osie", "--queries", queries)
+    attended = {row["method"]: row["precision_at_10"] for row in rows}
+    assert attended["default"] > attended["whole-image"] + 0.02 > attended["ren2015"] + 0.15
+
+    rows = benchmark("boxes", "osie", "--images", 80)
+    boxes = {(row["boxes"], row["method"]): row["precision_at_10"] for row in rows}
+    assert boxes["small", "default"] > boxes["small", "whole-image"] + 0.08
+
+    rows = benchmark("no-attention", "osie", "--images", 100)
+    similarity = {row["method"]: row["similarity_at_20"] for row in rows}
+    assert similarity["default"] > similarity["global-histogram"]

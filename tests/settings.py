@@ -1,0 +1,18 @@
+"""The product's settings, on a throwaway data folder."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in ("LOOKALIKE_DATABASE_URL", "LOOKALIKE_BROKER_URL", "LOOKALIKE_DEBUG"):
+    os.environ.pop(name, None)
+os.environ["LOOKALIKE_DATA"] = tempfile.mkdtemp(prefix="lookalike-tests-")
+atexit.register(shutil.rmtree, os.environ["LOOKALIKE_DATA"], ignore_errors=True)
+
+from cbir.settings import *  # noqa: E402, F403
+from cbir.settings import DATA_DIR, DATABASES  # noqa: E402
+
+# A file, so that the threads of a command share it as they do in use.
+DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
