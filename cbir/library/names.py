@@ -72,5 +72,5 @@ def find_image(collection: Collection, name: str) -> Image:
 
 def _endings(name: str) -> list[str]:
     """'A/b.jpg' gives ['a/b.jpg', 'b.jpg']."""
-    parts = name.casefold().replace("\\", "/").split("/")
+    parts = unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]

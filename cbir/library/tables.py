@@ -58,7 +58,8 @@ class Table:
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    lines = io.StringIO(unicodedata.normalize("NFC", read_text(path)), newline="").readlines()
+    text = unicodedata.normalize("NFC", read_text(path)).replace("\N{NO-BREAK SPACE}", " ")
+    lines = io.StringIO(text, newline="").readlines()
     header_line, delimiter, header = _find_header(path.name, lines, required)
     wanted = [name for name in (*required, *optional) if name in header]
     for name in wanted:

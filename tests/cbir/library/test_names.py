@@ -9,7 +9,7 @@ from cbir.library.names import find_image
 def collection(db):
     collection = Collection.objects.create(name="c")
     original = Original.objects.create(digest="0", byte_count=1, width=1, height=1)
-    for name in ("2023/a.jpg", "2024/a.jpg", "2024/Café.JPG", "top.jpg"):
+    for name in ("2023/a.jpg", "2024/a.jpg", "2024/Café.JPG", "top.jpg", "9\u202fAM.png"):
         collection.images.create(name=name, original=original)
     return collection
 
@@ -21,6 +21,7 @@ def collection(db):
         ("2024\\a.jpg", "2024/a.jpg"),
         ("cafe\u0301.jpg", "2024/Café.JPG"),
         ("top", "top.jpg"),
+        ("9 AM.png", "9\u202fAM.png"),
         ("C:\\stimuli\\top.jpg", "top.jpg"),
     ],
 )

@@ -19,6 +19,7 @@ SAVED_AS = {
     "excel unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "old mac": CLEAN.replace("\n", "\r"),
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
+    "no-break spaces": CLEAN.replace("find", "find\N{NO-BREAK SPACE}"),
     "decimal commas": GERMAN,
     "decimal commas and thousands": GERMAN.replace("1012", "1.012").replace("1250", "1.250"),
     "quoted thousands": CLEAN.replace("1250", '"1,250"'),
