@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -49,6 +48,7 @@ def see_through(jobs: list[Job], title: str, unit: str) -> None:
     if not jobs:
         return
     progress = progress_of(jobs)
+    thread_free = threading.Event()
     with (
         tqdm(desc=title, unit=unit, total=progress.total, mininterval=1) as bar,
         ThreadPoolExecutor(settings.WORKERS) as threads,
@@ -56,9 +56,10 @@ def see_through(jobs: list[Job], title: str, unit: str) -> None:
         while progress.finished < progress.total:
             claims.recover_expired()
             if claims.count_running(jobs) < settings.WORKERS and (batch := claims.claim_next(jobs)):
-                threads.submit(_run_in_thread, batch)
+                threads.submit(_run_in_thread, batch).add_done_callback(lambda _: thread_free.set())
             else:
-                time.sleep(0.1)
+                thread_free.wait(0.5)
+                thread_free.clear()
             progress = progress_of(jobs)
             bar.update(progress.finished - bar.n)
 
