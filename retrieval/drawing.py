@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cbir.regions.features.outlines import Cells, inner_point, outline
-from cbir.regions.features.regions import Box, Floats, Size
+from cbir.regions.features.outlines import inner_point, svg_path, svg_points
+from cbir.regions.features.regions import Box
 from retrieval.answers import Answer, Result
 from retrieval.attention import Boxed, Chosen, Dwell
 from retrieval.methods import Formula
@@ -71,7 +71,7 @@ def overlay(answer: Answer) -> Overlay:
     is_one_viewing = attention.viewings == 1
     radii = np.sqrt(fixations[:, 2].clip(40, 1500) / 250) * unit * (1.6 if is_one_viewing else 0.6)
     circles = np.column_stack([fixations[:, :2], radii]).round(2).tolist()
-    scanpath = _points(fixations[:, :2]) if is_one_viewing else ""
+    scanpath = svg_points(fixations[:, :2]) if is_one_viewing else ""
     return Overlay(regions, shaded, unit, fixations=circles, scanpath=scanpath)
 
 
@@ -88,11 +88,3 @@ def _matched_path(result: Result) -> str:
         *(match.region for match in others if match.lead > abs(best.lead) * 0.6),
     ]
     return svg_path(np.isin(result.entry.mask, regions[:3]), result.entry.size)
-
-
-def svg_path(cells: Cells, size: Size) -> str:
-    return "".join(f"M{_points(polygon)}Z" for polygon in outline(cells, size))
-
-
-def _points(points: Floats) -> str:
-    return " ".join(f"{x:.4g},{y:.4g}" for x, y in points.tolist())

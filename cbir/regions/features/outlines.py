@@ -38,3 +38,11 @@ def outline(cells: Cells, size: Size) -> list[Floats]:
         cv2.approxPolyDP(points.astype(np.float32), 0.12, closed=True)[:, 0] * to_image
         for points in contours
     ]
+
+
+def svg_path(cells: Cells, size: Size) -> str:
+    return "".join(f"M{svg_points(polygon)}Z" for polygon in outline(cells, size))
+
+
+def svg_points(points: Floats) -> str:
+    return " ".join(f"{x:.4g},{y:.4g}" for x, y in points.tolist())
