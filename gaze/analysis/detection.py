@@ -25,17 +25,17 @@ class DetectionSettings:
 
     method: Method = "auto"
     pixels_per_degree: float = 35
-    velocity_from_hz: float = 90
+    velocity_from_hz: float = 80
     min_duration_ms: float = 60
     max_gap_ms: float = 75
     merge_gap_ms: float = 75
     velocity_threshold_deg_per_s: float = 30
-    velocity_noise_multiple: float = 3
+    velocity_noise_multiple: float = 2.5
     smoothing_ms: float = 12
     blink_margin_ms: float = 20
-    merge_distance_deg: float = 0.5
-    dispersion_radius_deg: float = 1
-    dispersion_noise_multiple: float = 3.5
+    merge_distance_deg: float = 0.3
+    dispersion_radius_deg: float = 0.6
+    dispersion_noise_multiple: float = 2
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

@@ -11,6 +11,10 @@ from gaze.analysis.samples import Spans, Track
 
 STRAY_SAMPLES = 2
 """A fixation survives this many samples in a row outside it. The bound keeps the scan linear."""
+LONE_SAMPLE_FROM_MS = 100
+"""With samples this far apart, one alone is more often a fixation than a saccade."""
+NOISE_STEP_MS = 70
+"""Webcam trackers smooth their output, so the very next sample understates the noise."""
 
 
 def compact_spans(
@@ -34,7 +38,8 @@ def compact_spans(
                     last = sample
             spans.append((start, last))
             start = last + 1
-    return np.array(spans, np.intp)
+    found = np.array(spans, np.intp)
+    return found if track.interval_ms >= LONE_SAMPLE_FROM_MS else found[found[:, 1] > found[:, 0]]
 
 
 def _noise_px(track: Track) -> float:
@@ -42,6 +47,7 @@ def _noise_px(track: Track) -> float:
 
     The lower quartile is used because at a few hertz over half of the steps span a saccade.
     """
-    steps = np.hypot(*np.diff(track.points, axis=0).T)
+    lag = min(max(1, round(NOISE_STEP_MS / track.interval_ms)), len(track.times) - 1)
+    steps = np.hypot(*(track.points[lag:] - track.points[:-lag]).T)
     rayleigh_quartile = 2 * sqrt(-log(0.75))
     return float(np.quantile(steps, 0.25, method="lower")) / rayleigh_quartile

@@ -44,6 +44,19 @@ class Track:
     def centres(self, spans: Spans) -> Floats:
         return means(self.points, spans[:, 0], spans[:, 1])
 
+    def merged(self, spans: Spans, gap_ms: float, distance_px: float) -> Spans:
+        """Joins neighbours that are close in time and place, but never over a hole."""
+        if len(spans) < 2:
+            return spans
+        ends, starts = spans[:-1, 1], spans[1:, 0]
+        stretch = np.searchsorted(self.stretches()[:, 1], spans[:, 0])
+        groups = split(
+            (np.diff(stretch) > 0)
+            | (self.times[starts] - self.times[ends + 1] > gap_ms)
+            | (np.hypot(*np.diff(self.centres(spans), axis=0).T) > distance_px)
+        )
+        return np.column_stack([spans[groups[:, 0], 0], spans[groups[:, 1], 1]])
+
 
 def has_position(samples: Floats) -> NDArray[np.bool_]:
     return np.asarray((np.abs(samples[:, 1:]) < LARGEST_POSITION_PX).all(axis=1))

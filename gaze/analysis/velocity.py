@@ -5,6 +5,9 @@ import numpy as np
 from cbir.regions.features.regions import Floats
 from gaze.analysis.samples import Indices, Spans, Track, means, split
 
+WIDEST_SMOOTHING_MS = 48
+"""Noise widens the window up to this. A wider one would hide short saccades."""
+
 
 def slow_spans(
     track: Track,
@@ -19,26 +22,23 @@ def slow_spans(
     times = track.times
     stretches = track.stretches()
     first, last = np.repeat(stretches, stretches[:, 1] - stretches[:, 0] + 1, axis=0).T
-    speeds = _speeds(track, first, last, smoothing_ms)
-    # The eye is still for most of the time, so the median speed measures the noise.
-    slow = speeds <= max(threshold_px_per_s, noise_multiple * float(np.median(speeds)))
+    while True:
+        speeds = _speeds(track, first, last, smoothing_ms)
+        # The eye is still for most of the time, so the median speed measures the noise.
+        noise_floor = noise_multiple * float(np.median(speeds))
+        smoothing_ms = 2 * max(smoothing_ms, track.interval_ms)
+        if noise_floor <= threshold_px_per_s or smoothing_ms > WIDEST_SMOOTHING_MS:
+            break
+    slow = speeds <= max(threshold_px_per_s, noise_floor)
 
     # The eyelid drags the measured position on each side of a blink.
     slow &= (first == 0) | (times - times[first] >= blink_margin_ms)
     slow &= (last == len(times) - 1) | (times[last] - times >= blink_margin_ms)
 
     runs = split((slow[1:] != slow[:-1]) | (first[1:] != first[:-1]))
-    runs = runs[slow[runs[:, 0]]]
-    if len(runs) < 2:
-        return runs
-    ends, starts = runs[:-1, 1], runs[1:, 0]
-    apart = (
-        (first[starts] != first[ends])
-        | (times[starts] - times[ends + 1] > merge_gap_ms)
-        | (np.hypot(*np.diff(track.centres(runs), axis=0).T) > merge_distance_px)
-    )
-    groups = split(apart)
-    return np.column_stack([runs[groups[:, 0], 0], runs[groups[:, 1], 1]])
+    # The tip of a spike seems slow, since its two sides cancel, and would keep them from merging.
+    runs = runs[slow[runs[:, 0]] & (runs[:, 1] > runs[:, 0])]
+    return track.merged(runs, merge_gap_ms, merge_distance_px)
 
 
 def _speeds(track: Track, first: Indices, last: Indices, smoothing_ms: float) -> Floats:
@@ -47,7 +47,7 @@ def _speeds(track: Track, first: Indices, last: Indices, smoothing_ms: float) ->
     `first` and `last` bound each sample's stretch, so that no window reaches over a hole.
     """
     here = np.arange(len(track.times))
-    reach = int(np.clip(round(min(smoothing_ms / 2 / track.interval_ms, len(here))), 1, None))
+    reach = max(1, round(min(smoothing_ms / 2 / track.interval_ms, len(here))))
     rows = np.column_stack([np.cumsum(_steps(track)), track.points])
     before = means(rows, np.maximum(here - reach, first), np.maximum(here - 1, first))
     after = means(rows, np.minimum(here + 1, last), np.minimum(here + reach, last))
