@@ -20,8 +20,33 @@ def main() -> None:
     try:
         import cbir.settings  # noqa: F401  Django would report a bad setting as an unknown command.
 
-        execute_from_command_line(sys.argv)
+        if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
+            print(_overview())
+        else:
+            execute_from_command_line(sys.argv)
+        sys.stdout.flush()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
+        print("\nStopped. What was finished is kept; run it again to go on.", file=sys.stderr)
         sys.exit(130)
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+
+
+def _overview() -> str:
+    """Lookalike's own commands, which Django's help would scatter among its forty."""
+    import django
+    from django.core.management import get_commands, load_command_class
+
+    django.setup()
+    own = {name: app for name, app in get_commands().items() if not app.startswith("django")}
+    lines = [f"  {name:15}{load_command_class(own[name], name).help}" for name in sorted(own)]
+    return "\n".join(
+        [
+            "Usage: lookalike COMMAND [--help]\n",
+            *lines,
+            "\nDjango's commands, such as changepassword, work too: lookalike help --commands",
+        ]
+    )

@@ -1,21 +1,47 @@
+import uuid
+
+from django.conf import settings
 from django.db import models
 
 from cbir.library.models import LABEL_LENGTH, Collection, Image
 from gaze.formats.recording import Source
 
+POOR_SHARE = 0.25
+"""A recording is flagged when more than this is lost, or off the image."""
+
 
 class GazeSession(models.Model):
-    """One imported file, which is kept unchanged."""
+    """One imported export. It is kept unchanged, until a viewer is erased from it."""
 
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="gaze_sessions")
     name = models.TextField()
-    file = models.FileField()
-    digest = models.CharField(max_length=64, help_text="SHA-256 of the file.")
+    folder = models.CharField(max_length=100, help_text="Holds the file and its companions.")
+    digest = models.CharField(max_length=64, help_text="SHA-256 of the file as it was imported.")
     format = models.CharField(max_length=50)
+    choices = models.JSONField(help_text="How it was read and placed, detection settings included.")
+    notes = models.JSONField()
+    also_holds = models.JSONField(
+        default=list, help_text="Fingerprints of its viewings that another session had first."
+    )
+    being_erased = models.JSONField(default=list, help_text="Viewers whom the file still holds.")
     created_at = models.DateTimeField(auto_now_add=True)
 
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.name.rpartition('/')[2]}"
+
+
+class ViewerRecord(models.Model):
+    """One viewer's part of a session. Every viewer in the file has one, with viewings or not."""
+
+    session = models.ForeignKey(GazeSession, models.CASCADE, related_name="records")
+    viewer = models.CharField(max_length=LABEL_LENGTH)
+    name_in_file = models.TextField(blank=True)
+    sampling_rate_hz = models.FloatField(null=True)
+    data_loss = models.FloatField(null=True, help_text="The share of samples with no position.")
+
     class Meta:
-        constraints = [models.UniqueConstraint("collection", "digest", name="one_session_a_file")]
+        constraints = [models.UniqueConstraint("session", "viewer", name="one_record_a_viewer")]
 
 
 class Viewing(models.Model):
@@ -27,6 +53,7 @@ class Viewing(models.Model):
     task = models.CharField(max_length=LABEL_LENGTH, blank=True)
     trial = models.CharField(max_length=LABEL_LENGTH, blank=True)
     source = models.CharField(max_length=20, choices=[(s.value, s.label) for s in Source])
+    excluded = models.BooleanField(default=False, help_text="Kept, but used for nothing.")
     off_image = models.PositiveIntegerField(help_text="Fixations left out for missing the image.")
     fingerprint = models.CharField(
         max_length=32, help_text="Of its fixations, to notice them in another file."
@@ -42,3 +69,38 @@ class Fixation(models.Model):
     y = models.FloatField()
     duration_ms = models.FloatField()
     onset_ms = models.FloatField(null=True)
+
+
+class SavedMapping(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="gaze_mappings")
+    name = models.CharField(max_length=LABEL_LENGTH)
+    columns = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("collection", "name", name="one_mapping_a_name")]
+
+
+class Draft(models.Model):
+    """Files that are being checked on the page, and are not yet part of the collection."""
+
+    class State(models.TextChoices):
+        READING = "reading"
+        READY = "ready"
+        SAVING = "saving"
+        SAVED = "saved"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="gaze_drafts")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    replaces = models.ForeignKey(GazeSession, models.CASCADE, null=True, related_name="drafts")
+    files = models.JSONField(help_text="Their paths in storage.")
+    choices = models.JSONField(default=dict)
+    state = models.CharField(max_length=10, choices=State, default=State.READING)
+    progress = models.FloatField(default=0)
+    readings = models.PositiveIntegerField(default=0, help_text="Counts reads, for the cache.")
+    message = models.TextField(blank=True, help_text="Why it failed, or what was saved.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    @property
+    def folder(self) -> str:
+        return f"drafts/{self.id.hex}"

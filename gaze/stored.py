@@ -23,8 +23,8 @@ class StoredGaze:
 
 
 def viewings_of(image: Image) -> QuerySet[Viewing]:
-    """Those with a fixation on the image."""
-    return image.viewings.filter(fixations__position=0)
+    """Those that count: not excluded, and with a fixation on the image."""
+    return image.viewings.filter(excluded=False, fixations__position=0)
 
 
 def gaze_on(
@@ -59,6 +59,7 @@ def gaze_by_image(
     fixations = Fixation.objects.filter(
         viewing__session__collection=collection,
         viewing__source=source.value,
+        viewing__excluded=False,
         duration_ms__gt=longer_than_ms,
     )
     if task is not None:
@@ -79,6 +80,8 @@ def require_task(collection: Collection, task: str) -> None:
 
 def _nothing_matches(image: Image, asked: dict[str, str | None]) -> str:
     wanted = " and ".join(f"{name} {value!r}" for name, value in asked.items())
+    if image.viewings.filter(**asked).exists():
+        return f"The gaze on {image} for {wanted} is all off the image, or excluded."
     message = f"{image} has no stored gaze for {wanted}."
     for name in asked:
         if known := sorted(set(viewings_of(image).values_list(name, flat=True)) - {""}):

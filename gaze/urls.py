@@ -1,12 +1,16 @@
 from django.urls import path
 
-from gaze import views
+from gaze.pages import sessions, uploads
 
 app_name = "gaze"
 
+_GAZE = "collections/<int:collection_id>/gaze"
+
 urlpatterns = [
-    path("collections/<int:collection_id>/gaze/", views.sessions, name="sessions"),
-    path(
-        "collections/<int:collection_id>/gaze/<int:session_id>/delete/", views.delete, name="delete"
-    ),
+    path(f"{_GAZE}/", sessions.listing, name="sessions"),
+    path(f"{_GAZE}/upload/", uploads.upload, name="upload"),
+    path(f"{_GAZE}/upload/<uuid:draft_id>/", uploads.review, name="review"),
+    path(f"{_GAZE}/<int:session_id>/", sessions.detail, name="session"),
+    path(f"{_GAZE}/<int:session_id>/change/", sessions.change, name="change"),
+    path(f"{_GAZE}/<int:session_id>/original/<int:number>/", sessions.original, name="original"),
 ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cbir.regions.features.outlines import inner_point, svg_path, svg_points
-from cbir.regions.features.regions import Box
+from cbir.regions.features.regions import Box, Mask
 from retrieval.answers import Answer, Result
 from retrieval.attention import Boxed, Chosen, Dwell
 from retrieval.methods import Formula
@@ -18,6 +18,7 @@ LEAST_LABELLED = 0.08
 class DrawnRegion:
     path: str
     point: tuple[float, float]
+    label_at: list[float]
     importance: float
     brightness: float
     """From 0 to 1, beside the most important region."""
@@ -31,6 +32,7 @@ class DrawnRegion:
 @dataclass(frozen=True)
 class Overlay:
     regions: list[DrawnRegion]
+    mask: Mask
     shaded: bool
     unit: float
     """A hundredth of the longer side, so that marks have one size on screen."""
@@ -38,6 +40,11 @@ class Overlay:
     fixations: list[list[float]] = field(default_factory=list)
     """x, y and radius."""
     scanpath: str = ""
+
+    @property
+    def mask_text(self) -> str:
+        """Rows with spaces between them, and a letter for each cell's region, from A on."""
+        return " ".join("".join(map(chr, row + ord("A"))) for row in self.mask.astype(int))
 
 
 @dataclass(frozen=True)
@@ -51,10 +58,12 @@ def overlay(answer: Answer) -> Overlay:
     size, attention = answer.size, answer.attention
     importance = answer.importance * (answer.own_box is None)
     chosen = attention.importance(answer.mask, size) > 0
+    unit = max(size) / 100
     regions = [
         DrawnRegion(
             svg_path(answer.mask == region, size),
-            inner_point(answer.mask == region, size),
+            point := inner_point(answer.mask == region, size),
+            np.clip(point, 5 * unit, np.subtract(size, 5 * unit)).tolist(),
             share,
             (share / (importance.max() or 1)) ** 0.7,
             isinstance(attention, Chosen) and bool(chosen[region]),
@@ -62,17 +71,20 @@ def overlay(answer: Answer) -> Overlay:
         for region, share in enumerate(importance.tolist())
     ]
     shaded = answer.method.formula is not Formula.WHOLE and bool(answer.importance.any())
-    unit = max(size) / 100
     if not isinstance(attention, Dwell):
         return Overlay(
-            regions, shaded, unit, attention.box if isinstance(attention, Boxed) else None
+            regions,
+            answer.mask,
+            shaded,
+            unit,
+            attention.box if isinstance(attention, Boxed) else None,
         )
     fixations = attention.fixations[:: 1 + len(attention.fixations) // MOST_FIXATIONS_DRAWN]
     is_one_viewing = attention.viewings == 1
     radii = np.sqrt(fixations[:, 2].clip(40, 1500) / 250) * unit * (1.6 if is_one_viewing else 0.6)
     circles = np.column_stack([fixations[:, :2], radii]).round(2).tolist()
     scanpath = svg_points(fixations[:, :2]) if is_one_viewing else ""
-    return Overlay(regions, shaded, unit, fixations=circles, scanpath=scanpath)
+    return Overlay(regions, answer.mask, shaded, unit, fixations=circles, scanpath=scanpath)
 
 
 def tiles(answer: Answer) -> list[Tile]:

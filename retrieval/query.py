@@ -28,6 +28,7 @@ _SHAPES = {
     "box": "x, y, width and height, the last two above 0",
     "fixations": "a list of [x, y, milliseconds]",
     "points": "a list of [x, y]",
+    "top": "a whole number from 1 up",
 }
 
 

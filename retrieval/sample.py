@@ -11,8 +11,11 @@ from PIL import Image
 from cbir.library.folders import find_files
 from cbir.library.importing import import_files
 from cbir.library.models import Collection
-from gaze.formats.plain import read_plain
-from gaze.importing import import_recording
+from gaze.formats.bundle import read_files
+from gaze.formats.recording import ReadOptions
+from gaze.importing.choices import Choices
+from gaze.importing.planning import Plan
+from gaze.importing.storing import store
 
 NAME = "sample"
 
@@ -66,7 +69,8 @@ def create_sample() -> Collection | None:
         import_files(collection, find_files([folder]))
         gaze = folder / "simulated-gaze.csv"
         _write_simulated_gaze(gaze)
-        import_recording(collection, gaze, read_plain(gaze))
+        read = read_files([gaze], folder, ReadOptions(), {}, lambda share: None)
+        store(collection, Plan(collection, read, Choices()))
     return collection
 
 

@@ -31,6 +31,10 @@ def search(collection: Collection, subject: Subject, query: Query) -> Answer:
     must_encode = encodes_box or Descriptor.LEARNED not in subject.descriptions
     method, notices = choose_method(query.method, coverage, must_encode)
 
+    is_unasked = attention.kind == "none" and query.fixations is None and query.points is None
+    if is_unasked and subject.image and subject.image.viewings.exists():
+        notices.append("The stored gaze is all off this photo, or excluded, so none is used.")
+
     snapshot = index.snapshot(method.space)
     if snapshot is None:
         raise UserError(f"{collection} has no indexed photos yet.")

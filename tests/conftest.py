@@ -43,6 +43,11 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
+def trackers(shared_data):
+    return shared_data.parent / "trackers"
+
+
+@pytest.fixture(scope="session")
 def weights():
     from cbir.regions.encoder_store import ModelUnavailable, verified_weights
 

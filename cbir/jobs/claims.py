@@ -71,6 +71,11 @@ def count_running(jobs: list[Job]) -> int:
     ).count()
 
 
+def held_by_others(jobs: list[Job]) -> bool:
+    running = Batch.objects.filter(job__in=jobs, state=State.RUNNING)
+    return running.exclude(claimed_by=THIS_PROCESS).exists()
+
+
 def _as_read(batch: Batch) -> QuerySet[Batch]:
     """The batch's row, unless someone has moved it on since it was read."""
     return Batch.objects.filter(

@@ -56,3 +56,10 @@ def progress_of(jobs: list[Job]) -> Progress:
         total=Sum("size", default=0),
     )
     return Progress(**sums)
+
+
+def failure_of(subject: str) -> str:
+    """Why the subject's latest job gave up, if it did."""
+    latest = Job.objects.filter(subject=subject).order_by("pk").last()
+    failed = latest and latest.batches.filter(state=State.FAILED).first()
+    return failed.error if failed else ""

@@ -58,7 +58,8 @@ def see_through(jobs: list[Job], title: str, unit: str) -> None:
             if claims.count_running(jobs) < settings.WORKERS and (batch := claims.claim_next(jobs)):
                 threads.submit(_run_in_thread, batch).add_done_callback(lambda _: thread_free.set())
             else:
-                thread_free.wait(0.5)
+                is_waiting = not thread_free.wait(0.5) and claims.held_by_others(jobs)
+                bar.set_postfix_str("shared with another process" if is_waiting else "")
                 thread_free.clear()
             progress = progress_of(jobs)
             bar.update(progress.finished - bar.n)

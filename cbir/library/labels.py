@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from django.db import transaction
 
-from cbir.library.models import LABEL_LENGTH, Collection, Image, Keyword, ObjectBox
+from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox
 from cbir.library.names import ImageNames
 from cbir.library.tables import read_table
 
@@ -62,9 +62,9 @@ def read_objects(path: Path) -> dict[str, list[ObjectBox]]:
 
 
 @transaction.atomic
-def set_keywords(collection: Collection, by_name: Mapping[str, ImageKeywords]) -> list[str]:
+def set_keywords(names: ImageNames, by_name: Mapping[str, ImageKeywords]) -> list[str]:
     """Replace the keywords of the images named. Returns the names that match no image."""
-    by_id, unknown = _match(collection, by_name)
+    by_id, unknown = _match(names, by_name)
     for image_id, entries in by_id.items():
         Keyword.objects.filter(image_id=image_id).delete()
         words = sorted({word for entry in entries for word in entry.words})
@@ -75,9 +75,9 @@ def set_keywords(collection: Collection, by_name: Mapping[str, ImageKeywords]) -
 
 
 @transaction.atomic
-def set_objects(collection: Collection, by_name: Mapping[str, list[ObjectBox]]) -> list[str]:
+def set_objects(names: ImageNames, by_name: Mapping[str, list[ObjectBox]]) -> list[str]:
     """Replace the boxes of the images named. Returns the names that match no image."""
-    by_id, unknown = _match(collection, by_name)
+    by_id, unknown = _match(names, by_name)
     for image_id, entries in by_id.items():
         ObjectBox.objects.filter(image_id=image_id).delete()
         boxes = [box for entry in entries for box in entry]
@@ -88,9 +88,8 @@ def set_objects(collection: Collection, by_name: Mapping[str, list[ObjectBox]]) 
 
 
 def _match(
-    collection: Collection, by_name: Mapping[str, Labels]
+    names: ImageNames, by_name: Mapping[str, Labels]
 ) -> tuple[dict[int, list[Labels]], list[str]]:
-    names = ImageNames(collection)
     by_id, unknown = defaultdict(list), []
     for name, labels in by_name.items():
         if image_id := names.find(name):

@@ -35,6 +35,9 @@ class Collection(models.Model):
         member = self.members.filter(user__in=[user.pk]).first()
         return Role(member.role) if member else None
 
+    def is_editable_by(self, user: AbstractBaseUser | AnonymousUser) -> bool:
+        return self.role_of(user) in (Role.EDITOR, Role.OWNER)
+
     def mark_changed(self) -> None:
         mark_changed(Collection.objects.filter(pk=self.pk))
 
@@ -77,7 +80,7 @@ class Image(models.Model):
 
 
 class FailedFile(models.Model):
-    """A file that could not be imported. It is listed until a readable one takes its name."""
+    """A file that could not be imported. It is listed until it is mended or dismissed."""
 
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="failed_files")
     name = models.TextField()

@@ -1,6 +1,7 @@
 """Finds collections and images by the names that people type."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from pathlib import PurePosixPath
@@ -8,6 +9,8 @@ from pathlib import PurePosixPath
 from cbir.errors import UserError
 from cbir.library.models import LABEL_LENGTH, Collection, Image
 from cbir.wording import some_of
+
+_NUMBERED_COPY = re.compile(r" \(\d+\)(?=(\.\w+)?$)")
 
 
 def clean_name(name: str) -> str:
@@ -38,34 +41,52 @@ class ImageNames:
         self._by_path: dict[str, list[str]] = defaultdict(list)
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         for name in self._ids:
-            endings = _endings(name)
-            self._by_path[endings[0]].append(name)
-            for ending in {*endings, *(e.removesuffix(PurePosixPath(e).suffix) for e in endings)}:
-                self._by_ending[ending].append(name)
+            # 'a (2).jpg' may have been imported as 'a.jpg', so only the exact name settles it.
+            for spelling in {name, _NUMBERED_COPY.sub("", name)} & self._ids.keys():
+                endings = _endings(spelling)
+                self._by_path[endings[0]].append(name)
+                stems = (ending.removesuffix(PurePosixPath(ending).suffix) for ending in endings)
+                for ending in {*endings, *stems}:
+                    self._by_ending[ending].append(name)
+        self._found_as: dict[str, tuple[str, str]] = {}
+        self.folders_dropped: dict[str, str] = {}
+        """Each name that matched only without its folders, and the image that it matched."""
 
-    def find(self, name: str) -> int | None:
-        """The image's id. A name that fits several images is an error."""
+    def find(self, name: str, *, drop_folders: bool = True) -> int | None:
+        """The image's id. It is an error if a name fits two images, or two folders fit one."""
         name = clean_name(name)
-        if name in self._ids:
-            return self._ids[name]
         path, *shorter = _endings(name)
-        fits = (
-            self._by_path.get(path)
-            or self._by_ending.get(path)
-            or next((self._by_path[end] for end in shorter if end in self._by_path), [])
-        )
+        fits = [name] if name in self._ids else self._by_path.get(path) or self._by_ending.get(path)
+        dropped = ""
+        if not fits and drop_folders:
+            ending = next((end for end in shorter if end in self._by_path), "")
+            fits, dropped = self._by_path.get(ending), path.removesuffix(ending)
+        if not fits:
+            return None
         if len(fits) > 1:
             raise UserError(
-                f"{name!r} could be {some_of(sorted(fits))}. Use the image's full name."
+                f"The image {name!r} could be {some_of(sorted(fits))}. Use its exact name."
             )
-        return self._ids[fits[0]] if fits else None
+        other_dropped, other = self._found_as.setdefault(fits[0], (dropped, name))
+        if other_dropped != dropped:
+            raise UserError(
+                f"{other!r} and {name!r} are in different folders, but only {fits[0]} is in the "
+                "collection. Import the folder above both, or use the names in the collection."
+            )
+        if dropped:
+            self.folders_dropped[name] = fits[0]
+        return self._ids[fits[0]]
+
+    def notes(self) -> list[str]:
+        matches = [f"{name} to {image}" for name, image in self.folders_dropped.items()]
+        return [f"Matched without their folders: {some_of(matches, 3)}."] if matches else []
 
 
 def find_image(collection: Collection, name: str) -> Image:
     images = collection.images.select_related("original")
     if image := images.filter(name=clean_name(name)).first():
         return image
-    if image_id := ImageNames(collection).find(name):
+    if image_id := ImageNames(collection).find(name, drop_folders=False):
         return images.get(pk=image_id)
     raise UserError(f"{collection} has no image named {name!r}.")
 

@@ -1,8 +1,9 @@
+import shutil
 import uuid
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from django.core.files.storage import FileSystemStorage
+from django.core.files.storage import FileSystemStorage, default_storage
 
 
 class WholeFileStorage(FileSystemStorage):
@@ -15,10 +16,19 @@ class WholeFileStorage(FileSystemStorage):
         return name
 
     def _save(self, name: str, content: Any) -> str:
-        partial = f"{name}.{uuid.uuid4().hex}.partial"
+        partial = str(PurePosixPath(name).with_name(f"{uuid.uuid4().hex}.partial"))
         try:
             super()._save(partial, content)  # type: ignore[misc]
             Path(self.path(partial)).replace(self.path(name))
         finally:
             self.delete(partial)
         return name
+
+
+def local_path(name: str) -> Path:
+    return Path(default_storage.path(name))
+
+
+def delete_folder(name: str) -> None:
+    if local_path(name).exists():
+        shutil.rmtree(local_path(name))

@@ -47,7 +47,7 @@ def parse_number(cell: str, mark: str | None) -> float:
     if marks and any(map(str.isdigit, cell.lower().partition("e")[0])):
         mark = mark if mark in marks else marks[0]
         value = float(re.sub(rf"[^-+\deE{mark}]", "", cell).replace(",", "."))
-        if abs(value) < 1e15:
+        if abs(value) < 1e20:
             return value
     raise ValueError("which is not a usable number")
 

@@ -58,16 +58,22 @@ class Table:
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    text = unicodedata.normalize("NFC", read_text(path)).replace("\N{NO-BREAK SPACE}", " ")
+    return parse_table(path.name, read_text(path), required, optional)
+
+
+def parse_table(
+    file_name: str, text: str, required: Sequence[str], optional: Sequence[str]
+) -> Table:
+    text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
     lines = io.StringIO(text, newline="").readlines()
-    header_line, delimiter, header = _find_header(path.name, lines, required)
-    wanted = [name for name in (*required, *optional) if name in header]
+    header_line, delimiter, header = _find_header(file_name, lines, required)
+    wanted = [name for name in dict.fromkeys((*required, *optional)) if name in header]
     for name in wanted:
         if header.count(name) > 1:
-            raise UserError(f"{path.name} has two columns named {name}. Remove or rename one.")
+            raise UserError(f"{file_name} has two columns named {name}. Remove or rename one.")
     positions = {name: header.index(name) for name in wanted}
     ignored = [name for name in header if name and name not in wanted]
-    table = Table(path.name, delimiter, {name: [] for name in wanted}, [], ignored)
+    table = Table(file_name, delimiter, {name: [] for name in wanted}, [], ignored)
 
     reader = csv.reader(
         lines[header_line:], delimiter=delimiter, skipinitialspace=True, strict=True
@@ -78,7 +84,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             cells = [cell.strip() for cell in raw_cells]
             # Files that were joined end to end repeat their header.
             is_header = all(
-                _column_name(cell) == name for cell, name in zip(cells, header, strict=False)
+                column_name(cell) == name for cell, name in zip(cells, header, strict=False)
             )
             if any(cells) and not is_header:
                 table.lines.append(line)
@@ -92,9 +98,9 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
                     table.columns[name].append(cells[position] if position < len(cells) else "")
             line = header_line + reader.line_num + 1
     except csv.Error as error:
-        raise UserError(f"{path.name}, line {line}: check its double quotes ({error}).") from error
+        raise UserError(f"{file_name}, line {line}: check its double quotes ({error}).") from error
     if not table.lines:
-        raise UserError(f"{path.name} has a header but no rows.")
+        raise UserError(f"{file_name} has a header but no rows.")
     return table
 
 
@@ -106,7 +112,7 @@ def _find_header(
     for number, line in enumerate(islice(lines, HEADER_WITHIN_LINES), 1):
         for delimiter in DELIMITERS:
             cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True))
-            header = [_column_name(cell) for cell in cells]
+            header = [column_name(cell) for cell in cells]
             missing = [name for name in required if name not in header]
             if not missing:
                 return number, delimiter, header
@@ -117,6 +123,6 @@ def _find_header(
     )
 
 
-def _column_name(cell: str) -> str:
+def column_name(cell: str) -> str:
     """'Duration (ms)' gives 'duration_ms'."""
     return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")

@@ -12,7 +12,12 @@ FAILURES_SHOWN = 200
 
 def status(request: HttpRequest, collection_id: int) -> HttpResponse:
     """A fragment with the indexing's progress, which asks for itself again until that ends."""
-    collection = collection_for(request, collection_id, Role.VIEWER)
+    is_dismissal = request.method == "POST"
+    collection = collection_for(
+        request, collection_id, Role.EDITOR if is_dismissal else Role.VIEWER
+    )
+    if is_dismissal:
+        collection.failed_files.all().delete()
     jobs = unfinished_jobs(collection.job_subject)
     stuck = stuck_images(collection)
     failures = [*collection.failed_files.values_list("name", "cause"), *stuck]
@@ -23,6 +28,7 @@ def status(request: HttpRequest, collection_id: int) -> HttpResponse:
         "unsettled": coverage.learned + len(stuck) < coverage.images,
         "notice": "" if encoder_is_ready() else NO_MODEL_NOTICE,
         "failures": failures[:FAILURES_SHOWN],
+        "may_dismiss": len(failures) > len(stuck) and collection.is_editable_by(request.user),
         "failure_count": len(failures),
     }
     return render(request, "regions/status.html", context)

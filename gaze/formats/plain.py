@@ -1,12 +1,16 @@
 """Lookalike's own gaze CSV: a fixation a row, already in image pixels."""
 
 from collections import defaultdict
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 
-from cbir.library.tables import Table, read_table
-from gaze.formats.recording import RecordedViewing, Recording, Source
+from cbir.library.tables import Table, column_name, parse_table
+from cbir.library.text_files import read_text
+from cbir.wording import some_of
+from gaze.formats.erasure import copy_without_viewer, viewer_in
+from gaze.formats.export_file import ExportFile
+from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Source, Stimulus, Trial
 
 REQUIRED = ("image", "viewer", "x", "y", "duration_ms")
 OPTIONAL = ("task", "trial", "source", "onset_ms")
@@ -19,8 +23,13 @@ _SOURCES = {source.value: source for source in Source} | {
 }
 
 
-def read_plain(path: Path) -> Recording:
-    table = read_table(path, REQUIRED, OPTIONAL)
+def read(file: ExportFile, options: ReadOptions) -> Recording | None:
+    sheet = file.sheet("image", "viewer", "x", "y")
+    if sheet is None:
+        return None
+    text = file.workbook_as_csv() if file.is_workbook else read_text(file.path)
+    task = column_name(options.task_column or "task")
+    table = parse_table(file.name, text, REQUIRED, [*OPTIONAL, task])
     values = table.numbers("x", "y", "duration_ms", "onset_ms")
     placed = ~np.isnan(values[:, 0] + values[:, 1])
     for row in np.flatnonzero(placed & ~(values[:, 2] >= 0)):
@@ -29,23 +38,29 @@ def read_plain(path: Path) -> Recording:
     keys = zip(
         table.texts("image", required=True),
         table.texts("viewer", required=True, longest=LONGEST_NAME),
-        table.texts("task", longest=LONGEST_NAME),
+        table.texts(task, longest=LONGEST_NAME),
         table.texts("trial", longest=LONGEST_NAME),
         _sources(table),
         strict=True,
     )
-    rows_by_viewing = defaultdict(list)
+    rows_by_viewing: dict[tuple[str, str, str, str, Source], list[int]] = defaultdict(list)
     for index, key in enumerate(keys):
-        if placed[index]:
-            rows_by_viewing[key].append(index)
+        rows_by_viewing[key] += [index] if placed[index] else []
 
-    viewings = []
-    for key, rows in rows_by_viewing.items():
+    trials = []
+    for (image, viewer, task, trial, source), rows in rows_by_viewing.items():
         fixations = values[rows]
         if not np.isnan(fixations[:, 3]).any():
             fixations = fixations[np.argsort(fixations[:, 3], kind="stable")]
-        viewings.append(RecordedViewing(*key, fixations))
-    return Recording("plain", viewings, int((~placed).sum()), table.ignored_columns)
+        heading = Heading(viewer, trial, task, (Stimulus(image),), source=source)
+        trials.append(Trial(heading, fixations))
+    ignored = table.ignored_columns
+    notes = [f"Ignored these columns: {some_of(ignored, 20)}."] if ignored else []
+    erase = partial(copy_without_viewer, sheet, viewer_in(sheet.find("viewer"), ""))
+    lost = int((~placed).sum())
+    return Recording(
+        "plain", Frame.IMAGE, trials, lost, notes, columns=sheet.header, copy_without=erase
+    )
 
 
 def _sources(table: Table) -> list[Source]:

@@ -26,14 +26,28 @@ function mark(marks) {
   search();
 }
 
+function regionUnder(point) {
+  const [x, y] = point.split(",");
+  const { width, height } = stage.viewBox.baseVal;
+  const rows = stage.querySelector("#overlay").dataset.mask.split(" ");
+  const row = rows[Math.floor((y * rows.length) / height)] ?? "";
+  return row.charCodeAt(Math.floor((x * row.length) / width)) - "A".charCodeAt(0);
+}
+
 watchStage(stage, {
   onBox({ x, y, width, height }) {
     mark({ box: [x, y, width, height].map((value) => value.toFixed(1)).join(",") });
   },
-  onRegion(region) {
-    region.setAttribute("aria-checked", region.getAttribute("aria-checked") !== "true");
-    const chosen = stage.querySelectorAll('.region[aria-checked="true"]');
-    mark({ points: [...chosen].map((each) => each.dataset.point).join(" ") });
+  // The click itself is kept, so that another method's regions are asked about the same spot.
+  onRegion(region, click) {
+    const isInRegion = (point) => `region-${regionUnder(point)}` === region.id;
+    const before = points.value.split(" ").filter(Boolean);
+    const others = before.filter((point) => !isInRegion(point));
+    const isAdded = others.length === before.length;
+    const clicked = click && `${click.x.toFixed(1)},${click.y.toFixed(1)}`;
+    if (isAdded) others.push(clicked && isInRegion(clicked) ? clicked : region.dataset.point);
+    region.setAttribute("aria-checked", isAdded);
+    mark({ points: others.join(" ") });
   },
 });
 

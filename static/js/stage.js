@@ -66,7 +66,7 @@ export function watchStage(stage, { onBox, onRegion }) {
     press = null;
     if (!dragged) {
       const region = regionAt(event);
-      if (region) onRegion(region);
+      if (region) onRegion(region, inImage(event));
     } else if (box.width >= 1 && box.height >= 1) {
       onBox(box);
     } else {

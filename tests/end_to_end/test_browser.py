@@ -110,9 +110,11 @@ def test_own_photos_and_clicked_regions_at_phone_width(lab, page, write):
         expect(page.get_by_role("heading")).to_have_text(f"{way}.png")
     page.wait_for_load_state()
 
-    page.mouse.click(*on_screen(page, 150, 50))
+    page.mouse.click(*on_screen(page, 120, 20))
     expect(caption).to_contain_text("1 region you chose")
     expect(best).to_have_text("green-red.png")
+    point = parse_qs(urlsplit(page.url).query)["points"][0].split(",")
+    assert list(map(float, point)) == pytest.approx([120, 20], abs=1)
     page.mouse.click(*on_screen(page, 50, 50))
     expect(caption).to_contain_text("2 regions you chose")
     page.mouse.click(*on_screen(page, 150, 50))

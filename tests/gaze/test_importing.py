@@ -3,6 +3,7 @@ from django.core.files.storage import default_storage
 
 from gaze.formats.recording import Source
 from gaze.models import Fixation, GazeSession, Viewing
+from gaze.sessions import delete_session
 from gaze.stored import gaze_on
 from tests.photos import write_pairs
 
@@ -25,7 +26,7 @@ def test_what_is_left_out_is_counted_and_the_file_is_kept(imported):
     assert "4 viewings added, with 4 fixations" in imported.out
     assert "1 fixation off the image" in imported.err
     assert "1 image not in pairs: white-red.png" in imported.err
-    with GazeSession.objects.get().file.open() as kept:
+    with default_storage.open(GazeSession.objects.get().path) as kept:
         assert kept.read().decode() == GAZE
 
 
@@ -50,7 +51,7 @@ def test_the_same_gaze_saved_again_adds_nothing(imported, run, write):
     again = run("import_gaze", "pairs", write("copy.csv", "\r\n".join([header, *rows[::-1]])))
     assert "0 viewings added" in again.out
     assert (GazeSession.objects.count(), Fixation.objects.count()) == (1, 4)
-    assert len(default_storage.listdir("gaze")[1]) == 1
+    assert len(default_storage.listdir("gaze")[0]) == 1
 
 
 def test_importing_again_adds_the_gaze_of_images_that_came_later(imported, run, tmp_path):
@@ -69,9 +70,11 @@ def test_a_second_look_is_a_second_viewing(imported, run, write):
     ("rows", "message"),
     [
         ("red-blue.png,V,5,5,5\nred-blue.png,V,x,5,5", "line 3"),
-        ("other.png,V,5,5,5", "names no image of pairs"),
-        ("red-blue.png,V,900,500,5", "no fixation on its image"),
+        ("other.png,V,5,5,5", "No stimulus is matched"),
+        ("red-blue.png,V,900,500,5", "No fixation lands on its image"),
         ("red-blue.png,V,0.2,0.5,200\nred-blue.png,V,0.7,0.4,200", "image pixels"),
+        ("red-blue.png,V,20,50,0.31\nred-blue.png,V,70,40,0.25", "look like seconds"),
+        ("main/red-blue.png,V,5,5,5\npractice/red-blue.png,V,5,5,5", "different folders"),
     ],
 )
 def test_a_bad_file_stores_nothing_and_the_next_goes_on(pairs, run, write, rows, message):
@@ -85,6 +88,15 @@ def test_a_bad_file_stores_nothing_and_the_next_goes_on(pairs, run, write, rows,
 def test_deleting_a_session_takes_its_fixations_and_file(imported, pairs, admin_client):
     session = GazeSession.objects.get()
     assert "gaze.csv" in admin_client.get(f"/collections/{pairs.pk}/gaze/").text
-    admin_client.post(f"/collections/{pairs.pk}/gaze/{session.pk}/delete/")
+    admin_client.post(f"/collections/{pairs.pk}/gaze/{session.pk}/change/", {"action": "delete"})
     assert not Fixation.objects.exists()
-    assert not default_storage.exists(session.file.name)
+    assert not default_storage.exists(session.path)
+
+
+def test_gaze_that_two_files_hold_outlives_the_first(imported, run, write):
+    run("import_gaze", "pairs", write("all.csv", GAZE + "green-red.png,dee,,,5,5,5"))
+    assert Fixation.objects.count() == 5
+    delete_session(GazeSession.objects.get(name="gaze.csv"))
+    assert Fixation.objects.count() == 5
+    delete_session(GazeSession.objects.get())
+    assert Fixation.objects.count() == 0

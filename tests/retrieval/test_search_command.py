@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from gaze.importing import delete_session
+from gaze.sessions import delete_session
 from tests.photos import LEFT, PAIRS, RIGHT, encoded, halves, write_pairs
 
 GAZE = """image,viewer,task,x,y,duration_ms

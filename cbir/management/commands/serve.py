@@ -16,7 +16,6 @@ from cbir.accounts.first_admin import issue_setup_token
 from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.jobs.supervisor import supervised_workers
-from cbir.library.decoding import MAX_BYTES
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
@@ -48,7 +47,7 @@ class Command(LookalikeCommand):
             get_wsgi_application(),
             sockets=[listener],
             threads=8,
-            max_request_body_size=MAX_BYTES + 2**20,
+            max_request_body_size=settings.MAX_REQUEST_BYTES,
         )
         token = issue_setup_token()
         if token:

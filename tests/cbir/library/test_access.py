@@ -7,6 +7,7 @@ from django.test import Client
 from django.urls import get_resolver, reverse
 
 from cbir.library.models import Collection, Role
+from gaze.importing.drafts import start_placing_again
 from retrieval.uploads import keep_upload
 from tests.photos import noise_jpeg
 
@@ -18,7 +19,11 @@ NEEDS = {
     "library:remove-member": ("post", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
     "gaze:sessions": ("get", Role.VIEWER),
-    "gaze:delete": ("post", Role.EDITOR),
+    "gaze:session": ("get", Role.VIEWER),
+    "gaze:change": ("post", Role.EDITOR),
+    "gaze:original": ("get", Role.EDITOR),
+    "gaze:upload": ("post", Role.EDITOR),
+    "gaze:review": ("get", Role.EDITOR),
     "retrieval:image": ("get", Role.VIEWER),
     "retrieval:upload": ("post", Role.VIEWER),
     "retrieval:photo": ("get", Role.VIEWER),
@@ -58,6 +63,8 @@ def test_each_route_checks_the_role(pairs, run, write, role):
         "image_id": pairs.images.first().pk,
         "member_id": pairs.members.get(user=other).pk,
         "session_id": pairs.gaze_sessions.get().pk,
+        "number": 0,
+        "draft_id": start_placing_again(pairs.gaze_sessions.get(), client.user.pk).pk,
         "photo_id": keep_upload(client.user.pk, "q.jpg", io.BytesIO(noise_jpeg())).pk,
     }
     for name, (method, needs) in NEEDS.items():

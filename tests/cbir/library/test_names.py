@@ -2,7 +2,7 @@ import pytest
 
 from cbir.errors import UserError
 from cbir.library.models import Collection, Original
-from cbir.library.names import find_image
+from cbir.library.names import ImageNames, find_image
 
 
 @pytest.fixture
@@ -22,7 +22,6 @@ def collection(db):
         ("cafe\u0301.jpg", "2024/Café.JPG"),
         ("top", "top.jpg"),
         ("9 AM.png", "9\u202fAM.png"),
-        ("C:\\stimuli\\top.jpg", "top.jpg"),
     ],
 )
 def test_a_name_that_fits_one_image_finds_it(collection, typed, name):
@@ -36,3 +35,18 @@ def test_a_name_that_fits_one_image_finds_it(collection, typed, name):
 def test_other_names_are_not_guessed(collection, typed, message):
     with pytest.raises(UserError, match=message):
         find_image(collection, typed)
+
+
+def test_a_folder_that_the_collection_lacks_is_dropped_with_a_note(collection):
+    names = ImageNames(collection)
+    assert names.find("C:\\stimuli\\top.jpg") == find_image(collection, "top.jpg").pk
+    assert "top.jpg to top.jpg" in names.notes()[0]
+    with pytest.raises(UserError, match="no image"):
+        find_image(collection, "stimuli/top.jpg")
+
+
+def test_a_name_that_two_files_had_must_be_exact(collection):
+    collection.images.create(name="top (2).jpg", original=Original.objects.get())
+    assert ImageNames(collection).find("top.jpg") == collection.images.get(name="top.jpg").pk
+    with pytest.raises(UserError, match="could be top"):
+        ImageNames(collection).find("trip2/top.jpg")

@@ -37,6 +37,8 @@ def test_bad_files_are_named_and_the_rest_go_on(run, write, tmp_path, admin_clie
         "1 image added, 2 already there, 1 failed" in run("import_images", "c", tmp_path / "in").out
     )
     assert FailedFile.objects.get().name == "empty.png"
+    dismissed = admin_client.post(f"/collections/{Collection.objects.get().pk}/status/")
+    assert "could not be read" not in dismissed.text
 
 
 def test_importing_again_adds_nothing_and_originals_are_unchanged(pairs, run, tmp_path):

@@ -1,10 +1,11 @@
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cbir.errors import UserError
-from gaze.formats.plain import read_plain
+from gaze.formats.reading import read_gaze
 
 CLEAN = """image,viewer,task,x,y,duration_ms
 café.jpg,007,find,1012.5,20.25,300
@@ -32,9 +33,16 @@ SAVED_AS = {
 
 @pytest.mark.parametrize("content", SAVED_AS.values(), ids=SAVED_AS)
 def test_a_file_reads_the_same_however_it_was_saved(write, content):
-    viewings = read_plain(write("gaze.csv", content)).viewings
+    viewings = read_gaze(write("gaze.csv", content)).trials
     assert [
-        (v.stimulus, v.viewer, v.task, v.source, v.fixations[:, :3].tolist()) for v in viewings
+        (
+            v.heading.stimuli[0].name,
+            v.heading.viewer,
+            v.heading.task,
+            v.heading.source,
+            v.fixations[:, :3].tolist(),
+        )
+        for v in viewings
     ] == [
         ("café.jpg", "007", "find", "gaze", [[1012.5, 20.25, 300], [30, 40.125, 1250]]),
         ("b.jpg", "NA", "", "gaze", [[5, 6, 70]]),
@@ -48,7 +56,7 @@ HEADER = "image,viewer,x,y,duration_ms\n"
     ("content", "message"),
     [
         ("image,viewer,x,y\na,V,1,2\n", "no column named duration_ms"),
-        ("", "no column named image"),
+        ("", "no column named image, viewer"),
         (HEADER, "no rows"),
         (HEADER + "a,V,1,2,3\na,V,left,2,3\n", "line 3: x is 'left'"),
         (HEADER + "a,V,inf,2,3\n", "line 2: x is 'inf'"),
@@ -60,12 +68,13 @@ HEADER = "image,viewer,x,y,duration_ms\n"
         (HEADER + 'a,"V,1,2,3\na,V,1,2,3\n', "line 2: check its double quotes"),
         ("x," + HEADER + "1,a,V,1,2,3\n", "two columns named x"),
         ("source," + HEADER + "hunch,a,V,1,2,3\n", "source is 'hunch'"),
-        (b"PK\x03\x04\x00\x00\x81\x8d" * 9, "not a text file"),
+        (b"PK\x03\x04\x00\x00\x81\x8d" * 9, "not a whole xlsx"),
+        (b"\x00\x81\x8d" * 9, "not a text file"),
     ],
 )
 def test_a_refusal_names_the_cause(write, content, message):
     with pytest.raises(UserError, match=message):
-        read_plain(write("gaze.csv", content))
+        read_gaze(write("gaze.csv", content))
 
 
 def test_trials_and_sources_are_separate_viewings_in_onset_order(write):
@@ -73,8 +82,10 @@ def test_trials_and_sources_are_separate_viewings_in_onset_order(write):
     text = "\n".join(
         ["trial,source,image,viewer,x,y,duration_ms,onset_ms", *rows, "2,,a,V,NaN,,5,"]
     )
-    recording = read_plain(write("gaze.csv", text))
-    assert [(v.trial, v.source, v.fixations[:, 0].tolist()) for v in recording.viewings] == [
+    recording = read_gaze(write("gaze.csv", text))
+    assert [
+        (v.heading.trial, v.heading.source, v.fixations[:, 0].tolist()) for v in recording.trials
+    ] == [
         ("1", "gaze", [1, 9]),
         ("2", "gaze", [2]),
         ("2", "pointer", [3]),
@@ -85,13 +96,25 @@ def test_trials_and_sources_are_separate_viewings_in_onset_order(write):
 @given(st.integers(0, len(CLEAN)), st.integers(0, 5), st.text(',;"\r\n.-+e1 \0٣²', max_size=5))
 def test_an_edited_file_is_read_or_refused(write, start, length, typed):
     try:
-        recording = read_plain(write("gaze.csv", CLEAN[:start] + typed + CLEAN[start + length :]))
+        recording = read_gaze(write("gaze.csv", CLEAN[:start] + typed + CLEAN[start + length :]))
     except UserError:
         return
-    assert all(np.isfinite(viewing.fixations[:, :3]).all() for viewing in recording.viewings)
+    assert all(np.isfinite(viewing.fixations[:, :3]).all() for viewing in recording.trials)
 
 
 @pytest.mark.parametrize(("name", "count"), [("osie", 98_321), ("interiors", 39_933)])
 def test_real_files_keep_every_fixation(shared_data, name, count):
-    recording = read_plain(shared_data / name / "fixations.csv")
-    assert sum(len(viewing.fixations) for viewing in recording.viewings) == count
+    recording = read_gaze(shared_data / name / "fixations.csv")
+    assert sum(len(viewing.fixations) for viewing in recording.trials) == count
+
+
+def test_a_workbook_reads_as_the_csv_does(write, tmp_path):
+    book = openpyxl.Workbook()
+    header, *rows = (line.split(",") for line in CLEAN.splitlines())
+    for row in [["Study 4"], [], header, *([*row[:3], *map(float, row[3:])] for row in rows)]:
+        book.active.append(row)
+    book.save(tmp_path / "gaze.xlsx")
+    trials = [read_gaze(path).trials for path in (tmp_path / "gaze.xlsx", write("a.csv", CLEAN))]
+    for in_book, in_csv in zip(*trials, strict=True):
+        assert in_book.heading == in_csv.heading
+        np.testing.assert_array_equal(in_book.fixations, in_csv.fixations)

@@ -13,7 +13,7 @@ from cbir.library import labels
 from cbir.library.folders import find_files
 from cbir.library.importing import ImportReport, import_files
 from cbir.library.models import Collection
-from cbir.library.names import find_collection, find_or_create_collection
+from cbir.library.names import ImageNames, find_collection, find_or_create_collection
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
 from cbir.regions.indexing import queue_indexing, stuck_images
 from cbir.wording import count_of, some_of
@@ -43,12 +43,13 @@ class Command(LookalikeCommand):
             collection = find_collection(name)
         else:
             raise UserError("Name a file or folder to import, or give --keywords or --objects.")
+        names = ImageNames(collection)
         if keywords:
-            self.report_labels("keywords", len(keywords), labels.set_keywords(collection, keywords))
+            self.report_labels("keywords", len(keywords), labels.set_keywords(names, keywords))
         if objects:
-            self.report_labels(
-                "object boxes", len(objects), labels.set_objects(collection, objects)
-            )
+            self.report_labels("object boxes", len(objects), labels.set_objects(names, objects))
+        for note in names.notes():
+            self.say(note)
 
     def import_paths(self, name: str, paths: list[Path], *, wait: bool) -> Collection:
         files = find_files(paths)

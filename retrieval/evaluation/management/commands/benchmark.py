@@ -5,9 +5,13 @@ from typing import Any
 from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.library.names import find_collection
-from retrieval.evaluation import quality, speed
+from retrieval.evaluation import detection_quality, quality, speed
 
-BENCHMARKS = {
+OF_RECORDINGS = {
+    "fixation-detection": detection_quality.fixation_detection,
+    "downsampled-detection": detection_quality.downsampled_detection,
+}
+OF_A_COLLECTION = {
     "boxes": quality.boxes,
     "no-attention": quality.no_attention,
     "index": speed.indexing,
@@ -16,29 +20,37 @@ BENCHMARKS = {
 
 
 class Command(LookalikeCommand):
-    help = "Measure the quality or the speed of search on an imported collection."
+    help = "Measure the quality or the speed of search, and of fixation detection."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("benchmark", choices=["attended", *BENCHMARKS])
-        parser.add_argument("--collection", metavar="C", required=True)
+        parser.add_argument("benchmark", choices=["attended", *OF_A_COLLECTION, *OF_RECORDINGS])
+        parser.add_argument("--collection", metavar="C")
+        parser.add_argument("--recordings", metavar="FOLDER", type=Path, help="labelled samples")
         parser.add_argument("--images", metavar="N", type=int, help="use N, evenly spaced")
         parser.add_argument("--queries", metavar="FILE", type=Path, help="image,viewer,label")
         parser.add_argument("--json", action="store_true")
 
-    def handle(self, *, benchmark: str, images: int | None, **options: Any) -> None:
-        collection = find_collection(options["collection"])
-        if images is not None and images < 1:
-            raise UserError("--images must be 1 or more.")
-        if benchmark != "attended":
-            rows = BENCHMARKS[benchmark](collection, images)
-        elif options["queries"]:
-            rows = quality.attended(collection, options["queries"], images)
-        else:
-            raise UserError("attended needs --queries, a CSV file of image,viewer,label.")
+    def handle(self, *, benchmark: str, **options: Any) -> None:
+        rows = self.measure(benchmark, options)
         if options["json"]:
-            self.print_json({"benchmark": benchmark, "collection": collection.name, "rows": rows})
+            self.print_json({"benchmark": benchmark, "rows": rows})
         else:
             self.print_table(rows)
+
+    def measure(self, benchmark: str, options: dict[str, Any]) -> list[quality.Row]:
+        def given(flag: str) -> Any:
+            if options[flag] is None:
+                raise UserError(f"{benchmark} needs --{flag}.")
+            return options[flag]
+
+        if benchmark in OF_RECORDINGS:
+            return OF_RECORDINGS[benchmark](given("recordings"))
+        collection, images = find_collection(given("collection")), options["images"]
+        if images is not None and images < 1:
+            raise UserError("--images must be 1 or more.")
+        if benchmark == "attended":
+            return quality.attended(collection, given("queries"), images)
+        return OF_A_COLLECTION[benchmark](collection, images)
 
     def print_table(self, rows: list[quality.Row]) -> None:
         lines = [list(rows[0])] + [

@@ -1,0 +1,117 @@
+"""Takes fixations from a file's frame to an image's pixels, and keeps those that count."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cbir.errors import UserError
+from cbir.regions.features.regions import Box, Floats, Size
+from gaze.formats.recording import Frame, Stimulus
+
+Fit = Literal["fit", "fill", "centred"]
+
+_FRACTIONS = (Frame.SCREEN_FRACTION, Frame.SURFACE, Frame.SURFACE_FROM_BOTTOM)
+_FROM_BOTTOM = (Frame.SCREEN_FROM_BOTTOM, Frame.SURFACE_FROM_BOTTOM)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The user's word on where images were, for those that the file does not place."""
+
+    screen: Size | None = None
+    fit: Fit | None = None
+    rectangle: Box | None = None
+    """In screen pixels from the top left."""
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Image pixels are `scale` times the file's x and y, plus `shift`."""
+
+    scale: Floats
+    shift: Floats
+
+    def __call__(self, fixations: Floats) -> Floats:
+        return np.column_stack([fixations[:, :2] * self.scale + self.shift, fixations[:, 2:]])
+
+
+class NeedsLayout(UserError):
+    pass
+
+
+def transform_for(
+    frame: Frame, stimulus: Stimulus, screen: Size | None, image: Size, layout: Layout
+) -> Transform:
+    """`screen` is the file's. What neither the file nor the user says is never guessed."""
+    if frame is Frame.IMAGE and not stimulus.rectangle:
+        return Transform(np.ones(2), np.zeros(2))
+    screen = screen or layout.screen
+    fills = layout.fit == "fill" and not (stimulus.rectangle or layout.rectangle)
+    if frame in _FRACTIONS and fills:
+        screen = screen or Size(1, 1)
+    place = _rectangle(stimulus, screen, image, layout)
+    to_screen, origin = np.ones(2), np.zeros(2)
+    if frame in _FRACTIONS:
+        to_screen *= _known(screen)
+    if frame in _FROM_BOTTOM:
+        to_screen[1], origin[1] = -to_screen[1], _known(screen).height
+    zoom = np.divide(image, (place.width, place.height))
+    return Transform(to_screen * zoom, (origin - (place.x, place.y)) * zoom)
+
+
+def _rectangle(stimulus: Stimulus, screen: Size | None, image: Size, layout: Layout) -> Box:
+    if stimulus.rectangle:
+        return stimulus.rectangle
+    if stimulus.corner:
+        return Box(*stimulus.corner, *image)
+    if stimulus.centre:
+        return _centred(stimulus.centre, *image)
+    if layout.rectangle:
+        return layout.rectangle
+    if layout.fit is None:
+        raise NeedsLayout(
+            "The file does not say where the image was. Choose how it was shown (fit, fill or "
+            "centred) and the screen's size, or give its rectangle."
+        )
+    width, height = _known(screen)
+    if layout.fit == "fill":
+        return Box(0, 0, width, height)
+    zoom = min(width / image.width, height / image.height) if layout.fit == "fit" else 1
+    return _centred((width / 2, height / 2), image.width * zoom, image.height * zoom)
+
+
+def _centred(centre: tuple[float, float], width: float, height: float) -> Box:
+    return Box(centre[0] - width / 2, centre[1] - height / 2, width, height)
+
+
+def _known(screen: Size | None) -> Size:
+    if screen is None:
+        raise NeedsLayout("The file does not give the screen's size. Give it in pixels.")
+    return screen
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Times count from the image's appearance."""
+
+    from_ms: float | None = None
+    to_ms: float | None = None
+    keep_early: bool = False
+    """Whether a fixation that began before the image appeared counts, from then on."""
+
+
+def in_time(fixations: Floats, shown_ms: float | None, timing: Timing) -> tuple[Floats, int]:
+    """(n, 4) cut to the showing and the window, and how many were left out for beginning early."""
+    onsets = fixations[:, 3]
+    unknown = np.isnan(onsets)
+    if unknown.any() and (timing.from_ms or timing.to_ms is not None):
+        raise UserError("A time window needs each fixation's onset, and the file lacks some.")
+    last = min((limit for limit in (shown_ms, timing.to_ms) if limit is not None), default=np.inf)
+    early = (onsets < 0) & (not timing.keep_early)
+    start = np.maximum(onsets, timing.from_ms or 0)
+    # Subtracting what is cut leaves an uncut duration exactly as the file gave it.
+    cut = (start - onsets) + np.maximum(onsets + fixations[:, 2] - last, 0)
+    duration = fixations[:, 2] - np.nan_to_num(cut)
+    kept = ~early & ((duration > 0) | ~(cut > 0))
+    return np.column_stack([fixations[:, :2], duration, start])[kept], int(early.sum())

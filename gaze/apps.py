@@ -1,0 +1,19 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_delete
+
+
+class GazeConfig(AppConfig):
+    name = "gaze"
+
+    def ready(self) -> None:
+        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.sweep import sweeping
+        from gaze import sessions
+        from gaze.importing import drafts
+        from gaze.models import Draft, GazeSession
+
+        HANDLERS[drafts.JOB_KIND] = drafts.work_on
+        HANDLERS[sessions.ERASING_JOB] = sessions.rewrite_originals
+        sweeping.connect(drafts.delete_old_drafts)
+        for model in (GazeSession, Draft):
+            post_delete.connect(sessions.delete_files_of, model)

@@ -1,0 +1,105 @@
+"""Reads several files at once, some of them ZIPs, some of them only there to explain others."""
+
+import hashlib
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from cbir.errors import UserError
+from gaze.formats.export_file import MAX_EXPORT_BYTES
+from gaze.formats.media import MEDIA_NAME
+from gaze.formats.reading import UnknownFormat, read_gaze
+from gaze.formats.recording import ColumnMapping, ReadOptions, Recording
+
+MAX_ZIP_ENTRIES = 10_000
+MAX_UNPACKED_BYTES = 4 * MAX_EXPORT_BYTES
+
+
+@dataclass(frozen=True)
+class GazeFile:
+    name: str
+    """With its folders, if it came in a ZIP."""
+    path: Path
+    recording: Recording | None = None
+    digest: str = ""
+    """SHA-256, once it has been read."""
+    problem: str = ""
+    unmapped_columns: list[str] = field(default_factory=list)
+
+    @property
+    def is_from_zip(self) -> bool:
+        return "/" in self.name
+
+
+def read_files(
+    paths: Sequence[Path],
+    scratch: Path,
+    options: ReadOptions,
+    saved_mappings: Mapping[str, ColumnMapping],
+    progress: Callable[[float], None],
+) -> list[GazeFile]:
+    """Each file has a recording or a problem. ZIPs are unpacked below `scratch`."""
+    files: list[GazeFile] = []
+    for number, path in enumerate(paths):
+        try:
+            files += _unpack(path, scratch / str(number))
+        except UserError as problem:
+            files.append(GazeFile(path.name, path, problem=str(problem)))
+    sizes = [file.path.stat().st_size if file.path.is_file() else 0 for file in files]
+
+    def read(number: int, file: GazeFile) -> GazeFile:
+        def report(share: float) -> None:
+            progress((sum(sizes[:number]) + share * sizes[number]) / (sum(sizes) or 1))
+
+        try:
+            report(0)
+            recording = read_gaze(file.path, options, saved_mappings, report)
+            with file.path.open("rb") as source:
+                digest = hashlib.file_digest(source, "sha256").hexdigest()
+            return replace(file, recording=recording, digest=digest)
+        except UnknownFormat as problem:
+            return replace(file, problem=str(problem), unmapped_columns=problem.columns)
+        except UserError as problem:
+            return replace(file, problem=str(problem))
+
+    files = [file if file.problem else read(number, file) for number, file in enumerate(files)]
+    companions = {
+        p.absolute() for file in files if file.recording for p in file.recording.companions
+    }
+    return [file for file in files if file.path.absolute() not in companions]
+
+
+def _unpack(path: Path, folder: Path) -> list[GazeFile]:
+    if not zipfile.is_zipfile(path):
+        return [GazeFile(path.name, path)]
+    try:
+        with zipfile.ZipFile(path) as archive:
+            entries = archive.infolist()
+            if "[Content_Types].xml" in archive.namelist():
+                return [GazeFile(path.name, path)]  # A workbook.
+            if (
+                len(entries) > MAX_ZIP_ENTRIES
+                or sum(e.file_size for e in entries) > MAX_UNPACKED_BYTES
+            ):
+                raise UserError(
+                    f"{path.name} holds over {MAX_ZIP_ENTRIES:,} files or "
+                    f"{MAX_UNPACKED_BYTES >> 30} GB. Split it into several."
+                )
+            # `extract` keeps every entry inside the folder, whatever its name says.
+            members = [Path(archive.extract(e, folder)) for e in entries if _may_be_gaze(e)]
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
+        raise UserError(f"Cannot unpack {path.name}: {error}. Unpack it yourself.") from error
+    if not members:
+        raise UserError(f"{path.name} holds no file that could be gaze.")
+    return [
+        GazeFile(f"{path.name}/{member.relative_to(folder).as_posix()}", member)
+        for member in sorted(set(members))
+    ]
+
+
+def _may_be_gaze(entry: zipfile.ZipInfo) -> bool:
+    path = PurePosixPath(entry.filename)
+    is_clutter = path.name.startswith(".") or "__MACOSX" in path.parts
+    return not (entry.is_dir() or is_clutter or MEDIA_NAME.fullmatch(path.name))

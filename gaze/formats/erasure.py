@@ -1,0 +1,76 @@
+"""Copies a table without one viewer's rows. The other rows of a text file stay byte for byte."""
+
+import gzip
+import io
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from gaze.formats.export_file import plain_text, split_rows
+from gaze.formats.sheet import Row, Sheet
+
+ViewerOf = Callable[[int, Row], str]
+"""Whose a row is, from its line and its cells."""
+
+
+def viewer_in(position: int, unnamed: str) -> ViewerOf:
+    return lambda _, row: row[position].strip() or unnamed
+
+
+def copy_without_viewer(sheet: Sheet, viewer_of: ViewerOf, viewer: str, folder: Path) -> None:
+    def is_theirs(line: int, cells: Row) -> bool:
+        is_header = [cell.strip() for cell in cells[:2]] == sheet.header[:2]
+        row = [*map(plain_text, cells), *[""] * (len(sheet.header) + 1)]
+        return line > sheet.header_line and not is_header and viewer_of(line, row) == viewer
+
+    target = folder / sheet.file.name
+    if sheet.file.is_workbook:
+        _copy_workbook(sheet.file.path, is_theirs, viewer, target)
+    else:
+        _copy_text(sheet, is_theirs, target)
+
+
+def _copy_text(sheet: Sheet, is_theirs: Callable[[int, Row], bool], target: Path) -> None:
+    file = sheet.file
+    with (
+        file.open_bytes() as raw_source,
+        gzip.open(target, "wb") if file.is_gzip else target.open("wb") as raw_target,
+        io.TextIOWrapper(raw_source, file.encoding, "surrogateescape", newline="") as source,
+        io.TextIOWrapper(raw_target, file.encoding, "surrogateescape", newline="") as copy,
+    ):
+        copy.writelines(islice(source, sheet.header_line))
+        lines_of_row: list[str] = []
+
+        def remembered() -> Iterator[str]:
+            for text in source:
+                lines_of_row.append(text)
+                yield text
+
+        rows = split_rows(remembered(), sheet.delimiter)
+        for line, cells in enumerate(rows, sheet.header_line + 1):
+            if not is_theirs(line, cells):
+                copy.writelines(lines_of_row)
+            lines_of_row.clear()
+
+
+def _copy_workbook(
+    source: Path, is_theirs: Callable[[int, Row], bool], viewer: str, target: Path
+) -> None:
+    """Gaze is on the first sheet. The others lose each row that has the viewer's name in a cell."""
+    import openpyxl
+    from openpyxl.cell import WriteOnlyCell
+
+    copy = openpyxl.Workbook(write_only=True)
+    with source.open("rb") as file:
+        sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+        for sheet in sheets:
+            sheet.reset_dimensions()
+            copied = copy.create_sheet(sheet.title)
+            for line, values in enumerate(sheet.values, 1):
+                texts = ["" if value is None else str(value) for value in values]
+                if not (is_theirs(line, texts) if sheet is sheets[0] else viewer in texts):
+                    cells = [WriteOnlyCell(copied, value) for value in values]
+                    for cell in cells:  # openpyxl takes text that starts with = for a formula.
+                        cell.data_type = "s" if cell.data_type == "f" else cell.data_type
+                    copied.append(cells)
+    copy.save(target)

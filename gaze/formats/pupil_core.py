@@ -1,0 +1,34 @@
+"""Pupil Core's fixations on a surface: a row for each video frame of each fixation."""
+
+import math
+
+from gaze.formats.export_file import ExportFile
+from gaze.formats.media import scene_camera_error, viewer_from
+from gaze.formats.pupil_neon import surface_point
+from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimulus
+from gaze.formats.row_trials import RowTrials
+from gaze.formats.sheet import ABSENT
+
+
+def read(file: ExportFile, options: ReadOptions) -> Recording | None:
+    sheet = file.sheet("norm_pos_x", "norm_pos_y")
+    if sheet is None:
+        return None
+    on_surface = sheet.find("on_surf", "on_srf")
+    if on_surface == ABSENT:
+        raise scene_camera_error(
+            file.name, "Define a surface in Pupil Player, and use its fixations_on_surface file."
+        )
+    position = sheet.find("norm_pos_x"), sheet.find("norm_pos_y")
+    start, duration = sheet.find("start_timestamp"), sheet.find_chosen("duration")
+    index = sheet.find("fixation_id", "id", "start_timestamp")
+    surface = viewer_from(file.name).partition("fixations_on_surface_")[2]
+    heading = Heading(stimuli=(Stimulus(surface),) if surface else ())
+
+    trials = RowTrials(sheet, options)
+    for number, row in enumerate(sheet):
+        onset = sheet.number(row, start) * 1000
+        trials.begin(None, heading, 0 if math.isnan(onset) else onset)
+        point = surface_point(sheet, row, position, on_surface, size=1)
+        trials.add_fixation(row[index] or number, onset, sheet.number(row, duration), *point)
+    return trials.finish("pupil-core-surface", Frame.SURFACE_FROM_BOTTOM)

@@ -1,0 +1,90 @@
+"""Pupil Cloud and Neon Player: fixations from the marker or the reference image mapper."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from gaze.formats.erasure import ViewerOf, copy_without_viewer
+from gaze.formats.export_file import ExportFile
+from gaze.formats.media import scene_camera_error, to_number
+from gaze.formats.recording import Frame, Heading, ReadOptions, Recording
+from gaze.formats.row_trials import RowTrials
+from gaze.formats.sheet import ABSENT, Row, Sheet
+
+
+def read(file: ExportFile, options: ReadOptions) -> Recording | None:
+    sheet = file.sheet("fixation id", "duration", "fixation x", "fixation y")
+    if sheet is None:
+        return None
+    on_surface = sheet.find("fixation detected on surface")
+    detected = max(on_surface, sheet.find("fixation detected in reference image"))
+    if detected == ABSENT:
+        raise scene_camera_error(
+            file.name, "Run the Marker Mapper or the Reference Image Mapper, and use its fixations."
+        )
+    units = ("normalized",) if on_surface != ABSENT else ("px",)
+    position = sheet.find("fixation x", units=units), sheet.find("fixation y", units=units)
+    section, start = sheet.find("section id", "recording id"), sheet.find("start timestamp")
+    duration = sheet.find("duration")
+    sections_file = file.path.with_name("sections.csv".join(file.name.rsplit("fixations.csv", 1)))
+    has_listing = sections_file != file.path and sections_file.is_file()
+    listing = ExportFile(sections_file).sheet("section id") if has_listing else None
+    sections = _read_sections(listing, options) if listing else {}
+
+    trials = RowTrials(sheet, options)
+    for number, row in enumerate(sheet):
+        onset = sheet.number(row, start) / 1e6
+        heading, begins = sections.get(row[section], (Heading(), math.nan))
+        # A spreadsheet rounds nanoseconds to hours, which would make every fixation look early.
+        is_rounded = "E+" in row[start].upper()
+        trials.begin(row[section], heading, onset if math.isnan(begins) else begins)
+        point = surface_point(
+            sheet, row, position, detected, 1 if on_surface != ABSENT else math.inf
+        )
+        trials.add_fixation(
+            number, math.nan if is_rounded else onset, sheet.number(row, duration), *point
+        )
+    if on_surface == ABSENT:
+        recording = trials.finish("pupil-reference-image", Frame.IMAGE)
+    else:
+        recording = trials.finish("pupil-marker-mapper", Frame.SURFACE)
+    if listing is None:
+        return replace(recording, columns=[])
+
+    def copy_without(viewer: str, folder: Path) -> None:
+        wearers = {key: heading.viewer for key, (heading, _) in sections.items()}
+        for table in (sheet, listing):
+            key = table.find("section id")
+            copy_without_viewer(table, _wearer_in(key, wearers), viewer, folder)
+
+    return replace(
+        recording, columns=listing.header, companions=(sections_file,), copy_without=copy_without
+    )
+
+
+def _wearer_in(position: int, wearers: dict[str, str]) -> ViewerOf:
+    return lambda _, row: wearers.get(row[position], "")
+
+
+def surface_point(
+    sheet: Sheet, row: Row, position: tuple[int, int], detected: int, size: float
+) -> tuple[float, float]:
+    """A fixation that missed the surface keeps its position, unless that lies on the surface."""
+    x, y = sheet.number(row, position[0]), sheet.number(row, position[1])
+    flag = row[detected].strip().lower()
+    missed = flag in ("false", "falsch", "faux") or to_number(flag) == 0
+    return (math.nan, math.nan) if missed and 0 <= x < size and 0 <= y < size else (x, y)
+
+
+def _read_sections(sheet: Sheet, options: ReadOptions) -> dict[str, tuple[Heading, float]]:
+    """Each section's wearer and task, and when it began."""
+    section, start = sheet.find("section id"), sheet.find("section start time")
+    wearer = sheet.find_chosen(options.viewer_column, "wearer name")
+    task = sheet.find_chosen(options.task_column)
+    return {
+        row[section]: (
+            Heading(row[wearer].strip(), task=row[task].strip()),
+            math.nan if "E+" in row[start].upper() else sheet.number(row, start) / 1e6,
+        )
+        for row in sheet
+    }

@@ -1,0 +1,124 @@
+"""A streamed table whose columns are found by name, since users choose which ones to export."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from cbir.errors import UserError
+from cbir.library.table_numbers import decimal_mark, parse_number
+from cbir.wording import some_of
+
+if TYPE_CHECKING:
+    from gaze.formats.export_file import ExportFile
+
+Row = list[str]
+ABSENT = -1
+"""The position of a column that the file lacks. Every row ends with an empty cell."""
+
+_UNIT = re.compile(r"[(\[](.*)[)\]]\s*$")
+_MILLISECONDS = {"ms": 1, "s": 1e3, "us": 1e-3, "μs": 1e-3, "ns": 1e-6}
+
+
+def column_key(name: str) -> str:
+    """'Gaze point X [DACS px]' gives 'gazepointx'."""
+    return _letters(_UNIT.sub("", name[:200]))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+class Sheet:
+    def __init__(
+        self,
+        file: "ExportFile",
+        header: Row,
+        header_line: int,
+        delimiter: str,
+    ) -> None:
+        self.file = file
+        self.header = [name.strip() for name in header]
+        self.delimiter = delimiter
+        self.header_line = self.line = header_line
+        self._marks: dict[int, str | None] = {}
+
+    def find(self, *names: str, units: tuple[str, ...] | None = None) -> int:
+        """The position of the first name that the file has, in one of `units` if they are given."""
+        for key in map(column_key, names):
+            for position, name in enumerate(self.header):
+                if column_key(name) == key and (units is None or self.unit(position) in units):
+                    return position
+        return ABSENT
+
+    def find_chosen(self, chosen: str | None, *usual: str) -> int:
+        """The column that the user named, which must exist, or else one of the usual ones."""
+        if chosen is None:
+            return self.find(*usual)
+        position = self.header.index(chosen) if chosen in self.header else self.find(chosen)
+        if position == ABSENT:
+            known = some_of([name for name in self.header if name], 30)
+            raise UserError(f"{self.file.name} has no column named {chosen!r}. It has: {known}.")
+        return position
+
+    def unit(self, position: int) -> str:
+        unit = _UNIT.search(self.header[position]) if position != ABSENT else None
+        return _letters(unit[1]) if unit else ""
+
+    def milliseconds_per_unit(self, position: int, unlabelled: float) -> float:
+        return _MILLISECONDS.get(self.unit(position), unlabelled)
+
+    @cached_property
+    def first_rows(self) -> list[Row]:
+        return [row for _, row in islice(self.numbered_rows(), 2000)]
+
+    def __iter__(self) -> Iterator[Row]:
+        for line, row in self.numbered_rows():
+            self.line = line
+            yield row
+
+    def number(self, row: Row, position: int) -> float:
+        """NaN for a missing value."""
+        cell = row[position]
+        if not cell:
+            return math.nan
+        if "." not in cell or self._mark(position) == ".":
+            try:
+                if abs(value := float(cell)) < 1e20:
+                    return value
+            except ValueError:
+                pass
+        try:
+            return parse_number(cell.strip(), self._mark(position))
+        except ValueError as problem:
+            raise self.error(f"{self.header[position]} is {cell[:40]!r}, {problem}") from None
+
+    def error(self, problem: str) -> UserError:
+        return UserError(f"{self.file.name}, line {self.line}: {problem}.")
+
+    def _mark(self, position: int) -> str | None:
+        """The column's decimal mark or, where its first rows do not show one, the table's."""
+        if position not in self._marks:
+            own = {row[position].strip() for row in self.first_rows}
+            others = (cell.strip() for row in self.first_rows[:200] for cell in row)
+            self._marks[position] = decimal_mark(own, "\t") or decimal_mark(
+                own.union(others), self.delimiter
+            )
+        return self._marks[position]
+
+    def numbered_rows(self) -> Iterator[tuple[int, Row]]:
+        width = len(self.header)
+        line = self.header_line
+        try:
+            rows = self.file.rows_after(self.header_line, self.delimiter)
+            for line, row in enumerate(rows, self.header_line + 1):
+                # Files that were joined end to end repeat their header.
+                if any(row) and [cell.strip("\ufeff ") for cell in row[:2]] != self.header[:2]:
+                    if any(row[width:]):
+                        raise csv.Error(f"the header has {width} cells and this row has {len(row)}")
+                    yield line, row + [""] * max(1, width + 1 - len(row))
+        except csv.Error as problem:
+            raise UserError(f"{self.file.name}, line {line}: {problem}.") from problem

@@ -1,0 +1,66 @@
+"""Tobii Pro Lab's data export, as TSV or xlsx."""
+
+import numpy as np
+
+from cbir.errors import UserError
+from gaze.formats.export_file import ExportFile
+from gaze.formats.media import scene_camera_error, viewer_from
+from gaze.formats.recording import ReadOptions, Recording
+from gaze.formats.sheet import ABSENT, Sheet
+from gaze.formats.tobii_rows import NO_PAIR, TobiiColumns, find_pair, gather
+
+_OWN_COLUMNS = "Eye movement type|Presented Stimulus name|Presented Media name|Sensor"
+_SCREEN_PIXELS = "", "dacspx", "px"
+
+
+def read(file: ExportFile, options: ReadOptions) -> Recording | None:
+    sheet = file.sheet("Recording timestamp|Fixation point X|Gaze point X", _OWN_COLUMNS)
+    if sheet is None:
+        return None
+    media = sheet.find("Presented Media name", "Presented Stimulus name")
+    screen = sheet.find("Recording resolution width"), sheet.find("Recording resolution height")
+    only_video = sheet.find("Recording media name") != ABSENT and media == screen[0] == ABSENT
+    if only_video or sheet.find("Gaze point 3D X", "Pupil position left X", "Gyro X") != ABSENT:
+        raise scene_camera_error(
+            file.name,
+            "Map the gaze onto a snapshot in Pro Lab, and save that as the plain gaze CSV.",
+        )
+    columns = TobiiColumns(
+        viewer=sheet.find_chosen(options.viewer_column, "Participant name"),
+        recording=sheet.find("Recording name"),
+        task=sheet.find_chosen(options.task_column),
+        time=sheet.find("Recording timestamp"),
+        media=sheet.find_chosen(options.stimulus_column) if options.stimulus_column else media,
+        media_corner=find_pair(sheet, "Presented Media position {}", *_SCREEN_PIXELS),
+        media_size=(sheet.find("Presented Media width"), sheet.find("Presented Media height")),
+        screen=screen,
+        kind=sheet.find("Eye movement type"),
+        index=sheet.find("Eye movement type index"),
+        duration=sheet.find("Gaze event duration", "Eye movement event duration"),
+        fixation=find_pair(sheet, "Fixation point {}", *_SCREEN_PIXELS),
+        gaze=find_pair(sheet, "Gaze point {}", *_SCREEN_PIXELS),
+        events=[sheet.find("Event"), sheet.find("Event value")],
+        sensor=sheet.find("Sensor"),
+        validity=NO_PAIR,
+    )
+    if ABSENT in columns.fixation and ABSENT in columns.gaze:
+        raise UserError(
+            f"{file.name} has no positions in screen pixels. Export it again with Fixation point."
+        )
+    return gather(
+        sheet,
+        columns,
+        options,
+        format_name="tobii-pro-lab",
+        relative_to_media=False,
+        time_unit_ms=_time_unit_ms(sheet, columns.time),
+        viewer=viewer_from(file.name),
+    )
+
+
+def _time_unit_ms(sheet: Sheet, time: int) -> float:
+    """Unlabelled timestamps are microseconds or milliseconds, as the export's settings had it."""
+    steps = np.diff([sheet.number(row, time) for row in sheet.first_rows])
+    steps = steps[steps > 0]
+    # The fastest trackers step by over 400 microseconds, and a list of events by under 400 ms.
+    return sheet.milliseconds_per_unit(time, 1e-3 if len(steps) and np.median(steps) > 400 else 1)

@@ -1,0 +1,173 @@
+"""Stores a plan as sessions, viewings and fixations: all of it, or nothing."""
+
+import dataclasses
+import hashlib
+import math
+import uuid
+from collections import Counter
+from dataclasses import asdict, dataclass
+from functools import partial
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import connection, transaction
+
+from cbir.errors import UserError
+from cbir.library.models import Collection
+from cbir.library.names import clean_name
+from cbir.library.storage import delete_folder
+from cbir.wording import count_of
+from gaze.importing.planning import FilePlan, Plan, PlannedViewing
+from gaze.models import Fixation, GazeSession, ViewerRecord, Viewing
+
+_SAME_LOOK = ("image_id", "viewer", "source", "fingerprint")
+_SAME_OCCASION = ("image_id", "viewer", "source", "task", "trial")
+
+
+@dataclass
+class Stored:
+    name: str
+    viewings: int = 0
+    fixations: int = 0
+    already_there: int = 0
+    """Viewings that were stored before, with the same fixations."""
+    repeats: int = 0
+    """New viewings that share viewer, image, task and trial with a stored one."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.name}: {count_of(self.viewings, 'viewing')} added, with "
+            f"{count_of(self.fixations, 'fixation')}; {self.already_there:,} already there."
+        )
+
+
+def store(
+    collection: Collection, plan: Plan, *, replace: bool = False, session: GazeSession | None = None
+) -> list[Stored]:
+    """With `replace`, a file that was imported before is placed afresh. So is a `session`."""
+    for question in plan.questions[:1]:
+        raise UserError(question)
+    files = [file for file in plan.files if file.viewings]
+    replace = replace or session is not None
+    folders = [session.folder if session else f"gaze/{uuid.uuid4().hex}" for _ in files]
+    try:
+        # Copying gigabytes inside the transaction would keep the database locked.
+        digests = [
+            session.digest if session else _keep_original(file, folder)
+            for file, folder in zip(files, folders, strict=True)
+        ]
+        with transaction.atomic():
+            collection.mark_changed()
+            return [
+                _store_file(collection, plan, *each, replace=replace, session=session)
+                for each in zip(files, folders, digests, strict=True)
+            ]
+    except OSError as error:
+        raise UserError(f"Could not keep the original: {error.strerror}.") from error
+    finally:
+        for folder in folders:
+            if not GazeSession.objects.filter(folder=folder).exists():
+                delete_folder(folder)
+
+
+def _keep_original(file: FilePlan, folder: str) -> str:
+    for path in (file.file.path, *file.recording.companions):
+        with path.open("rb") as source:
+            default_storage.save(f"{folder}/{clean_name(path.name)}", File(source))
+    with file.file.path.open("rb") as source:
+        return hashlib.file_digest(source, "sha256").hexdigest()
+
+
+def _store_file(
+    collection: Collection,
+    plan: Plan,
+    file: FilePlan,
+    folder: str,
+    digest: str,
+    *,
+    replace: bool,
+    session: GazeSession | None,
+) -> Stored:
+    stored = Stored(clean_name(file.file.name))
+    choices = plan.choices.for_only(file.file.name, file.viewer_names.values())
+    # A saved mapping may change later, so the session keeps the one that it was read by.
+    choices.reading = dataclasses.replace(choices.reading, mapping=file.recording.mapping)
+    if session:
+        session.refresh_from_db()
+    earlier = session or collection.gaze_sessions.filter(digest=digest).first()
+    viewers = set(file.viewer_names.values())
+    is_same_people = earlier and viewers == {record.viewer for record in earlier.records.all()}
+    if earlier and earlier.being_erased:
+        raise UserError(f"A viewer is being erased from {earlier.name}. Try again in a moment.")
+    if earlier and not (is_same_people or replace):
+        raise UserError(
+            f"{stored.name} was imported before, with other viewers. Place that session again, "
+            "or delete it first."
+        )
+    excluded = (
+        set(earlier.viewings.filter(excluded=True).values_list("viewer", flat=True))
+        if earlier
+        else set()
+    )
+    if earlier and replace:
+        earlier.viewings.all().delete()
+    new = _not_yet_stored(collection, file.viewings, stored)
+    if not new and not (earlier and replace):
+        return stored
+
+    session = earlier or GazeSession(collection=collection, digest=digest)
+    if earlier and earlier.folder != folder:
+        transaction.on_commit(partial(delete_folder, earlier.folder))
+    session.name, session.folder, session.format = stored.name, folder, file.recording.format
+    session.choices, session.notes = choices.model_dump(mode="json"), file.recording.notes
+    added = {planned.viewing.fingerprint for planned in new}
+    session.also_holds = sorted({planned.viewing.fingerprint for planned in file.viewings} - added)
+    session.save()
+    session.records.all().delete()
+    quality = {name: asdict(measured) for name, measured in file.recording.quality.items()}
+    ViewerRecord.objects.bulk_create(
+        ViewerRecord(session=session, viewer=viewer, name_in_file=name, **quality.get(name, {}))
+        for name, viewer in file.viewer_names.items()
+    )
+    for planned in new:
+        planned.viewing.session = session
+        planned.viewing.excluded = planned.viewing.viewer in excluded
+    _insert(new)
+    stored.viewings, stored.fixations = len(new), sum(len(planned.fixations) for planned in new)
+    return stored
+
+
+def _not_yet_stored(
+    collection: Collection, viewings: list[PlannedViewing], stored: Stored
+) -> list[PlannedViewing]:
+    earlier = Viewing.objects.filter(session__collection=collection)
+    looks = Counter(earlier.values_list(*_SAME_LOOK))
+    occasions = set(earlier.values_list(*_SAME_OCCASION))
+    new = []
+    for planned in viewings:
+        look = tuple(getattr(planned.viewing, name) for name in _SAME_LOOK)
+        if looks[look]:
+            looks[look] -= 1
+            stored.already_there += 1
+        else:
+            stored.repeats += (
+                tuple(getattr(planned.viewing, n) for n in _SAME_OCCASION) in occasions
+            )
+            new.append(planned)
+    return new
+
+
+def _insert(viewings: list[PlannedViewing]) -> None:
+    Viewing.objects.bulk_create([planned.viewing for planned in viewings], batch_size=2000)
+    # Plain SQL is several times quicker than model instances, and SQLite is locked meanwhile.
+    insert = (
+        f"INSERT INTO {Fixation._meta.db_table} "
+        "(viewing_id, position, x, y, duration_ms, onset_ms) VALUES (%s, %s, %s, %s, %s, %s)"
+    )
+    with connection.cursor() as cursor:
+        for planned in viewings:
+            rows = [
+                (planned.viewing.pk, position, x, y, duration, None if math.isnan(onset) else onset)
+                for position, (x, y, duration, onset) in enumerate(planned.fixations.tolist())
+            ]
+            cursor.executemany(insert, rows)

@@ -1,0 +1,155 @@
+"""A collection's gaze sessions, and the quality of each viewer's recording in one."""
+
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.core.files.storage import default_storage
+from django.db.models import Count, OuterRef, Q, Subquery, Sum
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from cbir.jobs.models import failure_of
+from cbir.library.access import collection_for
+from cbir.library.models import Collection, Role
+from cbir.wording import count_of
+from gaze import sessions
+from gaze.formats.export_file import MAX_EXPORT_BYTES
+from gaze.importing import drafts
+from gaze.importing.choices import Choices
+from gaze.models import POOR_SHARE, Draft, Fixation, GazeSession, ViewerRecord, Viewing
+
+IMAGES_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class RecordRow:
+    record: ViewerRecord
+    viewings: int
+    fixations: int
+    off_image: int
+    is_excluded: bool
+
+    @property
+    def off_share(self) -> float:
+        return self.off_image / (self.off_image + self.fixations or 1)
+
+    @property
+    def is_poor(self) -> bool:
+        return max(self.off_share, self.record.data_loss or 0) > POOR_SHARE
+
+
+def record_rows(collection: Collection, **only: GazeSession) -> list[RecordRow]:
+    """In a fixed number of queries, however many sessions there are."""
+    fixations = Fixation.objects.filter(viewing=OuterRef("pk")).values("viewing")
+    totals = (
+        Viewing.objects.filter(session__collection=collection, **only)
+        .values_list("session", "viewer")
+        .annotate(
+            viewings=Count("pk"),
+            on=Sum(Subquery(fixations.annotate(count=Count("pk")).values("count")), default=0),
+            off=Sum("off_image"),
+            left_out=Count("pk", filter=Q(excluded=True)),
+        )
+    )
+    by_record = {(row[0], row[1]): (row[2], row[3], row[4], row[5] > 0) for row in totals}
+    records = ViewerRecord.objects.filter(session__collection=collection, **only).order_by("viewer")
+    return [
+        RecordRow(record, *by_record.get((record.session_id, record.viewer), (0, 0, 0, False)))
+        for record in records
+    ]
+
+
+def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    listed = {
+        session.pk: (session, list[RecordRow]())
+        for session in collection.gaze_sessions.order_by("-pk")
+    }
+    for row in record_rows(collection):
+        listed[row.record.session_id][1].append(row)
+    own_drafts = collection.gaze_drafts.filter(owner__in=[request.user.pk])
+    context = {
+        "collection": collection,
+        "sessions": [
+            {
+                "session": session,
+                "viewers": len(rows),
+                "viewings": sum(row.viewings for row in rows),
+                "fixations": sum(row.fixations for row in rows),
+                "poor": sum(row.is_poor and not row.is_excluded for row in rows),
+                "excluded": sum(row.is_excluded for row in rows),
+            }
+            for session, rows in listed.values()
+        ],
+        "drafts": own_drafts.exclude(state=Draft.State.SAVED).order_by("created_at"),
+        "may_edit": collection.is_editable_by(request.user),
+        "max_bytes": MAX_EXPORT_BYTES,
+    }
+    return render(request, "gaze/sessions.html", context)
+
+
+def detail(request: HttpRequest, collection_id: int, session_id: int) -> HttpResponse:
+    session = _session(request, collection_id, session_id, Role.VIEWER)
+    images = session.collection.images.filter(viewings__session=session).distinct().order_by("name")
+    is_detected = any("detected" in note for note in session.notes)
+    context = {
+        "collection": session.collection,
+        "session": session,
+        "rows": record_rows(session.collection, session=session),
+        "images": images[:IMAGES_SHOWN],
+        "image_count": images.count(),
+        "detection": is_detected
+        and vars(Choices.model_validate(session.choices).reading.detection),
+        "may_edit": session.collection.is_editable_by(request.user),
+        "files": _file_names(session),
+        "erasing_failure": failure_of(sessions.erasing_subject(session)),
+        "poor_share": POOR_SHARE,
+    }
+    return render(request, "gaze/session.html", context)
+
+
+@never_cache
+def original(
+    request: HttpRequest, collection_id: int, session_id: int, number: int
+) -> FileResponse:
+    session = _session(request, collection_id, session_id, Role.EDITOR)
+    for name in _file_names(session)[number : number + 1]:
+        file = default_storage.open(f"{session.folder}/{name}")
+        return FileResponse(
+            file, as_attachment=True, filename=name, content_type="application/octet-stream"
+        )
+    raise Http404
+
+
+@require_POST
+def change(request: HttpRequest, collection_id: int, session_id: int) -> HttpResponse:
+    session = _session(request, collection_id, session_id, Role.EDITOR)
+    match request.POST.get("action"):
+        case "exclude" | "include" as action:
+            sessions.set_excluded(session, request.POST.get("viewer", ""), action == "exclude")
+        case "place" if not session.being_erased:
+            draft = drafts.start_placing_again(session, request.user.pk)
+            return redirect("gaze:review", collection_id, draft.pk)
+        case "erase":
+            count = sessions.erase_viewer(session.collection, request.POST.get("viewer", ""))
+            messages.success(request, f"Erased the viewer from {count_of(count, 'session')}.")
+            return redirect("gaze:sessions", collection_id)
+        case "delete":
+            sessions.delete_session(session)
+            messages.success(request, f"Deleted {session.name} and its fixations.")
+            return redirect("gaze:sessions", collection_id)
+    return redirect("gaze:session", collection_id, session_id)
+
+
+def _session(request: HttpRequest, collection_id: int, session_id: int, needs: Role) -> GazeSession:
+    collection = collection_for(request, collection_id, needs)
+    return get_object_or_404(collection.gaze_sessions, pk=session_id)
+
+
+def _file_names(session: GazeSession) -> list[str]:
+    """None while they still hold an erased viewer."""
+    if session.being_erased or not default_storage.exists(session.folder):
+        return []
+    return sorted(default_storage.listdir(session.folder)[1])
