@@ -1,0 +1,64 @@
+"""Dwell, count, first-fixation time and revisits: for one viewing in one area, then pooled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cbir.regions.features.regions import Box, Floats
+
+
+@dataclass(frozen=True)
+class Measures:
+    """The last two are None if the viewing never entered the area."""
+
+    dwell_ms: float
+    count: int
+    first_ms: float | None
+    revisits: int | None
+
+
+@dataclass(frozen=True)
+class Pooled:
+    entered: int
+    """How many viewings have a fixation in the area."""
+    share: float
+    """Of the dwell of all viewings together. For a region, this is C_i."""
+    dwell_ms: float
+    """The mean of all viewings, as is `count`."""
+    count: float
+    first_ms: float | None
+    """The median of the viewings that entered."""
+    revisits: float | None
+    """The mean of the viewings that entered."""
+
+
+def in_box(points: Floats, box: Box) -> NDArray[np.bool_]:
+    """(n,) for rows that start with x and y. The far edges are outside, as for the image."""
+    x, y = points[:, 0], points[:, 1]
+    return (x >= box.x) & (x < box.x + box.width) & (y >= box.y) & (y < box.y + box.height)
+
+
+def measure(inside: NDArray[np.bool_], durations: Floats, onsets: Floats) -> Measures:
+    """From three (n,) arrays in viewing order. A visit is a run of fixations inside."""
+    hits = np.flatnonzero(inside)
+    if not len(hits):
+        return Measures(0, 0, None, None)
+    revisits = int((np.diff(hits) > 1).sum())
+    return Measures(float(durations[hits].sum()), len(hits), float(onsets[hits[0]]), revisits)
+
+
+def pool(viewings: Sequence[Measures], total_ms: float) -> Pooled:
+    """`total_ms` is these viewings' dwell on the whole image."""
+    firsts = [each.first_ms for each in viewings if each.first_ms is not None]
+    revisits = [each.revisits for each in viewings if each.revisits is not None]
+    return Pooled(
+        len(firsts),
+        sum(each.dwell_ms for each in viewings) / (total_ms or 1),
+        fmean(each.dwell_ms for each in viewings),
+        fmean(each.count for each in viewings),
+        median(firsts) if firsts else None,
+        fmean(revisits) if revisits else None,
+    )
