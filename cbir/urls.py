@@ -7,6 +7,7 @@ urlpatterns = [
     path("", include("cbir.library.urls")),
     path("", include("cbir.regions.urls")),
     path("", include("gaze.urls")),
+    path("", include("gaze.looking.urls")),
     path("", include("retrieval.urls")),
     path("accounts/", include("cbir.accounts.urls")),
     path("admin/", admin.site.urls),

@@ -1,0 +1,49 @@
+"""The rows of the page's two CSV files."""
+
+from collections.abc import Iterator
+
+from cbir.csv_export import Cell
+from gaze.looking.scene import Scene
+from gaze.looking.tracks import Track, tracks_of
+
+_VIEWING = ("image", "viewer", "task", "trial", "source")
+FIXATION_COLUMNS = (*_VIEWING, "x", "y", "onset_ms", "duration_ms")
+MEASURE_COLUMNS = (
+    *(*_VIEWING, "session"),
+    *("area", "area_kind", "area_x", "area_y", "area_width", "area_height"),
+    *("dwell_ms", "dwell_share", "fixation_count", "first_fixation_ms", "revisits", "onsets"),
+)
+
+
+def measure_rows(scene: Scene) -> Iterator[list[Cell]]:
+    """A row for each viewing and area. A viewing that both groups hold is written once."""
+    tracks = {track.viewing.pk: track for group in scene.groups for track in group.tracks}
+    for track in tracks.values():
+        total = float(track.durations.sum()) or 1
+        for area in scene.areas:
+            measures = area.measure(track)
+            yield [
+                *_viewing(scene, track),
+                track.viewing.session.name,
+                area.name,
+                area.kind,
+                *(round(value, 2) for value in area.bounds),
+                round(measures.dwell_ms, 3),
+                round(measures.dwell_ms / total, 6),
+                measures.count,
+                measures.first_ms and round(measures.first_ms, 3),
+                measures.revisits,
+                track.timing,
+            ]
+
+
+def fixation_rows(scene: Scene) -> Iterator[list[Cell]]:
+    """All of the image's, as stored: a derived onset would be imported again as a recorded one."""
+    for track in tracks_of(scene.viewings):
+        for x, y, duration, onset in track.fixations.tolist():
+            yield [*_viewing(scene, track), x, y, onset, duration]
+
+
+def _viewing(scene: Scene, track: Track) -> list[Cell]:
+    viewing = track.viewing
+    return [scene.image.name, viewing.viewer, viewing.task, viewing.trial, viewing.source]
