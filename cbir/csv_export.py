@@ -9,10 +9,9 @@ from collections.abc import Iterable, Sequence
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
-Cell = str | float | None
+from cbir.formula_guard import guarded
 
-# A spreadsheet that splits on semicolons or tabs starts a new cell after one, despite our quotes.
-_BEFORE_A_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])')
+Cell = str | float | None
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
@@ -36,5 +35,5 @@ def csv_response(name: str, header: Sequence[str], rows: Iterable[Sequence[Cell]
 
 def _written(cell: Cell) -> str:
     if isinstance(cell, str):
-        return _BEFORE_A_FORMULA.sub(r"\1'", cell)
+        return guarded(cell)
     return "" if cell is None or math.isnan(cell) else f"{cell:.15g}"

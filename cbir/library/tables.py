@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbir.errors import UserError
+from cbir.formula_guard import unguarded
 from cbir.library.table_numbers import decimal_mark, parse_number
 from cbir.library.text_files import read_text
 
@@ -81,7 +82,7 @@ def parse_table(
     line = header_line + 1
     try:
         for raw_cells in reader:
-            cells = [cell.strip() for cell in raw_cells]
+            cells = [unguarded(cell.strip()) for cell in raw_cells]
             # Files that were joined end to end repeat their header.
             is_header = all(
                 column_name(cell) == name for cell, name in zip(cells, header, strict=False)

@@ -1,7 +1,6 @@
 """Stores a plan as sessions, viewings and fixations: all of it, or nothing."""
 
 import dataclasses
-import hashlib
 import math
 import uuid
 from collections import Counter
@@ -11,12 +10,14 @@ from functools import partial
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
+from django.db.models import Q
 
 from cbir.errors import UserError
 from cbir.library.models import Collection
 from cbir.library.names import clean_name
 from cbir.library.storage import delete_folder
 from cbir.wording import count_of
+from gaze.importing.choices import Choices
 from gaze.importing.planning import FilePlan, Plan, PlannedViewing
 from gaze.models import Fixation, GazeSession, ViewerRecord, Viewing
 
@@ -52,16 +53,17 @@ def store(
     folders = [session.folder if session else f"gaze/{uuid.uuid4().hex}" for _ in files]
     try:
         # Copying gigabytes inside the transaction would keep the database locked.
-        digests = [
-            session.digest if session else _keep_original(file, folder)
-            for file, folder in zip(files, folders, strict=True)
-        ]
+        for file, folder in [] if session else zip(files, folders, strict=True):
+            _keep_original(file, folder)
         with transaction.atomic():
             collection.mark_changed()
-            return [
-                _store_file(collection, plan, *each, replace=replace, session=session)
-                for each in zip(files, folders, digests, strict=True)
-            ]
+            stored = []
+            for file, folder in zip(files, folders, strict=True):
+                same = Q(pk=session.pk) if session else Q(digest=file.file.digest)
+                earlier = collection.gaze_sessions.filter(same).first()
+                target = earlier or GazeSession(collection=collection, digest=file.file.digest)
+                stored.append(_store_file(target, file, plan.choices, folder, replace))
+            return stored
     except OSError as error:
         raise UserError(f"Could not keep the original: {error.strerror}.") from error
     finally:
@@ -70,71 +72,64 @@ def store(
                 delete_folder(folder)
 
 
-def _keep_original(file: FilePlan, folder: str) -> str:
+def _keep_original(file: FilePlan, folder: str) -> None:
     for path in (file.file.path, *file.recording.companions):
         with path.open("rb") as source:
             default_storage.save(f"{folder}/{clean_name(path.name)}", File(source))
-    with file.file.path.open("rb") as source:
-        return hashlib.file_digest(source, "sha256").hexdigest()
 
 
 def _store_file(
-    collection: Collection,
-    plan: Plan,
-    file: FilePlan,
-    folder: str,
-    digest: str,
-    *,
-    replace: bool,
-    session: GazeSession | None,
+    session: GazeSession, file: FilePlan, choices: Choices, folder: str, replace: bool
 ) -> Stored:
     stored = Stored(clean_name(file.file.name))
-    choices = plan.choices.for_only(file.file.name, file.viewer_names.values())
-    # A saved mapping may change later, so the session keeps the one that it was read by.
-    choices.reading = dataclasses.replace(choices.reading, mapping=file.recording.mapping)
-    if session:
-        session.refresh_from_db()
-    earlier = session or collection.gaze_sessions.filter(digest=digest).first()
-    viewers = set(file.viewer_names.values())
-    is_same_people = earlier and viewers == {record.viewer for record in earlier.records.all()}
-    if earlier and earlier.being_erased:
-        raise UserError(f"A viewer is being erased from {earlier.name}. Try again in a moment.")
-    if earlier and not (is_same_people or replace):
-        raise UserError(
-            f"{stored.name} was imported before, with other viewers. Place that session again, "
-            "or delete it first."
-        )
-    excluded = (
-        set(earlier.viewings.filter(excluded=True).values_list("viewer", flat=True))
-        if earlier
-        else set()
-    )
-    if earlier and replace:
-        earlier.viewings.all().delete()
-    new = _not_yet_stored(collection, file.viewings, stored)
-    if not new and not (earlier and replace):
+    excluded = _reopen(session, file, replace) if session.pk else set()
+    new = _not_yet_stored(session.collection, file.viewings, stored)
+    if not new and not (session.pk and replace):
         return stored
-
-    session = earlier or GazeSession(collection=collection, digest=digest)
-    if earlier and earlier.folder != folder:
-        transaction.on_commit(partial(delete_folder, earlier.folder))
-    session.name, session.folder, session.format = stored.name, folder, file.recording.format
-    session.choices, session.notes = choices.model_dump(mode="json"), file.recording.notes
+    if session.pk and session.folder != folder:
+        transaction.on_commit(partial(delete_folder, session.folder))
+    session.name, session.folder = stored.name, folder
     added = {planned.viewing.fingerprint for planned in new}
     session.also_holds = sorted({planned.viewing.fingerprint for planned in file.viewings} - added)
-    session.save()
-    session.records.all().delete()
-    quality = {name: asdict(measured) for name, measured in file.recording.quality.items()}
-    ViewerRecord.objects.bulk_create(
-        ViewerRecord(session=session, viewer=viewer, name_in_file=name, **quality.get(name, {}))
-        for name, viewer in file.viewer_names.items()
-    )
+    _save_session(session, file, choices)
     for planned in new:
         planned.viewing.session = session
         planned.viewing.excluded = planned.viewing.viewer in excluded
     _insert(new)
     stored.viewings, stored.fixations = len(new), sum(len(planned.fixations) for planned in new)
     return stored
+
+
+def _reopen(session: GazeSession, file: FilePlan, replace: bool) -> set[str]:
+    """Make way for the session's file to be stored again. Returns its excluded viewers."""
+    if session.being_erased:
+        raise UserError(f"A viewer is being erased from {session.name}. Try again in a moment.")
+    viewers = set(session.records.values_list("viewer", flat=True))
+    if not replace and viewers != set(file.viewer_names.values()):
+        raise UserError(
+            f"{file.file.name} is the same file as {session.name}, which has other viewers. "
+            "Place that session again, or delete it first."
+        )
+    excluded = set(session.viewings.filter(excluded=True).values_list("viewer", flat=True))
+    if replace:
+        session.viewings.all().delete()
+    return excluded
+
+
+def _save_session(session: GazeSession, file: FilePlan, choices: Choices) -> None:
+    recording = file.recording
+    choices = choices.for_only(file.file.name, file.viewer_names.values())
+    # A saved mapping may change later, so the session keeps the one that it was read by.
+    choices.reading = dataclasses.replace(choices.reading, mapping=recording.mapping)
+    session.format, session.notes = recording.format, recording.notes
+    session.choices = choices.model_dump(mode="json")
+    session.save()
+    session.records.all().delete()
+    quality = {name: asdict(measured) for name, measured in recording.quality.items()}
+    ViewerRecord.objects.bulk_create(
+        ViewerRecord(session=session, viewer=viewer, name_in_file=name, **quality.get(name, {}))
+        for name, viewer in file.viewer_names.items()
+    )
 
 
 def _not_yet_stored(

@@ -51,13 +51,18 @@ def review_context(draft: Draft, posted: QueryDict, typed: QueryDict | None) -> 
         posted.get("preview_viewer", "") if posted.get("preview_viewer") in viewers else EVERYONE
     )
     form = _form(files, plan, typed)
+    others = draft.collection.gaze_sessions.exclude(drafts=draft)
+    imported = dict(others.values_list("digest", "name"))
     needs_mapping = plan.choices.reading.mapping or (
         not recordings and any(len(file.unmapped_columns) > 2 for file in files)
     )
     return {
         "plan": plan,
         "form": form,
-        "files": [(file, plan.choices.viewers.get(file.name, "")) for file in files],
+        "files": [
+            (file, plan.choices.viewers.get(file.name, ""), imported.get(file.digest))
+            for file in files
+        ],
         "questions": plan.questions if recordings else [],
         "stimuli": stimuli,
         "focus": focus,

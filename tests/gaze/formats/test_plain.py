@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cbir.csv_export import csv_text
 from cbir.errors import UserError
 from gaze.formats.reading import read_gaze
 
@@ -118,3 +119,9 @@ def test_a_workbook_reads_as_the_csv_does(write, tmp_path):
     for in_book, in_csv in zip(*trials, strict=True):
         assert in_book.heading == in_csv.heading
         np.testing.assert_array_equal(in_book.fixations, in_csv.fixations)
+
+
+def test_exported_names_come_back_as_they_were(write):
+    text = csv_text(HEADER.strip().split(","), [["a.jpg", "=cmd;-1", -5, 2, 3]])
+    (trial,) = read_gaze(write("gaze.csv", text)).trials
+    assert (trial.heading.viewer, trial.fixations[0, 0]) == ("=cmd;-1", -5)
