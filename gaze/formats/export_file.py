@@ -111,7 +111,7 @@ class ExportFile:
                 for number, row in enumerate(sheet.values, 1):
                     if number % PROGRESS_ROWS == 0:
                         self._progress(min(number / stated_rows, 1))
-                    yield ["" if cell is None else plain_text(str(cell)) for cell in row]
+                    yield ["" if cell is None else plain_text(str(cell)).strip() for cell in row]
         except (
             zipfile.BadZipFile,
             zlib.error,
@@ -141,9 +141,17 @@ class ExportFile:
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == "\t":
-        # Trackers do not quote tab-separated cells, and a logged key may be a lone quote.
-        return (line.rstrip("\r\n").replace('"', "").split("\t") for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        return map(_split_at_tabs, lines)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    return ([cell.strip() for cell in row] for row in rows)
+
+
+def _split_at_tabs(line: str) -> list[str]:
+    # Trackers do not quote these cells, and a logged key may be a lone quote.
+    line = line.rstrip("\r\n ").replace('"', "")
+    cells = line.split("\t")
+    # Stripping every cell of every row would double the time for a large export.
+    return [cell.strip() for cell in cells] if " \t" in line or "\t " in line else cells
 
 
 def plain_text(text: str) -> str:

@@ -19,7 +19,7 @@ Row = list[str]
 ABSENT = -1
 """The position of a column that the file lacks. Every row ends with an empty cell."""
 
-_UNIT = re.compile(r"[(\[](.*)[)\]]\s*$")
+_UNIT = re.compile(r"[(\[\uff08\uff3b](.*)[)\]\uff09\uff3d]\s*$")
 _MILLISECONDS = {"ms": 1, "s": 1e3, "us": 1e-3, "μs": 1e-3, "ns": 1e-6}
 
 
@@ -99,6 +99,11 @@ class Sheet:
     def error(self, problem: str) -> UserError:
         return UserError(f"{self.file.name}, line {self.line}: {problem}.")
 
+    def _is_data(self, row: Row) -> bool:
+        """Files that were joined end to end repeat their header, and spreadsheets add totals."""
+        start = [cell.strip("\ufeff ") for cell in row[:2]]
+        return start != self.header[:2] and start[0].casefold() not in ("total", "grand total")
+
     def _mark(self, position: int) -> str | None:
         """The column's decimal mark or, where its first rows do not show one, the table's."""
         if position not in self._marks:
@@ -115,8 +120,7 @@ class Sheet:
         try:
             rows = self.file.rows_after(self.header_line, self.delimiter)
             for line, row in enumerate(rows, self.header_line + 1):
-                # Files that were joined end to end repeat their header.
-                if any(row) and [cell.strip("\ufeff ") for cell in row[:2]] != self.header[:2]:
+                if any(row) and self._is_data(row):
                     if any(row[width:]):
                         raise csv.Error(f"the header has {width} cells and this row has {len(row)}")
                     yield line, row + [""] * max(1, width + 1 - len(row))

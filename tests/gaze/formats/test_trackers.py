@@ -253,3 +253,11 @@ def test_an_edited_export_is_read_or_refused(write, name, edits, near_the_top):
     for trial in recording.trials:
         assert np.isfinite(trial.fixations[:, :3]).all()
         assert (trial.fixations[:, 2] >= 0).all()
+
+
+@pytest.mark.parametrize("between", ["\t", ";"])
+def test_padding_blank_lines_and_a_totals_row_change_nothing(inspect, write, between):
+    header, *lines = made_up.REPORT.splitlines()
+    untidy = [header, lines[0].replace("\t", " \t "), "   ", *lines[1:], "Total\t9\t9\t9\t9"]
+    text = "\n".join(untidy).replace("\t", between)
+    assert inspect(write("r", text)) == inspect(write("r", made_up.REPORT))
