@@ -1,5 +1,6 @@
 import shutil
 import uuid
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -30,5 +31,5 @@ def local_path(name: str) -> Path:
 
 
 def delete_folder(name: str) -> None:
-    if local_path(name).exists():
+    with suppress(FileNotFoundError):
         shutil.rmtree(local_path(name))

@@ -11,7 +11,7 @@ from gaze.formats.recording import Frame, Stimulus
 
 Fit = Literal["fit", "fill", "centred"]
 
-_FRACTIONS = (Frame.SCREEN_FRACTION, Frame.SURFACE, Frame.SURFACE_FROM_BOTTOM)
+FRACTIONS = (Frame.MEDIA_FRACTION, Frame.SCREEN_FRACTION, Frame.SURFACE, Frame.SURFACE_FROM_BOTTOM)
 _FROM_BOTTOM = (Frame.SCREEN_FROM_BOTTOM, Frame.SURFACE_FROM_BOTTOM)
 
 
@@ -46,13 +46,17 @@ def transform_for(
     """`screen` is the file's. What neither the file nor the user says is never guessed."""
     if frame is Frame.IMAGE and not stimulus.rectangle:
         return Transform(np.ones(2), np.zeros(2))
+    if frame is Frame.MEDIA_FRACTION and not stimulus.rectangle:
+        return Transform(np.array(image, float), np.zeros(2))
     screen = screen or layout.screen
     fills = layout.fit == "fill" and not (stimulus.rectangle or layout.rectangle)
-    if frame in _FRACTIONS and fills:
+    if frame in FRACTIONS and fills:
         screen = screen or Size(1, 1)
     place = _rectangle(stimulus, screen, image, layout)
+    if frame is Frame.MEDIA and not (stimulus.rectangle or layout.rectangle):
+        place = place._replace(x=0, y=0)  # These points count from the media's corner already.
     to_screen, origin = np.ones(2), np.zeros(2)
-    if frame in _FRACTIONS:
+    if frame in FRACTIONS:
         to_screen *= _known(screen)
     if frame in _FROM_BOTTOM:
         to_screen[1], origin[1] = -to_screen[1], _known(screen).height

@@ -20,6 +20,7 @@ from gaze.formats.sheet import Sheet
 from gaze.formats.timed_trials import Showing, cut_into_trials
 
 _COLUMNS = ["timestamp", "x_coordinate", "y_coordinate"]
+_LOST = re.compile(r"(?i)(^|\t)(n/a|nan|\.)\t")
 _FRAMES = {("top", "left"): Frame.SCREEN, ("bottom", "left"): Frame.SCREEN_FROM_BOTTOM}
 
 
@@ -65,7 +66,7 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     sidecar = neighbours.sidecar("physio.json")
     presentation = _part(neighbours.sidecar("events.json"), "StimulusPresentation")
     frame = _frame(file, sidecar, presentation)
-    _require_one_eye(file, sidecar, options)
+    neighbours.used += _other_eyes(file, sidecar, options)
     samples, notes = _read_samples(file, sidecar)
 
     first_stamp, unit_ms = samples[0, 0], _time_unit_ms(file, samples[:, 0], sidecar)
@@ -122,16 +123,26 @@ def _frame(file: ExportFile, sidecar: dict[str, Any], presentation: dict[str, An
     return _FRAMES[origin]
 
 
-def _require_one_eye(file: ExportFile, sidecar: dict[str, Any], options: ReadOptions) -> None:
+def _other_eyes(file: ExportFile, sidecar: dict[str, Any], options: ReadOptions) -> list[Path]:
+    """The files of the recording's other eyes. Each look counts once, so only one eye is read."""
     eye = str(sidecar.get("RecordedEye", "")).lower()
-    first = file.path.with_name(re.sub(r"recording-eye\d", "recording-eye1", file.name))
     if options.eye and eye in ("left", "right") and eye != options.eye:
         raise UserError(f"{file.name} holds the {eye} eye, not the {options.eye}.")
-    if not options.eye and first != file.path and first.exists():
-        raise UserError(
-            f"{file.name} is another eye of {first.name}, and each look should count once. "
-            "Use that file, or choose this one with --eye."
+    names = (re.sub(r"recording-eye\d", f"recording-eye{n}", file.name) for n in (1, 2, 3))
+    eyes = [path for name in dict.fromkeys(names) if (path := file.path.with_name(name)).exists()]
+    if len(eyes) > 1 and not (options.eye and eye):
+        tracked = [sum(not _LOST.search(line) for line in ExportFile(p).lines()) for p in eyes]
+        best = next(
+            p for p, count in zip(eyes, tracked, strict=True) if 1.1 * count >= max(tracked)
         )
+        if best != file.path:
+            raise UserError(
+                f"{file.name} is another eye of {best.name}, and each look should count once. "
+                "Use that file, or choose the eye."
+            )
+    others = [path for path in eyes if path != file.path]
+    sidecars = [path.with_name(re.sub(r"\.tsv(\.gz)?$", ".json", path.name)) for path in others]
+    return [*others, *filter(Path.exists, sidecars)]
 
 
 def _read_samples(file: ExportFile, sidecar: dict[str, Any]) -> tuple[Floats, list[str]]:

@@ -20,17 +20,14 @@ MAX_UNPACKED_BYTES = 4 * MAX_EXPORT_BYTES
 @dataclass(frozen=True)
 class GazeFile:
     name: str
-    """With its folders, if it came in a ZIP."""
+    """With its folders, if it came in a ZIP. No two are the same."""
     path: Path
     recording: Recording | None = None
     digest: str = ""
     """SHA-256, once it has been read."""
     problem: str = ""
     unmapped_columns: list[str] = field(default_factory=list)
-
-    @property
-    def is_from_zip(self) -> bool:
-        return "/" in self.name
+    is_from_zip: bool = False
 
 
 def read_files(
@@ -43,10 +40,13 @@ def read_files(
     """Each file has a recording or a problem. ZIPs are unpacked below `scratch`."""
     files: list[GazeFile] = []
     for number, path in enumerate(paths):
+        # Some trackers give every participant's export the same name.
+        copies = sum(earlier.name == path.name for earlier in paths[:number])
+        name = f"copy {copies + 1}/{path.name}" if copies else path.name
         try:
-            files += _unpack(path, scratch / str(number))
+            files += _unpack(name, path, scratch / str(number))
         except UserError as problem:
-            files.append(GazeFile(path.name, path, problem=str(problem)))
+            files.append(GazeFile(name, path, problem=str(problem)))
     sizes = [file.path.stat().st_size if file.path.is_file() else 0 for file in files]
 
     def read(number: int, file: GazeFile) -> GazeFile:
@@ -71,14 +71,14 @@ def read_files(
     return [file for file in files if file.path.absolute() not in companions]
 
 
-def _unpack(path: Path, folder: Path) -> list[GazeFile]:
+def _unpack(name: str, path: Path, folder: Path) -> list[GazeFile]:
     if not zipfile.is_zipfile(path):
-        return [GazeFile(path.name, path)]
+        return [GazeFile(name, path)]
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()
             if "[Content_Types].xml" in archive.namelist():
-                return [GazeFile(path.name, path)]  # A workbook.
+                return [GazeFile(name, path)]  # A workbook.
             if (
                 len(entries) > MAX_ZIP_ENTRIES
                 or sum(e.file_size for e in entries) > MAX_UNPACKED_BYTES
@@ -94,7 +94,7 @@ def _unpack(path: Path, folder: Path) -> list[GazeFile]:
     if not members:
         raise UserError(f"{path.name} holds no file that could be gaze.")
     return [
-        GazeFile(f"{path.name}/{member.relative_to(folder).as_posix()}", member)
+        GazeFile(f"{name}/{member.relative_to(folder).as_posix()}", member, is_from_zip=True)
         for member in sorted(set(members))
     ]
 

@@ -20,7 +20,8 @@ def viewer_in(position: int, unnamed: str) -> ViewerOf:
 def copy_without_viewer(sheet: Sheet, viewer_of: ViewerOf, viewer: str, folder: Path) -> None:
     def is_theirs(line: int, cells: Row) -> bool:
         is_header = [cell.strip() for cell in cells[:2]] == sheet.header[:2]
-        row = [*map(plain_text, cells), *[""] * (len(sheet.header) + 1)]
+        row = cells if "".join(cells).isascii() else list(map(plain_text, cells))
+        row = row + [""] * max(1, len(sheet.header) + 1 - len(row))
         return line > sheet.header_line and not is_header and viewer_of(line, row) == viewer
 
     target = folder / sheet.file.name

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from gaze.formats.erasure import viewer_in
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import viewer_from
@@ -22,6 +24,9 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     user = re.sub(r"_(all_gaze|fixations)$", "", viewer_from(file.name))
 
     trials, begun = RowTrials(sheet, options), None
+    # With nothing to number them: do rows repeat a fixation as it grows, or is each one whole?
+    growth = np.diff([sheet.number(row, duration) for row in sheet.first_rows])
+    rows_repeat = len(growth) > 0 and np.median(np.abs(growth)) < 0.035
     unnumbered, last_duration = 0, 0.0
     for row in sheet:
         onset, lasts = sheet.number(row, start) * 1000, sheet.number(row, duration) * 1000
@@ -32,7 +37,10 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         if tracked != ABSENT:
             trials.count_sample(sheet.number(row, time) * 1000, row[tracked] == "0")
         if sheet.number(row, valid) != 0:
-            unnumbered, last_duration = unnumbered + (lasts < last_duration), lasts
+            unnumbered, last_duration = (
+                unnumbered + int(lasts < last_duration or not rows_repeat),
+                lasts,
+            )
             key = row[index] or unnumbered
             trials.update_fixation(key, onset, lasts, sheet.number(row, x), sheet.number(row, y))
     return trials.finish("gazepoint", Frame.SCREEN_FRACTION, viewer_of=viewer_in(viewer, user))

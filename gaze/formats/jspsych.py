@@ -38,6 +38,7 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         return None
     viewers = _viewers(records, options, viewer_from(file.name))
     detector, tracking, trials = Detector(options.detection), Tracking(), []
+    has_samples = has_times = False
     for number, record in records.items():
         samples = [s for s in _as(list, record.get("webgazer_data")) if isinstance(s, dict)]
         heading = Heading(
@@ -47,8 +48,14 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
             _stimuli(record, options) if samples else (),
         )
         values = [to_number(sample.get(key)) for sample in samples for key in "txy"]
+        has_times |= not all(map(math.isnan, values[::3]))
+        has_samples |= bool(samples)
         tracking.add_all(heading.viewer, values)
         trials.append(Trial(heading, detector.detect(values)))
+    if has_samples and not has_times:
+        raise UserError(
+            f"The samples in {file.name} have no times (t), so fixations cannot be found in them."
+        )
 
     def copy_without(viewer: str, folder: Path) -> None:
         if sheet:
@@ -124,13 +131,15 @@ def _viewer(fields: Record, options: ReadOptions) -> str:
 class _Images(HTMLParser):
     def __init__(self, html: str) -> None:
         super().__init__()
-        self.found: list[tuple[str, str]] = []
-        """The source and the id of each."""
+        self.found: list[tuple[str, list[str]]] = []
+        """The source of each, and the selectors that name it."""
         self.feed(html.replace("<![", ""))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag == "img" and (source := dict(attrs).get("src")) and not source.startswith("data:"):
-            self.found.append((source, dict(attrs).get("id") or ""))
+            classes = (dict(attrs).get("class") or "").split()
+            names = [f"#{dict(attrs).get('id')}", *(f".{name}" for name in classes), ""]
+            self.found.append((source, [p + name for name in names for p in ("", "img")]))
 
 
 def _stimuli(record: Record, options: ReadOptions) -> tuple[Stimulus, ...]:
@@ -143,13 +152,15 @@ def _stimuli(record: Record, options: ReadOptions) -> tuple[Stimulus, ...]:
     images = _Images(shown).found
     if not images and shown and (options.stimulus_column or IMAGE_NAME.fullmatch(shown)):
         # jsPsych's own image plugins give their image this id.
-        images = [(shown, f"jspsych-{record.get('trial_type')}-stimulus")]
+        images = [(shown, [f"#jspsych-{record.get('trial_type')}-stimulus", "img"])]
 
-    def place(element_id: str) -> Box | None:
-        box = _as(dict, targets.get(f"#{element_id}"))
+    def place(selectors: list[str]) -> Box | None:
+        # A selector that fits several images says where only the first one was.
+        own = [s for s in selectors if s in targets and sum(s in other for _, other in images) == 1]
+        box = _as(dict, targets[own[0]]) if own else {}
         left, top, right, bottom = (
             to_number(box.get(k)) for k in ("left", "top", "right", "bottom")
         )
         return rectangle(left, top, right - left, bottom - top)
 
-    return tuple(Stimulus(source, place(element_id)) for source, element_id in images)
+    return tuple(Stimulus(source, place(selectors)) for source, selectors in images)

@@ -4,10 +4,12 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from gaze.formats.erasure import ViewerOf, copy_without_viewer
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import scene_camera_error, to_number
-from gaze.formats.recording import Frame, Heading, ReadOptions, Recording
+from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Trial
 from gaze.formats.row_trials import RowTrials
 from gaze.formats.sheet import ABSENT, Row, Sheet
 
@@ -48,6 +50,10 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         recording = trials.finish("pupil-reference-image", Frame.IMAGE)
     else:
         recording = trials.finish("pupil-marker-mapper", Frame.SURFACE)
+    recording = replace(recording, is_named_by_folder=True)
+    # A wearer with no fixation here is still in the sections, and must be erasable from them.
+    absent = {heading.viewer for heading, _ in sections.values()} - {"", *recording.viewers}
+    recording.trials.extend(Trial(Heading(name), np.empty((0, 4))) for name in sorted(absent))
     if listing is None:
         return replace(recording, columns=[])
 

@@ -33,6 +33,7 @@ class Frame(StrEnum):
 
     IMAGE = "image pixels"
     MEDIA = "pixels of the media as shown"
+    MEDIA_FRACTION = "fractions of the media"
     SCREEN = "screen pixels"
     SCREEN_FROM_BOTTOM = "screen pixels, from the bottom left"
     SCREEN_FRACTION = "fractions of the screen"
@@ -99,6 +100,8 @@ class Recording:
     """Or trial variables: what ReadOptions may name."""
     companions: tuple[Path, ...] = ()
     """Other files that were read with it."""
+    is_named_by_folder: bool = False
+    """Whether it is all of one stimulus, which only the name of its folder tells."""
     mapping: "ColumnMapping | None" = None
     """The one that it was read by."""
     copy_without: Callable[[str, Path], None] | None = None

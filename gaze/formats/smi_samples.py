@@ -12,7 +12,7 @@ from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimu
 from gaze.formats.row_trials import RowTrials
 from gaze.formats.sheet import ABSENT, Row, Sheet
 from gaze.formats.smi_events import showing
-from gaze.formats.timed_trials import choose_eye, eye_note
+from gaze.formats.timed_trials import choose_eye
 
 _MAP_IT = "Map the gaze onto a reference view in BeGaze, and export that."
 
@@ -117,7 +117,7 @@ def _choose_columns(
         for eye in (left, right)
     }
     eye = left if choose_eye(tracked, options) == "L" else right
-    return eye, columns[eye], [eye_note(eye[0])]
+    return eye, columns[eye], [f"Both eyes were recorded. The {eye} columns are used."]
 
 
 def _point(sheet: Sheet, row: Row, position: tuple[int, int]) -> tuple[float, float]:

@@ -50,4 +50,5 @@ def choose_eye(amount_by_eye: Mapping[str, float], options: ReadOptions) -> str:
 
 
 def eye_note(eye: str) -> str:
-    return f"Both eyes were recorded. The {'left' if eye == 'L' else 'right'} one is used."
+    side = "left" if eye == "L" else "right"
+    return f"Both eyes were recorded. The {side} one is used where it was tracked."

@@ -5,11 +5,13 @@ import numpy as np
 from cbir.errors import UserError
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import scene_camera_error, viewer_from
-from gaze.formats.recording import ReadOptions, Recording
+from gaze.formats.recording import Frame, ReadOptions, Recording
 from gaze.formats.sheet import ABSENT, Sheet
 from gaze.formats.tobii_rows import NO_PAIR, TobiiColumns, find_pair, gather
 
-_OWN_COLUMNS = "Eye movement type|Presented Stimulus name|Presented Media name|Sensor"
+_OWN_COLUMNS = (
+    "Eye movement type|Presented Stimulus name|Eye movement type index|Presented Media name|Sensor"
+)
 _SCREEN_PIXELS = "", "dacspx", "px"
 
 
@@ -25,6 +27,11 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
             file.name,
             "Map the gaze onto a snapshot in Pro Lab, and save that as the plain gaze CSV.",
         )
+    kind, gaze = sheet.find("Eye movement type"), find_pair(sheet, "Gaze point {}", *_SCREEN_PIXELS)
+    fixation, fixation_frame = find_pair(sheet, "Fixation point {}", *_SCREEN_PIXELS), Frame.SCREEN
+    if ABSENT in fixation:
+        fixation = find_pair(sheet, "Fixation point {}", "mcsnorm")
+        fixation_frame = Frame.MEDIA_FRACTION
     columns = TobiiColumns(
         viewer=sheet.find_chosen(options.viewer_column, "Participant name"),
         recording=sheet.find("Recording name"),
@@ -34,25 +41,25 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         media_corner=find_pair(sheet, "Presented Media position {}", *_SCREEN_PIXELS),
         media_size=(sheet.find("Presented Media width"), sheet.find("Presented Media height")),
         screen=screen,
-        kind=sheet.find("Eye movement type"),
-        index=sheet.find("Eye movement type index"),
+        kind=kind,
+        # Saccades are numbered too, so the index means nothing without the type.
+        index=ABSENT if kind == ABSENT else sheet.find("Eye movement type index"),
         duration=sheet.find("Gaze event duration", "Eye movement event duration"),
-        fixation=find_pair(sheet, "Fixation point {}", *_SCREEN_PIXELS),
-        gaze=find_pair(sheet, "Gaze point {}", *_SCREEN_PIXELS),
+        fixation=fixation,
+        fixation_frame=fixation_frame,
+        gaze=gaze,
+        gaze_frame=Frame.SCREEN,
         events=[sheet.find("Event"), sheet.find("Event value")],
         sensor=sheet.find("Sensor"),
         validity=NO_PAIR,
     )
     if ABSENT in columns.fixation and ABSENT in columns.gaze:
-        raise UserError(
-            f"{file.name} has no positions in screen pixels. Export it again with Fixation point."
-        )
+        raise UserError(f"{file.name} has no positions. Export it again with Fixation point.")
     return gather(
         sheet,
         columns,
         options,
         format_name="tobii-pro-lab",
-        relative_to_media=False,
         time_unit_ms=_time_unit_ms(sheet, columns.time),
         viewer=viewer_from(file.name),
     )

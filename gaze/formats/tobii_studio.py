@@ -2,7 +2,7 @@
 
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import size_in, viewer_from
-from gaze.formats.recording import ReadOptions, Recording
+from gaze.formats.recording import Frame, ReadOptions, Recording
 from gaze.formats.sheet import ABSENT
 from gaze.formats.tobii_rows import TobiiColumns, find_pair, gather
 
@@ -23,7 +23,6 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         sheet, "MappedFixationPoint{}" if is_old else "FixationPoint{}", "", "mcspx"
     )
     on_media = find_pair(sheet, "GazePoint{}", "mcspx")
-    relative = ABSENT not in fixation or ABSENT not in on_media
     columns = TobiiColumns(
         viewer=sheet.find_chosen(options.viewer_column, "ParticipantName", "Participant"),
         recording=sheet.find("RecordingName"),
@@ -37,7 +36,9 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         index=sheet.find("FixationIndex"),
         duration=sheet.find("GazeEventDuration", "FixationDuration"),
         fixation=fixation,
+        fixation_frame=Frame.MEDIA,
         gaze=on_media if ABSENT not in on_media else find_pair(sheet, "GazePoint{}", "", "adcspx"),
+        gaze_frame=Frame.SCREEN if ABSENT in on_media else Frame.MEDIA,
         events=[sheet.find(name) for name in _EVENTS],
         sensor=ABSENT,
         validity=(sheet.find("ValidityLeft"), sheet.find("ValidityRight")),
@@ -48,7 +49,6 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         columns,
         options,
         format_name="tobii-studio-2" if is_old else "tobii-studio-3",
-        relative_to_media=relative,
         viewer=preamble.get("Subject") or preamble.get("Participant") or viewer_from(file.name),
         screen=size_in(
             preamble.get("Screen resolution") or preamble.get("Recording resolution", "")

@@ -57,7 +57,7 @@ class Choices(BaseModel):
 
 def name_parts(file_name: str) -> list[str]:
     """'study.zip/P01/search_1.asc' gives P01, search and 1."""
-    folders = file_name.split("/")[1:-1]
+    folders = re.sub(r"(?i)^.*?(\.zip/|$)", "", file_name).split("/")[:-1]
     return [*folders, *re.split(r"[_ ]+", viewer_from(file_name))]
 
 

@@ -16,7 +16,9 @@ from gaze.formats.mapped import ROLES
 from gaze.formats.recording import ColumnMapping, Frame, ReadOptions
 from gaze.importing.choices import Choices
 
-FRAMES = {frame.name.lower().replace("_", "-"): frame for frame in Frame if frame != Frame.MEDIA}
+FRAMES = {
+    frame.name.lower().replace("_", "-"): frame for frame in Frame if "MEDIA" not in frame.name
+}
 DETECTION_NUMBERS = [field.name for field in fields(DetectionSettings) if field.name != "method"]
 FITS = [
     ("", "Not said"),

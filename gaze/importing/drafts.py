@@ -85,8 +85,8 @@ def work_on(draft_ids: list[str]) -> None:
                 row.update(state=Draft.State.READY, readings=F("readings") + 1)
             elif draft.state == Draft.State.SAVING:
                 stored = store(draft.collection, plan_of(draft), session=draft.replaces)
-                delete_folder(draft.folder)
                 row.update(state=Draft.State.SAVED, message="\n".join(map(str, stored)), choices={})
+                delete_folder(draft.folder)
         except UserError as problem:
             row.update(state=Draft.State.READY, message=str(problem))
         finally:

@@ -11,12 +11,13 @@ from cbir.library.models import LABEL_LENGTH, Collection
 from cbir.library.names import ImageNames
 from cbir.regions.features.regions import Floats, Size
 from gaze.analysis.importance import on_image
-from gaze.analysis.placement import Transform, in_time, transform_for
+from gaze.analysis.placement import FRACTIONS, Transform, in_time, transform_for
 from gaze.formats.bundle import GazeFile
 from gaze.formats.recording import Frame, Heading, Recording, Stimulus, Trial
 from gaze.importing.choices import EVERYONE, TRIAL_KEYS, Choices, Part, name_part
 from gaze.models import Viewing
 
+SAME_LOOK = ("image_id", "viewer", "source", "fingerprint")
 UNNAMED = ""
 """The stimulus of trials for which the file names none."""
 
@@ -30,6 +31,10 @@ class PlannedViewing:
     placed: Floats
     """(n, 4) in image pixels, those off the image included."""
     fixations: Floats
+
+    @property
+    def look(self) -> tuple[object, ...]:
+        return tuple(getattr(self.viewing, name) for name in SAME_LOOK)
 
 
 @dataclass
@@ -73,7 +78,14 @@ class Plan:
 
     @property
     def viewings(self) -> list[PlannedViewing]:
-        return [planned for file in self.files for planned in file.viewings]
+        """Those that two files hold, such as Gazepoint's pair, come once."""
+        first_file: dict[tuple[object, ...], FilePlan] = {}
+        return [
+            planned
+            for file in self.files
+            for planned in file.viewings
+            if first_file.setdefault(planned.look, file) is file
+        ]
 
     @property
     def unmatched(self) -> list[str]:
@@ -83,8 +95,14 @@ class Plan:
     def questions(self) -> list[str]:
         """What must be settled before anything is stored."""
         questions = [*self._questions, *(s.problem for s in self.stimuli.values() if s.problem)]
+        units = {file.recording.frame in FRACTIONS for file in self.files}
+        if len(units) > 1 and EVERYONE in self.choices.offsets:
+            questions.append("These files have different units. Move one viewer's gaze at a time.")
         if not questions and not any(s.parts for s in self.stimuli.values()):
-            return ["No stimulus is matched to an image. Import the images first, or match them."]
+            return [
+                "No stimulus is matched to an image. Name the image that each showed, "
+                "and import any that the collection lacks."
+            ]
         if not questions and not any(len(planned.fixations) for planned in self.viewings):
             return ["No fixation lands on its image. Check the placement and the time window."]
         return list(dict.fromkeys(questions))
@@ -113,15 +131,19 @@ class Plan:
         if 0 < np.median(np.concatenate([t.fixations[:, 2] for t in recording.trials])) < 1:
             raise UserError(f"In {file.name}, the durations look like seconds, not milliseconds.")
         task = name_part(file.name, self.choices.task_from_name)
+        folders = file.name.split("/")[:-1] if recording.is_named_by_folder else []
         for trial in recording.trials:
             if len(trial.fixations):
-                heading = self._completed(trial.heading, plan.viewer_names, task)
+                stimuli = trial.heading.stimuli or (Stimulus(folders[-1] if folders else UNNAMED),)
+                heading = self._completed(
+                    replace(trial.heading, stimuli=stimuli), plan.viewer_names, task
+                )
                 self._add_trial(plan, replace(trial, heading=heading))
 
     def _completed(
         self, heading: Heading, viewer_names: dict[str, str], named_task: str
     ) -> Heading:
-        viewer, stimuli = viewer_names[heading.viewer], heading.stimuli or (Stimulus(UNNAMED),)
+        viewer, stimuli = viewer_names[heading.viewer], heading.stimuli
         row: dict[str, str] = {}
         for first in self.choices.trial_table[:1]:
             for name in _spellings(stimuli):
@@ -153,7 +175,7 @@ class Plan:
                         plan.recording.frame, where, heading.screen, size, self.choices.layout
                     )
                 except UserError as question:
-                    shown.problem = str(question)
+                    shown.problem = f"{plan.file.name}: {question}"
                     continue
                 placed = transform(fixations)
                 inside = on_image(placed, size)

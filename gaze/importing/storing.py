@@ -18,10 +18,9 @@ from cbir.library.names import clean_name
 from cbir.library.storage import delete_folder
 from cbir.wording import count_of
 from gaze.importing.choices import Choices
-from gaze.importing.planning import FilePlan, Plan, PlannedViewing
+from gaze.importing.planning import SAME_LOOK, FilePlan, Plan, PlannedViewing
 from gaze.models import Fixation, GazeSession, ViewerRecord, Viewing
 
-_SAME_LOOK = ("image_id", "viewer", "source", "fingerprint")
 _SAME_OCCASION = ("image_id", "viewer", "source", "task", "trial")
 
 
@@ -107,8 +106,8 @@ def _reopen(session: GazeSession, file: FilePlan, replace: bool) -> set[str]:
     viewers = set(session.records.values_list("viewer", flat=True))
     if not replace and viewers != set(file.viewer_names.values()):
         raise UserError(
-            f"{file.file.name} is the same file as {session.name}, which has other viewers. "
-            "Place that session again, or delete it first."
+            f"{file.file.name} was imported before, and that session has other viewers: they were "
+            "named differently, or one was erased. To import it again, delete the session first."
         )
     excluded = set(session.viewings.filter(excluded=True).values_list("viewer", flat=True))
     if replace:
@@ -136,13 +135,12 @@ def _not_yet_stored(
     collection: Collection, viewings: list[PlannedViewing], stored: Stored
 ) -> list[PlannedViewing]:
     earlier = Viewing.objects.filter(session__collection=collection)
-    looks = Counter(earlier.values_list(*_SAME_LOOK))
+    looks = Counter(earlier.values_list(*SAME_LOOK))
     occasions = set(earlier.values_list(*_SAME_OCCASION))
     new = []
     for planned in viewings:
-        look = tuple(getattr(planned.viewing, name) for name in _SAME_LOOK)
-        if looks[look]:
-            looks[look] -= 1
+        if looks[planned.look]:
+            looks[planned.look] -= 1
             stored.already_there += 1
         else:
             stored.repeats += (

@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 
+from gaze.analysis.placement import Layout
+from gaze.formats.bundle import read_files
+from gaze.formats.recording import ReadOptions
+from gaze.importing.choices import Choices
+from gaze.importing.planning import Plan
+from gaze.importing.storing import store
 from gaze.models import Fixation, GazeSession, Viewing
+from gaze.sessions import erase_viewer
 from tests.gaze.formats import made_up
 
 
@@ -128,3 +135,30 @@ def test_a_mapping_is_remembered(add):
     assert "saved mapping 'Our rig'" in add(made_up.UNKNOWN.replace("ann", "cy")).err
     assert stored("viewer", "x", "y")[-2:] == [("cy", 25, 50), ("cy", 150, 75)]
     assert Viewing.objects.count() == 3
+
+
+def test_two_files_of_one_name_keep_their_own_viewers(pairs, write, tmp_path):
+    name = "fixations_on_surface_red-blue.csv"
+    paths = [write(f"p{n}/{name}", made_up.PUPIL_CORE.replace("0.25", f"0.{n}")) for n in (1, 2)]
+    files = read_files(paths, tmp_path, ReadOptions(), {}, lambda share: None)
+    viewers = {file.name: viewer for file, viewer in zip(files, ("ann", "ben"), strict=True)}
+    store(pairs, Plan(pairs, files, Choices(viewers=viewers, layout=Layout(fit="fill"))))
+    assert stored("viewer", "x") == [("ann", 20), ("ben", 40)]
+
+
+def test_each_neon_folder_is_a_stimulus_and_every_wearer_can_be_erased(add, pairs):
+    files = {
+        f"{folder}/sections.csv": made_up.NEON_SECTIONS for folder in ("red-blue", "green-red")
+    }
+    files["red-blue/fixations.csv"] = made_up.NEON
+    files["green-red/fixations.csv"] = made_up.NEON.replace("s1,", "s2,")
+    add(zipped(files), name="neon.zip")
+    assert ("ann", "red-blue.png") in stored("viewer", "image__name")
+    assert ("ann", "green-red.png") not in stored("viewer", "image__name")
+    assert erase_viewer(pairs, "ann") == 2
+
+
+@pytest.mark.parametrize("flag", ["--ignore=cros.png", "--offset=an=1,1", "--viewer=cy"])
+def test_a_flag_that_would_do_nothing_is_refused(add, flag):
+    assert add(made_up.PRO_LAB, flag).error
+    assert not GazeSession.objects.exists()

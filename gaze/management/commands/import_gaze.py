@@ -8,7 +8,7 @@ from cbir.library.models import Collection
 from cbir.library.names import clean_name, find_collection
 from cbir.wording import count_of, some_of
 from gaze.formats.bundle import GazeFile
-from gaze.importing.choices import Choices, Part, read_trial_table
+from gaze.importing.choices import EVERYONE, Choices, Part, read_trial_table
 from gaze.importing.choices_form import numbers_in, rectangle_in
 from gaze.importing.mappings import save_mapping, saved_mappings
 from gaze.importing.planning import UNNAMED, Plan
@@ -53,6 +53,7 @@ class Command(GazeCommand):
             has_gaze = any(file.recording for file in files)
             if options["viewer"]:
                 choices.viewers = {file.name: clean_name(options["viewer"]) for file in files}
+            require_used(Plan(collection, files, choices), options)
             for file in files:
                 try:
                     if file.problem and file.is_from_zip and has_gaze:
@@ -80,9 +81,7 @@ class Command(GazeCommand):
                 "then import this file again."
             )
         if plan.questions:
-            raise UserError(
-                f"{file.name}: {' '.join(plan.questions[:3])} (--help lists the flags.)"
-            )
+            raise UserError(f"{' '.join(plan.questions[:3])} (--help lists the flags.)")
         unnamed = plan.stimuli.get(UNNAMED)
         left_out = {
             "with no position": file.recording.without_position,
@@ -108,9 +107,25 @@ class Command(GazeCommand):
                 "viewer, image, task and trial. If this file corrects an earlier one, delete the "
                 "earlier session on the collection's Gaze page and import this one again."
             )
-        if stored.already_there:
+        if stored.already_there and not options["replace"]:
             self.say("Viewings that were already there keep their placement, unless you --replace.")
         self.stdout.write(str(stored))
+
+
+def require_used(plan: Plan, options: dict[str, Any]) -> None:
+    """A mistyped name would otherwise change nothing, and say nothing."""
+    if not plan.stimuli:
+        return
+    viewers = {name for file in plan.files for name in file.viewer_names.values()}
+    for kind, given, known in (
+        ("stimulus", set(plan.choices.images), set(plan.stimuli)),
+        ("viewer", set(plan.choices.offsets) - {EVERYONE}, viewers),
+    ):
+        for name in sorted(given - known):
+            has = some_of(sorted(known - {""}), 10) or "none"
+            raise UserError(f"No file has a {kind} named {name!r}. They have: {has}.")
+    if options["viewer"] and clean_name(options["viewer"]) not in viewers:
+        raise UserError("--viewer is for a file of one viewer, and these name several.")
 
 
 def with_matches(choices: Choices, options: dict[str, Any]) -> Choices:

@@ -261,3 +261,89 @@ def test_padding_blank_lines_and_a_totals_row_change_nothing(inspect, write, bet
     untidy = [header, lines[0].replace("\t", " \t "), "   ", *lines[1:], "Total\t9\t9\t9\t9"]
     text = "\n".join(untidy).replace("\t", between)
     assert inspect(write("r", text)) == inspect(write("r", made_up.REPORT))
+
+
+def asc_of(*lines):
+    return made_up.table("MSG|1 DISPLAY_COORDS 0 0 199 99", *lines)
+
+
+def fix(start, eye="L"):
+    return f"EFIX {eye} {start}|{start + 198}|200|50.0|50.0|900"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "START|1000|LEFT, MSG|1002 TRIALID 1, MSG|1005 !V IMGLOAD FILL a.png, A, END|2000, "
+        "START|3000|LEFT, MSG|3002 TRIALID 2, MSG|3005 !V IMGLOAD FILL b.png, B, END|4000",
+        "START|1000|LEFT, MSG|1002 TRIALID 1, A, END|2000, MSG|2001 !V TRIAL_VAR i a.png, "
+        "START|3000|LEFT, MSG|3002 TRIALID 2, B, END|4000, MSG|4001 !V TRIAL_VAR i b.png",
+        "START|1000|LEFT, A, END|2000, MSG|2001 !V TRIAL_VAR i a.png, "
+        "START|3000|LEFT, B, END|4000, MSG|4001 !V TRIAL_VAR i b.png",
+        "MSG|900 !V TRIAL_VAR i a.png, START|1000|LEFT, A, END|2000, "
+        "MSG|2900 !V TRIAL_VAR i b.png, START|3000|LEFT, B, END|4000",
+        "MSG|900 !V IMGLOAD FILL a.png, START|1000|LEFT, A, END|2000, "
+        "MSG|2900 !V IMGLOAD FILL b.png, START|3000|LEFT, B, END|4000",
+        "START|100|LEFT, MSG|1000 TRIALID 1, A, MSG|2000 !V TRIAL_VAR i a.png, "
+        "MSG|3000 TRIALID 2, B, MSG|4000 !V TRIAL_VAR i b.png, END|4100",
+    ],
+    ids=[
+        "id after start",
+        "with variables",
+        "no id",
+        "variables first",
+        "loads first",
+        "one block",
+    ],
+)
+def test_asc_trials_however_the_script_marks_them(inspect, write, lines):
+    text = asc_of(*({"A": fix(1200), "B": fix(3200)}.get(line, line) for line in lines.split(", ")))
+    assert rows(inspect(write("s.asc", text)), "stimulus") == [("a.png",), ("b.png",)]
+
+
+def test_asc_clear_ends_an_image_and_a_lost_eye_gives_way(inspect, write):
+    both = [fix(start, eye) for start in range(5000, 9000, 200) for eye in "LR"]
+    text = asc_of(
+        *("START|1000|LEFT|RIGHT", "MSG|1001 !V CLEAR 0 0 0", "MSG|1002 !V IMGLOAD FILL a.png"),
+        *(fix(1100, "R"), "MSG|1400 !V CLEAR 0 0 0", fix(1500, "R"), "END|2000"),
+        *("START|5000|LEFT|RIGHT", *both, "END|9000"),
+    )
+    assert rows(inspect(write("s.asc", text)), "stimulus")[:3] == [("a.png",), (None,), (None,)]
+
+
+def without_columns(source, unwanted, target, between="\t"):
+    lines = [line.split(between) for line in source.read_text("utf-8-sig").splitlines()]
+    kept = [i for i, name in enumerate(lines[0]) if name not in unwanted]
+    target.write_text(
+        "\n".join(between.join(row[i] for i in kept if i < len(row)) for row in lines)
+    )
+    return target
+
+
+@pytest.mark.parametrize(
+    ("name", "unwanted"),
+    [
+        ("tobii_prolab/a_prolab_food_images.tsv", ["Event", "Event value", "Sensor"]),
+        ("tobii_prolab/a_prolab_food_images.tsv", ["Eye movement type"]),
+        ("tobii_prolab/a_prolab_food_images.tsv", ["Eye movement type index"]),
+        ("tobii_studio/a_studio2_small_image.tsv", ["FixationIndex"]),
+        ("tobii_studio/a2_studio2_large_image.tsv", ["FixationIndex"]),
+        ("tobii_studio/c_studio3_native_web.tsv", ["GazeEventType"]),
+        ("gazepoint/a_fixations.csv", ["FPOGID", "FPOGS"]),
+        ("gazepoint/a_all_gaze.csv", ["FPOGID"]),
+    ],
+)
+def test_fewer_columns_give_the_same_fixations(inspect, trackers, tmp_path, name, unwanted):
+    between = "," if name.endswith("csv") else "\t"
+    fewer = without_columns(trackers / name, unwanted, tmp_path / "fewer", between)
+    keys = "trial", "stimulus", "x", "y", "duration_ms"
+    assert rows(inspect(fewer), *keys) == rows(inspect(trackers / name), *keys)
+
+
+def test_the_frame_follows_the_columns_that_are_used(inspect, trackers, tmp_path):
+    studio = trackers / "tobii_studio/a_studio2_small_image.tsv"
+    samples = without_columns(studio, ["FixationDuration"], tmp_path / "a")
+    assert inspect(samples)["frame"] == Frame.SCREEN
+    pro_lab = trackers / "tobii_prolab/a_prolab_food_images.tsv"
+    fractions = without_columns(pro_lab, ["Fixation point X", "Fixation point Y"], tmp_path / "b")
+    assert inspect(fractions)["frame"] == Frame.MEDIA_FRACTION
