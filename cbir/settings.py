@@ -1,6 +1,7 @@
 """Django and Celery settings. docs/running.md lists what the environment can change."""
 
 import os
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ INSTALLED_APPS = [
     "cbir.regions",
     "gaze",
     "retrieval",
+    "retrieval.demo",
     "retrieval.evaluation",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -89,7 +91,10 @@ TEMPLATES = [
 ]
 
 STATIC_URL = "static/"
-STATICFILES_DIRS = [_ASSETS / "static"]
+STATICFILES_DIRS = [
+    _ASSETS / "static",
+    ("plotly", str(distribution("plotly").locate_file("plotly/package_data"))),
+]
 WHITENOISE_USE_FINDERS = True
 
 MEDIA_ROOT = DATA_DIR / "files"

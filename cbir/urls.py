@@ -9,6 +9,8 @@ urlpatterns = [
     path("", include("gaze.urls")),
     path("", include("gaze.looking.urls")),
     path("", include("retrieval.urls")),
+    path("", include("retrieval.demo.urls")),
+    path("", include("retrieval.evaluation.urls")),
     path("accounts/", include("cbir.accounts.urls")),
     path("admin/", admin.site.urls),
 ]
