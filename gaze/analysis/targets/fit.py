@@ -1,0 +1,105 @@
+"""What a fit finds, as plain numbers in image pixels."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from cbir.regions.features.regions import Floats, Size
+from gaze.analysis.targets.settings import FitSettings
+
+CONVERGED_BELOW = 1.1
+ELLIPSE_RADIUS = 1.5
+"""In standard deviations. The ellipse holds 68% of a target's fixations."""
+
+Pair = tuple[float, float]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Ellipse(NamedTuple):
+    x: float
+    y: float
+    major: float
+    minor: float
+    degrees: float
+
+
+class TaskVisits(Frozen):
+    visited: float
+    """M_kt: how many of the task's viewings have a fixation on the target."""
+    weight: float
+    """The posterior mean of theta; for the GMM, of the mixing weight."""
+    weight_interval: Pair
+
+
+class Target(Frozen):
+    mean: Pair
+    mean_sd: Pair
+    covariance: tuple[Pair, Pair]
+    share: float
+    """Of the image's fixations."""
+    share_interval: Pair
+    rate: float
+    """Lambda."""
+    rate_sd: float
+    support: float
+    """The share of posterior draws that have a target here."""
+    tasks: dict[str, TaskVisits]
+
+    @property
+    def ellipse(self) -> Ellipse:
+        variances, axes = np.linalg.eigh(self.covariance)
+        minor, major = (ELLIPSE_RADIUS * np.sqrt(variances)).tolist()
+        return Ellipse(*self.mean, major, minor, math.degrees(math.atan2(axes[1, 1], axes[0, 1])))
+
+    def log_density(self, points: Floats) -> Floats:
+        """(n,) at (n, 2) points."""
+        offsets = points - self.mean
+        squares = (offsets @ np.linalg.inv(self.covariance) * offsets).sum(axis=1)
+        return -0.5 * (squares + np.linalg.slogdet(self.covariance)[1]) - math.log(2 * math.pi)
+
+
+class Convergence(Frozen):
+    r_hat: float
+    """Split R-hat of the log posterior, over all chains."""
+    kept: list[bool]
+    """By chain. One that is stuck far below the best is left out of the means."""
+    traces: list[list[float]]
+    """Each chain's log posterior through the second half of its sweeps."""
+
+    @property
+    def is_good(self) -> bool:
+        return self.r_hat < CONVERGED_BELOW
+
+
+class HeldOut(Frozen):
+    regions: int
+    log_likelihood: float
+    """For each held-out fixation."""
+    standard_error: float
+    """Of its difference from the best."""
+
+
+class Fit(Frozen):
+    targets: list[Target]
+    """The most fixated first. A component that holds no gaze is not listed."""
+    regions: int
+    size: Size
+    viewings: dict[str, int]
+    """By task."""
+    fixations: int
+    data_digest: str
+    settings: FitSettings
+    version: int
+    convergence: Convergence
+    held_out: list[HeldOut] = []
+
+    def visit_shares(self, task: str | None = None) -> Floats:
+        """(targets,) the share of the task's viewings, or of all, that visit each."""
+        tasks = list(self.viewings) if task is None else [task]
+        visited = [sum(target.tasks[name].visited for name in tasks) for target in self.targets]
+        return np.array(visited) / sum(self.viewings[name] for name in tasks)

@@ -1,0 +1,48 @@
+"""Simulated gaze on planted targets.
+
+It follows the paper's generative story: a viewing visits each target with its task's probability,
+and leaves a truncated-Poisson number of fixations there. The sampler follows the printed prior.
+"""
+
+import numpy as np
+
+from cbir.regions.features.regions import Size
+from gaze.analysis.targets.looks import Look
+
+SIZE = Size(1024, 768)
+
+
+def scattered_centres(rng, count, apart=190):
+    centres = []
+    while len(centres) < count:
+        centre = rng.uniform((90, 90), (SIZE.width - 90, SIZE.height - 90))
+        if all(np.linalg.norm(centre - other) > apart for other in centres):
+            centres.append(centre)
+    return np.array(centres)
+
+
+def simulated_fixations(rng, centres, visiting, spread=35, rate=2.0):
+    visited = []
+    while not len(visited):
+        visited = np.flatnonzero(rng.random(len(centres)) < visiting)
+    counts = [next(n for n in rng.poisson(rate, 99) if n) for _ in visited]
+    targets = rng.permutation(np.repeat(visited, counts))
+    return rng.normal(centres[targets], spread), targets
+
+
+def simulated_looks(rng, centres, visiting_by_task, viewers=15, **options):
+    return [
+        Look(f"{task}{viewer}", task, simulated_fixations(rng, centres, visiting, **options)[0])
+        for task, visiting in visiting_by_task.items()
+        for viewer in range(viewers)
+    ]
+
+
+def as_csv(looks_by_image):
+    rows = (
+        f"{image},{look.viewer},{look.task},{x:.1f},{y:.1f},200"
+        for image, looks in looks_by_image.items()
+        for look in looks
+        for x, y in look.fixations
+    )
+    return "\n".join(["image,viewer,task,x,y,duration_ms", *rows])
