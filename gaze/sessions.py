@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.db import connection, transaction
+from django.dispatch import Signal
 
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
@@ -15,6 +16,9 @@ from gaze.importing.choices import Choices
 from gaze.models import Draft, GazeSession
 
 ERASING_JOB = "gaze-erasing"
+
+erasing_viewer = Signal()
+"""Sent with `collection` and `viewer`, while their viewings are still there."""
 
 
 @transaction.atomic
@@ -48,6 +52,8 @@ def erase_viewer(collection: Collection, viewer: str) -> int:
     Returns how many sessions held them.
     """
     sessions = list(collection.gaze_sessions.filter(records__viewer=viewer))
+    if sessions:
+        erasing_viewer.send(None, collection=collection, viewer=viewer)
     for session in sessions:
         record = session.records.get(viewer=viewer)
         others = {other.viewer for other in session.records.exclude(pk=record.pk)}

@@ -12,8 +12,11 @@ MAX_TEXT_BYTES = 64 * 2**20
 
 def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
     require_size(path, most_bytes)
-    data = path.read_bytes()
-    return data.decode(encoding_of(data, path.name)).removeprefix("\ufeff")
+    return text_of(path.read_bytes(), path.name)
+
+
+def text_of(data: bytes, file_name: str) -> str:
+    return data.decode(encoding_of(data, file_name)).removeprefix("\ufeff")
 
 
 def require_size(path: Path, most_bytes: int) -> None:

@@ -67,11 +67,11 @@ def _heat_maps(scene: Scene) -> list[Drawing]:
     peak = max(float(heat.max()) for heat in heats)
     key = f"Share of dwell time, blurred with \u03c3 = {BLUR * max(scene.size):.0f} px."
     key += " Both maps use one scale." * (len(heats) > 1)
-    ramp = _png(np.linspace(0, 1, 64)[None], 1)
-    return [Drawing(key, _png(heat, peak), ramp) for heat in heats]
+    ramp = heat_png(np.linspace(0, 1, 64)[None], 1)
+    return [Drawing(key, heat_png(heat, peak), ramp) for heat in heats]
 
 
-def _png(heat: Floats, peak: float) -> str:
+def heat_png(heat: Floats, peak: float) -> str:
     png = io.BytesIO()
     Image.fromarray(heat_colours(heat, peak)).save(png, "PNG")
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

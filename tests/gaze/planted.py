@@ -7,6 +7,8 @@ and leaves a truncated-Poisson number of fixations there. The sampler follows th
 import numpy as np
 
 from cbir.regions.features.regions import Size
+from gaze.analysis.relevance.features import INPUTS
+from gaze.analysis.relevance.model import RelevanceModel
 from gaze.analysis.targets.looks import Look
 
 SIZE = Size(1024, 768)
@@ -46,3 +48,8 @@ def as_csv(looks_by_image):
         for x, y in look.fixations
     )
     return "\n".join(["image,viewer,task,x,y,duration_ms", *rows])
+
+
+def model_of_weights(unit="targets", **weights):
+    weights = dict.fromkeys(INPUTS, 0) | weights
+    return RelevanceModel(unit=unit, trained_on="nothing", examples=1, bias=0, weights=weights)

@@ -8,7 +8,9 @@ from django.urls import get_resolver, reverse
 
 from cbir.library.models import Collection, Role
 from gaze.importing.drafts import start_placing_again
+from gaze.targets.relevance import use_models
 from retrieval.uploads import keep_upload
+from tests.gaze.planted import model_of_weights
 from tests.photos import noise_jpeg
 
 NEEDS = {
@@ -27,6 +29,17 @@ NEEDS = {
     "looking:image": ("get", Role.VIEWER),
     "looking:measures": ("get", Role.VIEWER),
     "looking:fixations": ("get", Role.VIEWER),
+    "targets:images": ("get", Role.VIEWER),
+    "targets:settings": ("post", Role.EDITOR),
+    "targets:image": ("get", Role.VIEWER),
+    "targets:change": ("post", Role.EDITOR),
+    "targets:tasks": ("get", Role.VIEWER),
+    "targets:compare": ("post", Role.EDITOR),
+    "targets:relevance": ("get", Role.VIEWER),
+    "targets:change-relevance": ("post", Role.EDITOR),
+    "targets:model": ("get", Role.VIEWER),
+    "targets:targets-csv": ("get", Role.VIEWER),
+    "targets:features-csv": ("get", Role.VIEWER),
     "retrieval:image": ("get", Role.VIEWER),
     "retrieval:upload": ("post", Role.VIEWER),
     "retrieval:photo": ("get", Role.VIEWER),
@@ -59,6 +72,7 @@ def test_every_route_has_a_rule():
 @pytest.mark.parametrize("role", [None, *Role])
 def test_each_route_checks_the_role(pairs, run, write, role):
     run("import_gaze", "pairs", write("g.csv", "image,viewer,x,y,duration_ms\nred-blue,V,5,5,5"))
+    use_models(pairs, [model_of_weights()])
     client = signed_in("user", pairs, role)
     other = signed_in("other", pairs, Role.VIEWER).user
     ids = {

@@ -1,0 +1,105 @@
+"""The paper's Figures 1 and 3 as SVG geometry, in the image's own pixels."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaze.analysis.heat_map import heat_map
+from gaze.analysis.relevance.scans import Seen
+from gaze.analysis.targets.fit import Ellipse, Fit, Target
+from gaze.looking.drawing import COLOURS, heat_png
+from gaze.targets.relevance import Judged
+
+LEAST_DRAWN_SHARE = 0.05
+MOST_HEAT_MAPS = 12
+MOST_RINGS_A_TARGET = 40
+GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+
+
+@dataclass(frozen=True)
+class Ring:
+    ellipse: Ellipse
+    colour: str
+    weight: float
+    """From 0 to 1."""
+
+    @property
+    def width(self) -> float:
+        return round(0.75 + 4.25 * self.weight, 2)
+
+    @property
+    def opacity(self) -> float:
+        return round(0.4 + 0.6 * self.weight, 2)
+
+
+@dataclass(frozen=True)
+class DrawnTarget:
+    number: int
+    target: Target
+    ellipse: Ellipse
+    shares: list[float]
+    """By task: how much of its viewings visit the target."""
+    rings: list[Ring]
+
+
+@dataclass(frozen=True)
+class TaskKey:
+    name: str
+    colour: str
+    viewings: int
+
+
+def task_keys(fit: Fit) -> list[TaskKey]:
+    tasks = enumerate(sorted(fit.viewings.items()))
+    return [TaskKey(task, COLOURS[i % len(COLOURS)], count) for i, (task, count) in tasks]
+
+
+def drawn_targets(fit: Fit) -> list[DrawnTarget]:
+    """A ring for each task that visits a target, one outside the other."""
+    tasks, gap, drawn = task_keys(fit), 0.009 * max(fit.size), []
+    by_target = np.transpose([fit.visit_shares(task.name) for task in tasks]).tolist()
+    for number, (target, shares) in enumerate(zip(fit.targets, by_target, strict=True), 1):
+        visiting = [
+            pair for pair in zip(tasks, shares, strict=True) if pair[1] >= LEAST_DRAWN_SHARE
+        ]
+        ellipse = target.ellipse
+        rings = [
+            Ring(_moved(ellipse, grow=place * gap), task.colour, share)
+            for place, (task, share) in enumerate(visiting)
+        ]
+        drawn.append(DrawnTarget(number, target, _moved(ellipse), shares, rings))
+    return drawn
+
+
+def largest_first(targets: Sequence[DrawnTarget]) -> list[DrawnTarget]:
+    """So that a small target inside a large one can be clicked."""
+    return sorted(targets, key=lambda each: -each.ellipse.major * each.ellipse.minor)
+
+
+def heat_maps(fit: Fit, viewings: Sequence[Seen]) -> list[tuple[TaskKey, str]]:
+    """A PNG for each task, on one scale."""
+    heats = {}
+    for task in task_keys(fit)[:MOST_HEAT_MAPS]:
+        if rows := [seen.fixations for seen in viewings if seen.task == task.name]:
+            heats[task] = heat_map(np.vstack(rows), fit.size)
+    peak = max((float(heat.max()) for heat in heats.values()), default=1)
+    return [(task, heat_png(heat, peak)) for task, heat in heats.items()]
+
+
+def most_relevant_rings(fit: Fit, judged: Sequence[Judged]) -> list[Ellipse]:
+    """One for each viewing whose most relevant target is on this image, set apart to be seen."""
+    best = ((each.seen, each.most_relevant) for each in judged)
+    times = Counter(region.target or 0 for seen, region in best if region.seen is seen)
+    return [
+        _moved(fit.targets[k].ellipse, 0.004 * max(fit.size) * math.sqrt(n), n * GOLDEN_ANGLE)
+        for k, count in times.items()
+        for n in range(min(count, MOST_RINGS_A_TARGET))
+    ]
+
+
+def _moved(ellipse: Ellipse, by: float = 0, angle: float = 0, grow: float = 0) -> Ellipse:
+    changes = by * math.cos(angle), by * math.sin(angle), grow, grow, 0
+    return Ellipse(*np.add(ellipse, changes).round(2).tolist())

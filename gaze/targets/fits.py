@@ -1,0 +1,140 @@
+"""Each image's stored fit: whether it is current, making it, and reading it."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Count, QuerySet
+from django.utils import timezone
+
+from cbir.library.models import Collection, Image
+from gaze.analysis.relevance.scans import Seen
+from gaze.analysis.targets.looks import Indices, TooLittleGaze, shortfall
+from gaze.analysis.targets.settings import VERSION, FitSettings
+from gaze.formats.recording import Source
+from gaze.models import Viewing
+from gaze.targets.models import TargetFit, TargetSettings
+from gaze.targets.seen import seen_in, size_of, viewings_in
+
+
+class Due(NamedTuple):
+    """What an image's gaze from one source calls for."""
+
+    key: str
+    shortfall: str
+    """Why it can have no fit, if it cannot."""
+
+
+def settings_of(collection: Collection) -> FitSettings:
+    stored = TargetSettings.objects.filter(collection=collection).first()
+    return FitSettings.model_validate(stored.values if stored else {})
+
+
+def save_settings(collection: Collection, settings: FitSettings) -> None:
+    TargetSettings.objects.update_or_create(
+        {"values": settings.model_dump()}, collection=collection
+    )
+
+
+def fits_due(viewings: QuerySet[Viewing], settings: FitSettings) -> dict[tuple[int, str], Due]:
+    """By image id and source. A stored viewing never changes, so its id stands for its gaze."""
+    counted = viewings.annotate(count=Count("fixations")).filter(count__gt=0).order_by("pk")
+    groups = defaultdict(list)
+    for image_id, source, *row in counted.values_list("image", "source", "pk", "excluded", "count"):
+        groups[image_id, source].append(row)
+    due = {}
+    for which, rows in groups.items():
+        counts = [count for _, is_excluded, count in rows if not is_excluded]
+        key = key_of(rows, settings.model_dump(), VERSION)
+        due[which] = Due(key, shortfall(len(counts), sum(counts), settings.regions))
+    return due
+
+
+def key_of(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def due_on(image: Image, source: Source) -> Due:
+    due = fits_due(image.viewings.filter(source=source.value), settings_of(image.collection))
+    return due.get((image.pk, source.value), Due("", shortfall(0, 0)))
+
+
+def stored_fit(image: Image, source: Source, due: Due) -> TargetFit | None:
+    """One that is current, or pinned."""
+    stored = image.fits.filter(source=source.value).first()
+    return stored if stored and (stored.pinned or stored.key == due.key) else None
+
+
+def current_fit(image: Image, source: Source) -> TargetFit:
+    """Fits it now, if no worker has. Raises TooLittleGaze."""
+    due, settings = due_on(image, source), settings_of(image.collection)
+    if stored := stored_fit(image, source, due):
+        return stored
+    replaceable = image.fits.filter(source=source.value, pinned=False)
+    if due.shortfall:
+        replaceable.delete()
+        raise TooLittleGaze(due.shortfall)
+    made = _new_fit(image, source, due, settings)
+    with transaction.atomic():
+        # Meanwhile, someone may have pinned the old one, or erased a viewer.
+        if due_on(image, source) == due and not stored_fit(image, source, due):
+            replaceable.delete()
+            made.save()
+    return made
+
+
+def _new_fit(image: Image, source: Source, due: Due, settings: FitSettings) -> TargetFit:
+    from gaze.analysis.targets.assigning import Assigner
+    from gaze.analysis.targets.fitting import fit_targets
+
+    viewings = image.viewings.filter(source=source.value)
+    used = seen_in(viewings)
+    fit = fit_targets(used, size_of(image), settings)
+    assigner = Assigner(fit)
+    return TargetFit(
+        image=image,
+        source=source.value,
+        key=due.key,
+        result=fit.model_dump(mode="json"),
+        assigned={str(seen.id): assigner.targets_of(seen).tolist() for seen in used},
+        used=[seen.fingerprint for seen in used],
+        excluded=list(viewings.filter(excluded=True).values_list("fingerprint", flat=True)),
+        fitted_at=timezone.now(),
+    )
+
+
+def targets_of(stored: TargetFit, viewings: Sequence[Seen]) -> dict[int, Indices]:
+    """Each fixation's, by viewing id. A viewing that the fit lacks is assigned with no refit."""
+    targets = {s.id: np.array(known) for s in viewings if (known := stored.assigned.get(str(s.id)))}
+    if new := [seen for seen in viewings if seen.id not in targets]:
+        from gaze.analysis.targets.assigning import Assigner
+
+        assigner = Assigner(stored.fit)
+        targets |= {seen.id: assigner.targets_of(seen) for seen in new}
+    return targets
+
+
+def excluded_viewers(stored: TargetFit) -> list[str]:
+    if not stored.excluded:
+        return []
+    viewings = stored.image.viewings.filter(source=stored.source, fingerprint__in=stored.excluded)
+    return sorted(set(viewings.values_list("viewer", flat=True)))
+
+
+def fits_in(collection: Collection, source: Source | None = None) -> QuerySet[TargetFit]:
+    """Current or not."""
+    stored = TargetFit.objects.filter(image__collection=collection)
+    return stored.filter(source=source.value) if source else stored
+
+
+def forget_viewer(collection: Collection, viewer: str, **_: Any) -> None:
+    """A fit is made of its viewers' gaze, so even a pinned one goes."""
+    theirs = viewings_in(collection).filter(viewer=viewer)
+    fingerprints = set(theirs.values_list("fingerprint", flat=True))
+    for stored in fits_in(collection).filter(image__in=theirs.values("image")).only("used"):
+        if not fingerprints.isdisjoint(stored.used):
+            stored.delete()

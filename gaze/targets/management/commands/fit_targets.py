@@ -1,0 +1,108 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from cbir.errors import UserError
+from cbir.jobs.models import failure_of
+from cbir.jobs.running import see_through
+from cbir.library.models import Collection
+from cbir.wording import count_of, some_of
+from gaze.analysis.targets.fit import Fit
+from gaze.analysis.targets.looks import TooLittleGaze
+from gaze.analysis.targets.settings import FitSettings
+from gaze.targets import fits
+from gaze.targets.management.targets_command import TargetsCommand
+from gaze.targets.refitting import fitting_subject, queue_fitting
+from gaze.targets.seen import viewings_in
+from gaze.targets.words import settings_in_words
+
+Found = dict[str, dict[str, Any]]
+
+
+class Command(TargetsCommand):
+    help = "Find the targets that people's gaze falls on, in a collection or in a gaze file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self.add_gaze_arguments(parser)
+        add = parser.add_argument
+        add("--regions", metavar="K", help="a number, or auto (default: 10, or fewer if scarce)")
+        add("--chains", metavar="N")
+        add("--sweeps", metavar="N", help="of each chain")
+        add("--gmm-alpha", metavar="A", help="fit the Bayesian GMM instead")
+        add("--defaults", action="store_true", help="forget the collection's saved settings")
+        pinning = parser.add_mutually_exclusive_group().add_argument
+        pinning("--pin", action="store_true", help="keep these fits through later changes")
+        pinning("--unpin", action="store_true", help="let pinned fits be replaced")
+
+    def handle(self, **options: Any) -> None:
+        collection = self.collection_from(options)
+        found = self.fit_collection(collection, options) if collection else self.fit_file(options)
+        if options["json"]:
+            self.print_json(found)
+        else:
+            self.print_targets(found)
+        scarce = [name for name, each in found.items() if "message" in each]
+        if len(scarce) == len(found):
+            raise UserError(f"{scarce[0]}: {found[scarce[0]]['message']}")
+        if scarce:
+            self.say(f"Too little gaze to find targets on {some_of(scarce)}.")
+
+    def fit_file(self, options: dict[str, Any]) -> Found:
+        from gaze.analysis.targets.fitting import fit_targets
+
+        if options["pin"] or options["unpin"]:
+            raise UserError("Only a collection's fits are stored, and can be pinned.")
+        settings = FitSettings().changed(self.changes_from(options))
+        looks, size, source = self.read_looks(options)
+
+        def fit(name: str) -> dict[str, Any]:
+            try:
+                return as_json(fit_targets(looks[name], size, settings)) | {"source": source}
+            except TooLittleGaze as reason:
+                return {"targets": [], "message": str(reason)}
+
+        return self.for_each_image(fit, looks, "Fitting")
+
+    def fit_collection(self, collection: Collection, options: dict[str, Any]) -> Found:
+        source = self.source_in(collection, options["source"])
+        before = FitSettings() if options["defaults"] else fits.settings_of(collection)
+        settings = before.changed(self.changes_from(options))
+        fits.save_settings(collection, settings)
+        if words := settings_in_words(settings):
+            self.say(f"{collection} keeps these settings until --defaults: {words}.")
+        stored = fits.fits_in(collection, source)
+        if options["unpin"]:
+            stored.update(pinned=False)
+        while jobs := queue_fitting(collection):
+            see_through(jobs, "Fitting", "image")
+            if cause := failure_of(fitting_subject(collection)):
+                raise UserError(f"Fitting failed: {cause}")
+        if options["pin"]:
+            stored.update(pinned=True)
+
+        names = dict(collection.images.values_list("pk", "name"))
+        all_due = fits.fits_due(viewings_in(collection, source), settings)
+        found: Found = {
+            names[pk]: {"targets": [], "message": due.shortfall} for (pk, _), due in all_due.items()
+        }
+        for each in stored:
+            record = {"source": source, "pinned": each.pinned}
+            record |= {"excluded_viewers": fits.excluded_viewers(each)}
+            found[names[each.image_id]] = as_json(each.fit) | record
+        if pinned := stored.filter(pinned=True).count():
+            self.say(f"Pinned, so that no refit replaces them: {count_of(pinned, 'fit')}.")
+        return dict(sorted(found.items()))
+
+    def print_targets(self, found: Found) -> None:
+        for name, each in found.items():
+            if "message" in each:
+                self.stdout.write(f"{name}: {each['message']}")
+                continue
+            r_hat = each["convergence"]["r_hat"]
+            self.stdout.write(f"{name}: {count_of(len(each['targets']), 'target')}, R-hat {r_hat}")
+            for number, target in enumerate(each["targets"], 1):
+                x, y = target["mean"]
+                self.stdout.write(f"{number:4}  at {x:.0f}, {y:.0f}  {target['share']:.0%}")
+
+
+def as_json(fit: Fit) -> dict[str, Any]:
+    return fit.model_dump(mode="json", exclude={"convergence": {"traces"}})

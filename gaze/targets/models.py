@@ -1,0 +1,90 @@
+from functools import cached_property
+
+from django.db import models
+
+from cbir.library.models import LABEL_LENGTH, Collection, Image
+from gaze.analysis.targets.fit import Fit
+
+
+class TargetSettings(models.Model):
+    """A collection without one has the paper's."""
+
+    collection = models.OneToOneField(Collection, models.CASCADE, related_name="target_settings")
+    values = models.JSONField()
+
+
+class TargetFit(models.Model):
+    """It names no viewer: fingerprints say which viewings it used."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="fits")
+    source = models.CharField(max_length=20)
+    key = models.CharField(max_length=64, help_text="Of the viewings, settings and version.")
+    result = models.JSONField()
+    assigned = models.JSONField(help_text="Each fixation's target, by viewing id.")
+    used = models.JSONField()
+    excluded = models.JSONField()
+    pinned = models.BooleanField(default=False, help_text="A refit never replaces it.")
+    fitted_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("image", "source", name="one_fit_a_source")]
+
+    @cached_property
+    def fit(self) -> Fit:
+        return Fit.model_validate(self.result)
+
+
+class RelevantImage(models.Model):
+    image = models.ForeignKey(Image, models.CASCADE, related_name="relevant_to")
+    task = models.CharField(max_length=LABEL_LENGTH, blank=True, help_text="Empty for every task.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("image", "task", name="one_mark_a_task")]
+
+
+class StoredModel(models.Model):
+    """The relevance model that a collection uses, for its targets or for its whole images."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="relevance_models")
+    unit = models.CharField(max_length=10)
+    values = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("collection", "unit", name="one_model_a_unit")]
+
+
+class Report(models.Model):
+    """Figures over all of a collection's gaze from one source."""
+
+    class Kind(models.TextChoices):
+        COMPARISON = "comparison"
+        RELEVANCE = "relevance"
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="target_reports")
+    kind = models.CharField(max_length=10, choices=Kind)
+    source = models.CharField(max_length=20)
+    key = models.CharField(max_length=64, help_text="Of the gaze, labels, settings and version.")
+    settings = models.JSONField()
+    part_count = models.PositiveIntegerField()
+    result = models.JSONField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("collection", "kind", "source", name="one_report_a_kind")
+        ]
+
+    @property
+    def job_subject(self) -> str:
+        return f"target-report:{self.pk}"
+
+
+class ReportPart(models.Model):
+    """One image's share of a report, until the last part is in."""
+
+    report = models.ForeignKey(Report, models.CASCADE, related_name="parts")
+    image_number = models.BigIntegerField(help_text="Not a key: the part outlives its image.")
+    result = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("report", "image_number", name="one_part_an_image")]

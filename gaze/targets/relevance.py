@@ -1,0 +1,113 @@
+"""A collection's relevance models, and what they say of stored viewings."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.db.models import Q
+from pydantic import ValidationError
+
+from cbir.errors import UserError
+from cbir.library.models import Collection, Image
+from cbir.regions.features.regions import Floats
+from gaze.analysis.relevance.model import RelevanceModel, Unit, relevance_of
+from gaze.analysis.relevance.scans import Region, Scan, Seen, pages_of, scan_of
+from gaze.analysis.targets.looks import Indices, TooLittleGaze
+from gaze.formats.recording import Source
+from gaze.targets.fits import current_fit, targets_of
+from gaze.targets.models import StoredModel, TargetFit
+from gaze.targets.seen import by_image, seen_in, viewings_in
+
+LARGEST_MODEL_FILE = 2**20
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One viewing of an image, in the scan of its whole page."""
+
+    seen: Seen
+    targets: Indices
+    scan: Scan
+    relevance: Floats
+
+    @property
+    def most_relevant(self) -> Region:
+        """On a page, it may be on another image."""
+        return self.scan.regions[self.relevance.argmax()]
+
+    @property
+    def highest(self) -> float:
+        return float(self.relevance.max())
+
+    @property
+    def by_target(self) -> dict[int | None, float]:
+        """Of the targets that it visits on its own image."""
+        pairs = zip(self.scan.regions, self.relevance.tolist(), strict=True)
+        return {region.target: value for region, value in pairs if region.seen is self.seen}
+
+
+def model_of(collection: Collection, unit: Unit = Unit.TARGETS) -> RelevanceModel | None:
+    stored = collection.relevance_models.filter(unit=unit.value).first()
+    return RelevanceModel.model_validate(stored.values) if stored else None
+
+
+def models_of(collection: Collection) -> list[RelevanceModel]:
+    return [model for unit in Unit if (model := model_of(collection, unit))]
+
+
+def use_models(collection: Collection, models: Sequence[RelevanceModel]) -> str:
+    """Each replaces the collection's model for its unit. Returns a message."""
+    for model in models:
+        values = {"values": model.model_dump(mode="json")}
+        StoredModel.objects.update_or_create(values, collection=collection, unit=model.unit.value)
+    uses = (f"for {model.unit}, the model trained on {model.trained_on}" for model in models)
+    return f"{collection} now uses, {'; and '.join(uses)}."
+
+
+def copy_models(origin: Collection, collection: Collection) -> str:
+    if not (models := models_of(origin)):
+        raise UserError(f"{origin} has no relevance model. Train one there first.")
+    return use_models(collection, models)
+
+
+def parse_model(file_name: str, text: str) -> RelevanceModel:
+    try:
+        return RelevanceModel.model_validate_json(text)
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+    where = "".join(f"{part}: " for part in first["loc"][:2])
+    raise UserError(f"{file_name} is not a relevance model ({where}{first['msg']}).")
+
+
+def name_of_relevance(model: RelevanceModel | None) -> str:
+    return "predicted relevance" if model else "share of dwell"
+
+
+def judge(
+    stored: TargetFit, viewings: Sequence[Seen], model: RelevanceModel | None
+) -> list[Judged]:
+    """For viewings of the fit's image, stored or not."""
+    image, source = stored.image, Source(stored.source)
+    targets = targets_of(stored, viewings)
+    pages = pages_of([*viewings, *_shown_with(image, source, viewings)])
+    pages = [page for page in pages if page[0].id in targets]
+    for name, others in by_image(seen for page in pages for seen in page[1:]).items():
+        with suppress(TooLittleGaze):
+            targets |= targets_of(
+                current_fit(image.collection.images.get(name=name), source), others
+            )
+    judged = []
+    for page in pages:
+        scan = scan_of([seen for seen in page if seen.id in targets], targets)
+        judged.append(
+            Judged(page[0], targets[page[0].id], scan, relevance_of(scan.features, model))
+        )
+    return judged
+
+
+def _shown_with(image: Image, source: Source, viewings: Sequence[Seen]) -> list[Seen]:
+    """Viewings of other images that may be of the same pages."""
+    same_trial = Q(trial__in={seen.trial for seen in viewings} - {""})
+    same_trial |= Q(fingerprint__in={seen.fingerprint for seen in viewings})
+    theirs = viewings_in(image.collection, source).filter(viewer__in={s.viewer for s in viewings})
+    return seen_in(theirs.filter(same_trial).exclude(image=image))
