@@ -20,6 +20,7 @@ env = environ.Env()
 
 DATA_DIR = folder_setting("LOOKALIKE_DATA") or platformdirs.user_data_path("lookalike", False)
 MODEL_DIR = folder_setting("LOOKALIKE_MODEL_DIR")
+DEMO_SOURCE = os.environ.get("LOOKALIKE_DEMO_SOURCE")
 CACHE_DIR = DATA_DIR / "cache"
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORKERS = count_setting("LOOKALIKE_WORKERS", min(_CORES, 4))

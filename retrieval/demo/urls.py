@@ -1,5 +1,11 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from retrieval.demo import views
 
 app_name = "demo"
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("demo/", views.panel, name="panel"),
+    path("demo/start/", views.start, name="start"),
+    path("demo/credit/", views.credit, name="credit"),
+]

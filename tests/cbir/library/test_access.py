@@ -32,6 +32,7 @@ NEEDS = {
     "retrieval:photo": ("get", Role.VIEWER),
 }
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
+NOT_OF_A_COLLECTION |= {"demo:panel", "demo:start", "demo:credit"}  # See test_demo_page.py.
 
 
 def routes():

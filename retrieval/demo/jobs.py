@@ -1,0 +1,83 @@
+"""The demo's two jobs: one fetches the photos, and the next the gaze. Then indexing takes over."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+
+from cbir.errors import UserError
+from cbir.jobs.models import Batch, Job, State, unfinished_jobs
+from cbir.jobs.tasks import enqueue
+from cbir.regions.indexing import queue_indexing
+from retrieval.demo.folder import Folder
+from retrieval.demo.models import JOB_SUBJECT, Demo
+from retrieval.demo.osie import FIXATIONS
+from retrieval.demo.sources import absolute, open_source
+from retrieval.demo.storing import collection_of, store_gaze, store_photos
+
+PHOTOS_JOB = "demo-photos"
+GAZE_JOB = "demo-gaze"
+BATCH_SIZE = 10
+
+
+@transaction.atomic
+def start(location: str, photo_count: int) -> Demo:
+    """Queue what is missing. The same request joins one under way, and another replaces it."""
+    location = absolute(location)
+    source = open_source(location)
+    demo, _ = Demo.objects.select_for_update().get_or_create(pk=1)
+    if demo.stage == Demo.Stage.STORED:
+        photo_count = max(photo_count, demo.photo_count)
+    is_under_way = not demo.failure and unfinished_jobs(JOB_SUBJECT)
+    if is_under_way and (demo.location, demo.photo_count) == (location, photo_count):
+        return demo
+    demo.location, demo.photo_count = location, photo_count
+    missing = demo.missing_photos()
+    if isinstance(source, Folder):
+        source.require(missing)
+    demo.attempt, demo.stage, demo.failure = demo.attempt + 1, Demo.Stage.PHOTOS, ""
+    demo.save()
+    Job.objects.filter(subject=JOB_SUBJECT).delete()
+    if missing:
+        enqueue(PHOTOS_JOB, JOB_SUBJECT, [photo.name for photo in missing], BATCH_SIZE)
+    else:
+        _queue_gaze(demo)
+    return demo
+
+
+def fetch_photos(names: list[str]) -> None:
+    for demo in Demo.objects.filter(stage=Demo.Stage.PHOTOS, failure=""):
+        with _stopping_on_failure(demo):
+            store_photos(demo, names)
+            demo.refresh_from_db()
+            if not demo.missing_photos():
+                _queue_gaze(demo)
+
+
+def fetch_gaze(_: list[str]) -> None:
+    for demo in Demo.objects.filter(stage=Demo.Stage.GAZE, failure=""):
+        with _stopping_on_failure(demo):
+            store_gaze(demo)
+            queue_indexing(collection_of(demo), retry_failed=True)
+            demo.this_attempt().update(stage=Demo.Stage.STORED)
+
+
+@transaction.atomic
+def _queue_gaze(demo: Demo) -> None:
+    """Once, though two workers may both see the last photo arrive."""
+    if demo.this_attempt().filter(stage=Demo.Stage.PHOTOS).update(stage=Demo.Stage.GAZE):
+        enqueue(GAZE_JOB, JOB_SUBJECT, [FIXATIONS.name], 1)
+
+
+@contextmanager
+def _stopping_on_failure(demo: Demo) -> Iterator[None]:
+    """Left to the jobs' own retries, a dead network would be tried three times for each photo."""
+    try:
+        yield
+    except UserError as problem:
+        with transaction.atomic():
+            if demo.this_attempt().filter(failure="").update(failure=str(problem)):
+                batches = Batch.objects.filter(job__subject=JOB_SUBJECT)
+                batches.filter(state=State.PENDING).delete()
+                # Their workers still need these rows, but they must not count as progress.
+                batches.filter(state=State.RUNNING).update(size=0)

@@ -1,0 +1,49 @@
+"""What OSIE is made of, and where its authors publish it."""
+
+import csv
+from dataclasses import dataclass
+from importlib.resources import files
+
+REPOSITORY = "NUS-VIP/predicting-human-gaze-beyond-pixels"
+COMMIT = "4a467890fcb40a2fec04cdded552760942bac7a4"
+HOME = f"https://github.com/{REPOSITORY}"
+DOWNLOADS = f"https://raw.githubusercontent.com/{REPOSITORY}/{COMMIT}"
+
+PAPER = "https://doi.org/10.1167/14.1.28"
+CREDIT = (
+    'OSIE is by Xu, Jiang, Wang, Kankanhalli and Zhao, "Predicting human gaze beyond pixels", '
+    "Journal of Vision, 2014."
+)
+LICENCE = (
+    "MIT licence, copyright 2014 NUS VIP - Visual Information Processing Lab. "
+    "Rights in the photographs are their owners'."
+)
+ABOUT_VIEWERS = (
+    "A viewer's name is only a position in fixations.mat, "
+    "so V01 may not be the same person from photo to photo."
+)
+
+
+@dataclass(frozen=True)
+class PublishedFile:
+    name: str
+    byte_count: int
+    sha256: str
+
+    @property
+    def path(self) -> str:
+        """In the authors' repository."""
+        return f"data/{'eye' if self == FIXATIONS else 'stimuli'}/{self.name}"
+
+
+def _read_manifest() -> list[PublishedFile]:
+    rows = csv.DictReader((files("retrieval.demo") / "manifest.csv").read_text().splitlines())
+    return [PublishedFile(row["name"], int(row["byte_count"]), row["sha256"]) for row in rows]
+
+
+FIXATIONS, *PHOTOS = _read_manifest()
+
+
+def megabytes(photos: list[PublishedFile]) -> int:
+    """Of these photos and the gaze."""
+    return round(sum(file.byte_count for file in [FIXATIONS, *photos]) / 1e6)
