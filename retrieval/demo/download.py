@@ -29,13 +29,19 @@ class Server:
         self._url = url
 
     def __enter__(self) -> Self:
-        self._client = httpx2.Client(
-            base_url=self._url,
-            timeout=SILENCE_SECONDS,
-            follow_redirects=True,
-            # A compressed answer could unpack to any size.
-            headers={"Accept-Encoding": "identity"},
-        )
+        try:
+            self._client = httpx2.Client(
+                base_url=self._url,
+                timeout=SILENCE_SECONDS,
+                follow_redirects=True,
+                # A compressed answer could unpack to any size.
+                headers={"Accept-Encoding": "identity"},
+            )
+        except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+            raise UserError(
+                f"Could not set up the download: {str(error).rstrip('.')}. Check this machine's "
+                f"proxy and certificate settings, and try again. {FOLDER_ROUTE}"
+            ) from error
         return self
 
     def __exit__(self, *_: object) -> None:

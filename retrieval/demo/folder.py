@@ -11,6 +11,7 @@ from retrieval.demo.osie import FIXATIONS, HOME, REPOSITORY, PublishedFile
 LAYOUTS = [
     ("data/stimuli", "data/eye"),
     ("stimuli", "eye"),
+    (".", "../eye"),
     ("images", "."),
     ("stimuli", "."),
     (".", "."),

@@ -9,6 +9,7 @@ from cbir.errors import UserError
 from cbir.jobs.models import Batch, Job, State, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.regions.indexing import queue_indexing
+from retrieval.demo.disk import require_room
 from retrieval.demo.folder import Folder
 from retrieval.demo.models import JOB_SUBJECT, Demo
 from retrieval.demo.osie import FIXATIONS
@@ -35,6 +36,7 @@ def start(location: str, photo_count: int) -> Demo:
     missing = demo.missing_photos()
     if isinstance(source, Folder):
         source.require(missing)
+    require_room(len(missing))
     demo.attempt, demo.stage, demo.failure = demo.attempt + 1, Demo.Stage.PHOTOS, ""
     demo.save()
     Job.objects.filter(subject=JOB_SUBJECT).delete()
@@ -75,9 +77,16 @@ def _stopping_on_failure(demo: Demo) -> Iterator[None]:
     try:
         yield
     except UserError as problem:
-        with transaction.atomic():
-            if demo.this_attempt().filter(failure="").update(failure=str(problem)):
-                batches = Batch.objects.filter(job__subject=JOB_SUBJECT)
-                batches.filter(state=State.PENDING).delete()
-                # Their workers still need these rows, but they must not count as progress.
-                batches.filter(state=State.RUNNING).update(size=0)
+        _stop(demo, str(problem))
+    except OSError as error:  # A source explains its own errors, so this one is from writing.
+        cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+        _stop(demo, f"Could not write to the disk: {cause}. Put that right, and try again.")
+
+
+@transaction.atomic
+def _stop(demo: Demo, failure: str) -> None:
+    if demo.this_attempt().filter(failure="").update(failure=failure):
+        batches = Batch.objects.filter(job__subject=JOB_SUBJECT)
+        batches.filter(state=State.PENDING).delete()
+        # Their workers still need these rows, but they must not count as progress.
+        batches.filter(state=State.RUNNING).update(size=0)

@@ -50,7 +50,7 @@ def _wanted(form: QueryDict, demo: Demo | None) -> tuple[str, int]:
         return demo.location, demo.photo_count
     if "folder" not in form:
         return default_location(), len(osie.PHOTOS)
-    folder = form.get("folder", "").strip()
+    folder = form.get("folder", "").strip().strip('"')  # Windows copies a path with quotes.
     if not folder or is_address(folder):
         raise UserError("Give the path of a folder on the machine that runs Lookalike.")
     return folder, len(osie.PHOTOS)

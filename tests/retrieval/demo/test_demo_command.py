@@ -1,7 +1,10 @@
 import csv
+import errno
 import hashlib
 import json
+import os
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +14,8 @@ from gaze.sessions import erase_viewer
 from retrieval.demo import jobs
 from retrieval.demo.fixations import write_plain_gaze
 from retrieval.demo.osie import FIXATIONS, PHOTOS
+
+UNZIPPED = "predicting-human-gaze-beyond-pixels-master"
 
 
 def rows_of(path):
@@ -120,17 +125,51 @@ def test_a_failure_stops_the_other_requests(run, mirror, settings):
     assert len(mirror.asked) <= settings.WORKERS
 
 
+def test_an_unusable_proxy_setting_is_explained(run, mirror, monkeypatch):
+    monkeypatch.setenv("all_proxy", "gopher://127.0.0.1")
+    assert "proxy and certificate settings" in run("demo").error
+    assert not mirror.asked
+
+
+def test_it_does_not_start_without_room(run, mirror, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=50_000_000))
+    assert "has 50 MB free" in run("demo").error
+    assert not mirror.asked
+    assert not run("demo", "--photos", 1).error
+
+
 @pytest.mark.parametrize(
-    "layout",
+    "writer",
+    ["cbir.library.storage.WholeFileStorage._save", "retrieval.demo.storing.write_plain_gaze"],
+)
+def test_a_disk_that_fills_loses_nothing(run, mirror, monkeypatch, writer):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    run("demo", "--photos", 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(writer, full)
+        error = run("demo", "--photos", 2).error
+    assert error.startswith("Could not")
+    assert os.strerror(errno.ENOSPC) in error
+    assert Viewing.objects.count() == 15
+    assert not run("demo", "--photos", 2).error
+    assert (photos(), Viewing.objects.count()) == (["1001.jpg", "1002.jpg"], 30)
+
+
+@pytest.mark.parametrize(
+    ("layout", "given"),
     [
-        ("data/stimuli", "data/eye"),
-        tuple(f"predicting-human-gaze-beyond-pixels-master/data/{x}" for x in ("stimuli", "eye")),
-        ("images", "."),
-        (".", "."),
+        (("data/stimuli", "data/eye"), "."),
+        (("data/stimuli", "data/eye"), "data"),
+        (("data/stimuli", "data/eye"), "data/stimuli"),
+        ((f"{UNZIPPED}/data/stimuli", f"{UNZIPPED}/data/eye"), "."),
+        (("images", "."), "."),
+        ((".", "."), "."),
     ],
 )
-def test_a_folder_needs_no_download(run, mirror, copy_of_osie, layout):
-    assert not run("demo", copy_of_osie(*layout), "--photos", 1).error
+def test_a_folder_needs_no_download(run, mirror, copy_of_osie, layout, given):
+    assert not run("demo", copy_of_osie(*layout) / given, "--photos", 1).error
     assert (photos(), Viewing.objects.count(), mirror.asked) == (["1001.jpg"], 15, [])
 
 

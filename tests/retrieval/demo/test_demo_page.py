@@ -71,7 +71,7 @@ def test_the_folder_field_takes_only_a_folder(admin, mirror, osie, tmp_path):
     assert "Give the path of a folder" in admin.post(START, {"folder": mirror.url}).text
     assert "&lt;b&gt; is not a folder" in admin.post(START, {"folder": tmp_path / "<b>"}).text
     assert not Job.objects.exists()
-    assert "0 of 700" in admin.post(START, {"folder": f" {osie} "}).text
+    assert "0 of 700" in admin.post(START, {"folder": f' "{osie}" '}).text
     assert Demo.objects.get().location == str(osie.resolve())
 
 
