@@ -1,3 +1,4 @@
+import re
 import threading
 
 from playwright.sync_api import expect
@@ -36,3 +37,15 @@ def test_one_click_shows_progress_a_failure_and_the_way_on(lab, shared_data, pag
         page.reload()
         page.get_by_role("link", name="Search by where people looked").click()
         expect(page.locator(".caption")).to_contain_text("15 viewers looked at")
+
+        mirror.asked.clear()
+        page.go_back()
+        page.get_by_text("Take it from a folder instead").click()
+        folder = page.get_by_label("Folder with the photos")
+        folder.fill(str(lab.folder))
+        folder.press("Enter")
+        expect(panel.get_by_role("alert")).to_contain_text("is not a copy of OSIE")
+        folder.fill(str(shared_data / "osie"))
+        folder.press("Enter")
+        expect(panel).to_contain_text(re.compile(r"Photos\s+\d\d+ of 700"))
+        assert not mirror.asked
