@@ -1,6 +1,7 @@
 """Line charts, as the Plotly figures that static/js/chart.js draws."""
 
 import html
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,16 +47,16 @@ class Chart:
 def _traces(line: Line) -> list[dict[str, Any]]:
     shared = {"type": "scatter", "name": _plain(line.name), "legendgroup": line.name}
     curve = shared | {
-        "x": list(line.x),
-        "y": list(line.y),
+        "x": _numbers(line.x),
+        "y": _numbers(line.y),
         "mode": "lines+markers" if len(line.x) < 8 else "lines",
         "line": {"color": line.colour, "dash": line.dash, "width": 2},
     }
-    if not line.low:
+    if not len(line.low):
         return [curve]
     band = shared | {
-        "x": [*line.x, *reversed(line.x)],
-        "y": [*line.high, *reversed(line.low)],
+        "x": _numbers([*line.x, *reversed(line.x)]),
+        "y": _numbers([*line.high, *reversed(line.low)]),
         "mode": "none",
         "fill": "toself",
         "fillcolor": f"{line.colour}26",
@@ -63,6 +64,11 @@ def _traces(line: Line) -> list[dict[str, Any]]:
         "showlegend": False,
     }
     return [band, curve]
+
+
+def _numbers(values: Sequence[float]) -> list[float | None]:
+    """JSON has neither NumPy's types nor NaN, which becomes a gap in the line."""
+    return [float(value) if math.isfinite(value) else None for value in values]
 
 
 def _plain(text: str) -> str:

@@ -14,7 +14,7 @@ function styled(layout, { ink, line, surface }) {
     paper_bgcolor: surface,
     plot_bgcolor: surface,
     margin: { l: 10, r: 10, t: 10, b: 10 },
-    legend: { orientation: "h", yref: "container", y: 0, yanchor: "bottom" },
+    legend: { orientation: "h", yref: "container", y: 0, yanchor: "bottom", tracegroupgap: 0 },
     hovermode: "x unified",
     hoverlabel: { namelength: -1 },
     xaxis: { ...axis, ...layout.xaxis },
@@ -22,21 +22,28 @@ function styled(layout, { ink, line, surface }) {
   };
 }
 
-const figureOf = (chart) => JSON.parse(chart.querySelector("script").textContent);
+// Without the lines that are switched off in the legend.
+function figureOf(chart) {
+  const figure = JSON.parse(chart.querySelector("script").textContent);
+  const shown = new Set([...chart.querySelectorAll(".chart-legend :checked")].map((box) => box.value));
+  return { ...figure, data: figure.data.filter((trace) => shown.has(trace.legendgroup)) };
+}
 
 function draw(chart) {
   const { data, layout } = figureOf(chart);
   const config = { displayModeBar: false, responsive: true };
-  Plotly.react(chart.querySelector(".plot"), data, styled(layout, pageColours()), config);
+  // Plotly's own legend takes no keyboard, and on a phone it leaves no room for the curves.
+  const onPage = { ...styled(layout, pageColours()), showlegend: false };
+  if (matchMedia("(pointer: coarse)").matches) onPage.dragmode = false; // A swipe scrolls the page.
+  Plotly.react(chart.querySelector(".plot"), data, onPage, config);
 }
 
-// Lines that were hidden by a click on the legend stay hidden in the file.
 function save(chart, format) {
   const { title, data, layout } = figureOf(chart);
   const onPaper = { ...styled(layout, PAPER), title: { text: title, x: 0.01 }, margin: { l: 10, r: 20, t: 50, b: 10 } };
   const filename = chart.querySelector("h3").textContent.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 80);
   const options = { format, filename, width: 800, height: 520, scale: format === "png" ? 3 : 1 };
-  Plotly.downloadImage({ data: chart.querySelector(".plot").data ?? data, layout: onPaper }, options);
+  Plotly.downloadImage({ data, layout: { ...onPaper, showlegend: true } }, options);
 }
 
 const inView = new IntersectionObserver((entries) => {
@@ -54,6 +61,9 @@ watchCharts();
 document.addEventListener("htmx:afterSettle", watchCharts);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
   document.querySelectorAll(".chart:has(.js-plotly-plot)").forEach(draw);
+});
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".chart .chart-legend input")) draw(target.closest(".chart"));
 });
 document.addEventListener("click", ({ target }) => {
   if (target.matches(".chart [data-format]")) save(target.closest(".chart"), target.dataset.format);
