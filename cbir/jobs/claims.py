@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from cbir.jobs.models import Batch, Job, State
+from cbir.jobs.models import UNFINISHED, Batch, Job, State
 
 LEASE = timedelta(seconds=30)
 MAX_ATTEMPTS = 3
@@ -51,6 +51,11 @@ def fail(batch: Batch, cause: str) -> None:
     else:
         state = State.FAILED if batch.attempts >= MAX_ATTEMPTS else State.PENDING
         _as_read(batch).update(state=state, error=cause)
+
+
+def cancel(subject: str) -> None:
+    """No more of its batches start. One that is running goes on to its end, and is not retried."""
+    Batch.objects.filter(job__subject=subject, state__in=UNFINISHED).update(state=State.CANCELLED)
 
 
 def release_own() -> None:

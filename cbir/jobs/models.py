@@ -11,6 +11,7 @@ class State(models.TextChoices):
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
+    CANCELLED = "cancelled"
 
 
 UNFINISHED = (State.PENDING, State.RUNNING)
@@ -50,7 +51,7 @@ def unfinished_jobs(subject: str) -> list[Job]:
 
 
 def progress_of(jobs: list[Job]) -> Progress:
-    """Counted in items. One that failed for good counts as finished."""
+    """Counted in items. One that was cancelled, or failed for good, counts as finished."""
     sums = Batch.objects.filter(job__in=jobs).aggregate(
         finished=Sum("size", filter=~Q(state__in=UNFINISHED), default=0),
         total=Sum("size", default=0),

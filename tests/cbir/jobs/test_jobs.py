@@ -108,3 +108,15 @@ def test_only_delivered_messages_are_pruned(settings):
     prune_delivered_messages()
     with closing(sqlite3.connect(settings.EMBEDDED_BROKER_FILE)) as broker:
         assert broker.execute("SELECT visible FROM kombu_message").fetchall() == [(1,), (1,)]
+
+
+def test_a_cancelled_job_starts_nothing_more_and_is_not_retried(handled):
+    job = enqueue([1, 2, 3, 4, 5])
+    tasks.enqueue("test", "another subject", ["other"], 1)
+    in_hand = claims.claim_next([job])
+
+    claims.cancel("subject")
+    claims.fail(in_hand, "too late")
+    tasks.work()
+
+    assert (handled, progress_of([job])) == (["other"], Progress(5, 5))
