@@ -2,16 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from django.db import transaction
 
-from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox
+from cbir.errors import UserError
+from cbir.library.models import LABEL_LENGTH, Collection, Image, Keyword, ObjectBox, mark_changed
 from cbir.library.names import ImageNames
 from cbir.library.tables import read_table
+from cbir.wording import count_of, some_of
 
 Labels = TypeVar("Labels")
 
@@ -62,29 +64,53 @@ def read_objects(path: Path) -> dict[str, list[ObjectBox]]:
 
 
 @transaction.atomic
-def set_keywords(names: ImageNames, by_name: Mapping[str, ImageKeywords]) -> list[str]:
+def set_keywords(
+    names: ImageNames, by_name: Mapping[str, ImageKeywords], *, model_labelled: bool = False
+) -> list[str]:
     """Replace the keywords of the images named. Returns the names that match no image."""
     by_id, unknown = _match(names, by_name)
     for image_id, entries in by_id.items():
         Keyword.objects.filter(image_id=image_id).delete()
         words = sorted({word for entry in entries for word in entry.words})
-        Keyword.objects.bulk_create(Keyword(image_id=image_id, word=word) for word in words)
+        Keyword.objects.bulk_create(
+            Keyword(image_id=image_id, word=word, model_labelled=model_labelled) for word in words
+        )
         if (category := entries[-1].category) is not None:
-            Image.objects.filter(pk=image_id).update(category=category)
+            Image.objects.filter(pk=image_id).update(
+                category=category, category_model_labelled=model_labelled
+            )
+    _mark_changed(by_id)
     return unknown
 
 
 @transaction.atomic
-def set_objects(names: ImageNames, by_name: Mapping[str, list[ObjectBox]]) -> list[str]:
+def set_objects(
+    names: ImageNames, by_name: Mapping[str, list[ObjectBox]], *, model_labelled: bool = False
+) -> list[str]:
     """Replace the boxes of the images named. Returns the names that match no image."""
     by_id, unknown = _match(names, by_name)
     for image_id, entries in by_id.items():
         ObjectBox.objects.filter(image_id=image_id).delete()
         boxes = [box for entry in entries for box in entry]
         for box in boxes:
-            box.image_id = image_id
+            box.image_id, box.model_labelled = image_id, model_labelled
         ObjectBox.objects.bulk_create(boxes)
+    _mark_changed(by_id)
     return unknown
+
+
+def describe_setting(kind: str, named: int, unknown: list[str]) -> tuple[str, str]:
+    """What setting labels did, and what it left out. It is an error if it did nothing."""
+    if len(unknown) == named:
+        raise UserError(f"The {kind} name no image of this collection: {some_of(unknown)}.")
+    left_out = f"Left out the {kind} of images that are not there: {some_of(unknown)}."
+    done = f"Set the {kind} of {count_of(named - len(unknown), 'image')}."
+    return done, left_out if unknown else ""
+
+
+def _mark_changed(image_ids: Iterable[int]) -> None:
+    """The images are all of one collection."""
+    mark_changed(Collection.objects.filter(images__in=list(image_ids)[:1]))
 
 
 def _match(

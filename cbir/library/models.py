@@ -71,6 +71,7 @@ class Image(models.Model):
     original = models.ForeignKey(Original, models.PROTECT, related_name="images")
     name = models.CharField(max_length=NAME_LENGTH)
     category = models.CharField(max_length=LABEL_LENGTH, blank=True)
+    category_model_labelled = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint("collection", "name", name="one_image_a_name")]
@@ -95,6 +96,7 @@ class FailedFile(models.Model):
 class Keyword(models.Model):
     image = models.ForeignKey(Image, models.CASCADE, related_name="keywords")
     word = models.CharField(max_length=LABEL_LENGTH)
+    model_labelled = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint("image", "word", name="one_keyword_an_image")]
@@ -110,3 +112,4 @@ class ObjectBox(models.Model):
     width = models.FloatField()
     height = models.FloatField()
     task = models.CharField(max_length=LABEL_LENGTH, blank=True)
+    model_labelled = models.BooleanField(default=False)

@@ -29,11 +29,20 @@ class Command(LookalikeCommand):
         parser.add_argument(
             "--objects", metavar="FILE", type=Path, help="image,label,x,y,width,height,task"
         )
+        for kind in ("keywords", "objects"):
+            parser.add_argument(
+                f"--model-labelled-{kind}",
+                action="store_true",
+                help=f"a model made the --{kind} file; evaluations will say so",
+            )
         parser.add_argument(
             "--no-wait", action="store_true", help="leave the indexing to the server's workers"
         )
 
     def handle(self, *, name: str, paths: list[Path], no_wait: bool, **options: Any) -> None:
+        for kind in ("keywords", "objects"):
+            if options[f"model_labelled_{kind}"] and not options[kind]:
+                raise UserError(f"--model-labelled-{kind} describes a file. Give --{kind} FILE.")
         # The label files are read first, so that a mistake in one shows before the long part.
         keywords = options["keywords"] and labels.read_keywords(options["keywords"])
         objects = options["objects"] and labels.read_objects(options["objects"])
@@ -45,9 +54,13 @@ class Command(LookalikeCommand):
             raise UserError("Name a file or folder to import, or give --keywords or --objects.")
         names = ImageNames(collection)
         if keywords:
-            self.report_labels("keywords", len(keywords), labels.set_keywords(names, keywords))
+            by_model = options["model_labelled_keywords"]
+            unknown = labels.set_keywords(names, keywords, model_labelled=by_model)
+            self.report_labels("keywords", len(keywords), unknown)
         if objects:
-            self.report_labels("object boxes", len(objects), labels.set_objects(names, objects))
+            by_model = options["model_labelled_objects"]
+            unknown = labels.set_objects(names, objects, model_labelled=by_model)
+            self.report_labels("object boxes", len(objects), unknown)
         for note in names.notes():
             self.say(note)
 
@@ -88,8 +101,7 @@ class Command(LookalikeCommand):
             raise UserError("None of the files is an image that can be read.")
 
     def report_labels(self, kind: str, named: int, unknown: list[str]) -> None:
-        if len(unknown) == named:
-            raise UserError(f"The {kind} name no image of this collection: {some_of(unknown)}.")
-        if unknown:
-            self.say(f"Left out the {kind} of images that are not there: {some_of(unknown)}.")
-        self.stdout.write(f"Set the {kind} of {count_of(named - len(unknown), 'image')}.")
+        done, left_out = labels.describe_setting(kind, named, unknown)
+        if left_out:
+            self.say(left_out)
+        self.stdout.write(done)
