@@ -1,6 +1,6 @@
 """What a search gives back, and its JSON form."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from cbir.regions.features.outlines import bounds
@@ -9,6 +9,7 @@ from retrieval.attention import Attention, Boxed
 from retrieval.local_index import Entry
 from retrieval.methods import Formula, Method
 from retrieval.ranking.scores import Match
+from retrieval.salient_objects import ObjectBasis
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Answer:
     """C_i of each region of `mask`, as this method counts it."""
     results: list[Result]
     notices: list[str]
+    object_basis: ObjectBasis | None = None
 
     @property
     def own_box(self) -> Box | None:
@@ -38,33 +40,39 @@ class Answer:
 
     def as_json(self) -> dict[str, Any]:
         query_boxes = [
-            _rounded(self.own_box or bounds(self.mask == region, self.size))
+            self.own_box or bounds(self.mask == region, self.size)
             for region in range(len(self.importance))
         ]
         return {
             "method": self.method.name,
             "attention": self.attention.as_json(),
             "notices": self.notices,
+            **({"salient_objects": asdict(self.object_basis)} if self.object_basis else {}),
             "results": [self._result_json(result, query_boxes) for result in self.results],
         }
 
-    def _result_json(self, result: Result, query_boxes: list[list[float]]) -> dict[str, Any]:
+    def _result_json(self, result: Result, query_boxes: list[Box]) -> dict[str, Any]:
         mask = result.entry.mask
+
+        def match_json(match: Match) -> dict[str, Any]:
+            query_box, box = match.boxes or (
+                query_boxes[match.query_region],
+                bounds(mask == match.region, result.entry.size),
+            )
+            return {
+                "query_region": None if self.own_box else match.query_region,
+                "query_box": _rounded(query_box),
+                "region": match.region,
+                "box": _rounded(box),
+                "weight": round(match.weight, 6),
+                "distance": round(match.distance, 6),
+                "share": round(match.share, 6),
+            }
+
         return {
             "image": result.entry.name,
             "distance": round(result.distance, 6),
-            "matches": [
-                {
-                    "query_region": None if self.own_box else match.query_region,
-                    "query_box": query_boxes[match.query_region],
-                    "region": match.region,
-                    "box": _rounded(bounds(mask == match.region, result.entry.size)),
-                    "weight": round(match.weight, 6),
-                    "distance": round(match.distance, 6),
-                    "share": round(match.share, 6),
-                }
-                for match in result.matches
-            ],
+            "matches": [match_json(match) for match in result.matches],
         }
 
 

@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir.library.models import Collection
+from cbir.regions.box_histograms import described_boxes
 from cbir.regions.describing import regions_of
 from cbir.regions.features.packing import unpack_mask
-from cbir.regions.features.regions import Floats, Mask, Size
+from cbir.regions.features.regions import Floats, Mask, Regions, Size
+from cbir.regions.features.saliency import objects_of
 from cbir.regions.indexing import Coverage, coverage_of
 from cbir.regions.models import Description, Descriptor
 from gaze.analysis.importance import PRINTED_THRESHOLD_MS, dwell_importance
@@ -20,6 +22,7 @@ from gaze.formats.recording import Source
 from gaze.stored import gaze_by_image
 from retrieval.index.table import RegionTable
 from retrieval.methods import Space
+from retrieval.salient_objects import ObjectTable
 
 COLLECTIONS_KEPT = 4
 LOAD_CHUNK = 200
@@ -45,6 +48,24 @@ class Snapshot:
     entries: list[Entry]
     table: RegionTable
     _importances: dict[tuple[str | None, Source], Floats] = field(default_factory=dict)
+    _objects: list[ObjectTable] = field(default_factory=list)
+    _objects_lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def salient_objects(self, collection: Collection) -> ObjectTable:
+        """Of a snapshot of the histograms."""
+        with self._objects_lock:
+            if not self._objects:
+                boxes = described_boxes(collection.images.all())
+                found = (
+                    objects_of(self._regions(row), entry.size, boxes.get(entry.image_id, []))
+                    for row, entry in enumerate(self.entries)
+                )
+                self._objects.append(ObjectTable.of(found))
+        return self._objects[0]
+
+    def _regions(self, row: int) -> Regions:
+        vectors = self.table.regions.rows[self.table.rows_of(row)].toarray()
+        return Regions(self.entries[row].mask, vectors, whole=np.empty(0))
 
     def printed_importance(
         self, collection: Collection, task: str | None, source: Source

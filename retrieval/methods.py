@@ -29,6 +29,16 @@ class Formula(Enum):
     WEIGHTED = auto()
     PRINTED = auto()
     WHOLE = auto()
+    ALL_OBJECTS = auto()
+    FIRST_OBJECT = auto()
+
+    @property
+    def uses_attention(self) -> bool:
+        return self in (Formula.WEIGHTED, Formula.PRINTED)
+
+    @property
+    def uses_objects(self) -> bool:
+        return self in (Formula.ALL_OBJECTS, Formula.FIRST_OBJECT)
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,8 @@ _HISTOGRAMS = Space(Descriptor.HISTOGRAMS)
 
 REN_2015 = Method("ren2015", Formula.PRINTED, _HISTOGRAMS)
 GLOBAL_HISTOGRAM = Method("global-histogram", Formula.WHOLE, _HISTOGRAMS)
+SALIENT_OBJECTS = Method("salient-objects", Formula.ALL_OBJECTS, _HISTOGRAMS)
+FIRST_SALIENT_OBJECT = Method("first-salient-object", Formula.FIRST_OBJECT, _HISTOGRAMS)
 REGIONS_HISTOGRAM = Method(
     "regions-histogram", Formula.WEIGHTED, Space(Descriptor.HISTOGRAMS, square_roots=True)
 )
@@ -53,6 +65,7 @@ METHODS = {
     "default": Method(REGIONS_DINOV2.name, Formula.WEIGHTED, _LEARNED, REGIONS_HISTOGRAM),
     "whole-image": Method("whole-image", Formula.WHOLE, _LEARNED, GLOBAL_HISTOGRAM),
     **{m.name: m for m in (REGIONS_DINOV2, REGIONS_HISTOGRAM, REN_2015, GLOBAL_HISTOGRAM)},
+    **{m.name: m for m in (SALIENT_OBJECTS, FIRST_SALIENT_OBJECT)},
 }
 
 CATCHING_UP_NOTICE = (

@@ -1,23 +1,17 @@
-"""The one search that the page, the command and the benchmarks all call."""
+"""The one search that the page and the command call. Evaluations share its `Scorer`."""
 
 from itertools import islice
 
-import numpy as np
-
 from cbir.errors import UserError
 from cbir.library.models import Collection
-from cbir.regions.features.regions import Floats, Regions
 from cbir.regions.models import Descriptor
-from gaze.analysis.importance import PRINTED_THRESHOLD_MS
-from gaze.formats.recording import Source
 from gaze.stored import require_task
 from retrieval.answers import Answer, Result
-from retrieval.attention import Attention, Boxed, Dwell, attention_of
-from retrieval.index.table import RegionTable
+from retrieval.attention import Boxed, attention_of
 from retrieval.local_index import index_of
-from retrieval.methods import METHODS, Formula, Space, choose_method
+from retrieval.methods import METHODS, Formula, choose_method
 from retrieval.query import Query
-from retrieval.ranking.scores import Scores, printed_score, weighted_distance, whole_distance
+from retrieval.scorer import Scorer
 from retrieval.subjects import Subject
 
 
@@ -43,45 +37,16 @@ def search(collection: Collection, subject: Subject, query: Query) -> Answer:
             f"Only {len(snapshot.entries):,} of {coverage.images:,} photos are indexed so far."
         )
 
-    regions = method.space.regions(subject.regions(method.space.descriptor))
-    match method.formula:
-        case Formula.WEIGHTED:
-            importance = attention.importance(regions.mask, subject.size)
-            scores = _weighted(
-                subject, attention, regions, importance, method.space, snapshot.table
-            )
-        case Formula.PRINTED:
-            importance = attention.importance(regions.mask, subject.size, PRINTED_THRESHOLD_MS)
-            source = attention.source if isinstance(attention, Dwell) else query.source
-            theirs = snapshot.printed_importance(collection, query.task, source or Source.GAZE)
-            scores = printed_score(regions.vectors, importance, snapshot.table, theirs)
-        case Formula.WHOLE:
-            importance = np.zeros(len(regions))
-            scores = whole_distance(regions.whole, snapshot.table)
+    scorer = Scorer(collection, subject, method, snapshot)
+    importance, scores = scorer.score(attention, query.task, query.source)
 
     own_id = subject.image and subject.image.pk
-    order = map(int, np.argsort(scores.distances, kind="stable"))
+    order = map(int, scores.order())
     others = (row for row in order if snapshot.entries[row].image_id != own_id)
     results = [
         Result(snapshot.entries[row], float(scores.distances[row]), scores.matches(row))
         for row in islice(others, min(query.top, len(snapshot.entries)))
     ]
-    return Answer(method, attention, subject.size, regions.mask, importance, results, notices)
-
-
-def _weighted(
-    subject: Subject,
-    attention: Attention,
-    regions: Regions,
-    importance: Floats,
-    space: Space,
-    table: RegionTable,
-) -> Scores:
-    vectors = regions.vectors
-    if isinstance(attention, Boxed):
-        vectors = space.vectors(subject.box_vector(attention.box, space.descriptor))[None]
-        importance = np.ones(1)
-    elif not importance.any():
-        # Equal weights: by area, the background would decide.
-        importance = np.full(len(regions), 1 / len(regions))
-    return weighted_distance(vectors, importance, regions.whole, attention.whole_share, table)
+    mask, basis = scorer.regions.mask, scorer.object_basis()
+    notices += [basis.notice] if basis else []
+    return Answer(method, attention, subject.size, mask, importance, results, notices, basis)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from django.conf import settings
 from django.core.files.storage import default_storage
 
 from cbir.errors import UserError
@@ -29,6 +30,8 @@ class Subject:
     image: Image | None = None
     descriptions: dict[str, Description] = field(default_factory=dict)
     """By descriptor: those that are stored, and those made so far."""
+    is_awaited: bool = True
+    """Whether someone waits for this one photo, so that its box may take every core."""
 
     @staticmethod
     def of_image(image: Image) -> "Subject":
@@ -54,8 +57,9 @@ class Subject:
         return describing.regions_of(self.descriptions[descriptor])
 
     def box_vector(self, box: Box, descriptor: Descriptor) -> Floats:
+        threads = settings.WORKERS if self.is_awaited else 1
         with reading(self.name, self.opener) as file:
-            return describing.describe_box(file, self.size, box, descriptor)
+            return describing.describe_box(file, self.size, box, descriptor, threads)
 
 
 def subject_named_by(collection: Collection, query: Query) -> Subject:

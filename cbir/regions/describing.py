@@ -2,8 +2,6 @@
 
 from typing import IO
 
-from django.conf import settings
-
 from cbir.library.decoding import decode
 from cbir.regions.encoder_store import require_encoder
 from cbir.regions.features import histograms, learned, packing
@@ -33,7 +31,9 @@ def regions_of(description: Description) -> Regions:
     return packing.unpack_counts(mask, vectors).as_regions()
 
 
-def describe_box(file: IO[bytes], size: Size, box: Box, descriptor: Descriptor) -> Floats:
+def describe_box(
+    file: IO[bytes], size: Size, box: Box, descriptor: Descriptor, threads: int = 1
+) -> Floats:
     """The vector of a box that lies within an image of `size`."""
     wanted = float(WORKING_PIXELS)
     if descriptor == Descriptor.LEARNED:
@@ -43,5 +43,5 @@ def describe_box(file: IO[bytes], size: Size, box: Box, descriptor: Descriptor) 
     pixels = decode(file, min(wanted, MOST_PIXELS_FOR_A_BOX))
     box = box.scaled(pixels.shape[1] / size.width, pixels.shape[0] / size.height)
     if descriptor == Descriptor.LEARNED:
-        return learned.describe_box(pixels, box, require_encoder(settings.WORKERS))
+        return learned.describe_box(pixels, box, require_encoder(threads))
     return histograms.describe_box(pixels, box)

@@ -1,6 +1,6 @@
 from django.db import models
 
-from cbir.library.models import Original
+from cbir.library.models import ObjectBox, Original
 
 
 class Descriptor(models.TextChoices):
@@ -20,3 +20,10 @@ class Description(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("original", "descriptor", name="described_once")]
+
+
+class BoxHistogram(models.Model):
+    """The histogram of an object box's pixels, made when a search first needs it."""
+
+    box = models.OneToOneField(ObjectBox, models.CASCADE, primary_key=True, related_name="+")
+    vector = models.BinaryField(help_text="Little-endian float64, compressed with zlib.")

@@ -23,20 +23,22 @@ class Vectors:
         return Vectors(sparse.vstack(parts, format="csr") if is_sparse else np.vstack(parts))
 
     @cached_property
-    def _squared_lengths(self) -> Floats:
+    def squared_lengths(self) -> Floats:
         return np.asarray((self.rows * self.rows).sum(axis=1))
 
-    def distances_to(self, queries: Floats, scales: Floats | None = None) -> Floats:
-        """(n, queries) Euclidean distances, after multiplying each row by its scale, if given."""
-        queries = queries.astype(self.rows.dtype)
-        squares: Floats = self.rows @ (-2 * queries.T)
-        if scales is None:
-            squares += self._squared_lengths[:, None]
-        else:
-            squares *= scales[:, None]
-            squares += (self._squared_lengths * scales**2)[:, None]
-        squares += (queries * queries).sum(axis=1)
-        return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+    def products_with(self, queries: Floats) -> Floats:
+        """(queries, n) dot products."""
+        return np.ascontiguousarray((self.rows @ queries.astype(self.rows.dtype).T).T)
+
+    def distances_to(self, queries: Floats) -> Floats:
+        """(queries, n) Euclidean distances."""
+        squares = self.squared_lengths - 2 * self.products_with(queries)
+        return root(squares + (queries * queries).sum(axis=1)[:, None])
+
+
+def root(squares: Floats) -> Floats:
+    """Rounding can take a square that should be 0 below it."""
+    return np.sqrt(np.maximum(squares, 0))
 
 
 @dataclass(frozen=True)
@@ -82,5 +84,5 @@ class RegionTable:
         )
 
     def smallest_per_image(self, by_region: Floats) -> Floats:
-        """(images, ...) from (regions, ...)."""
-        return np.minimum.reduceat(by_region, self.starts)
+        """(..., images) from (..., regions)."""
+        return np.minimum.reduceat(by_region, self.starts, axis=-1)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats
-from retrieval.index.table import RegionTable
+from cbir.regions.features.regions import Box, Floats
+from retrieval.index.table import RegionTable, root
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Match:
     """What the pair adds to the candidate's distance."""
     lead: float
     """How much less it adds than it does for the average candidate: what earned the rank."""
+    boxes: tuple[Box, Box] | None = None
+    """The query's and the candidate's salient object, where those were compared."""
 
 
 @dataclass(frozen=True)
@@ -31,57 +35,87 @@ class Scores:
     matches: Callable[[int], list[Match]]
     """The pairs behind one image's distance, the one that did most for it first."""
 
+    def order(self) -> NDArray[np.intp]:
+        """The images, best first. Ties keep the table's order."""
+        return np.argsort(self.distances, kind="stable")
+
 
 def whole_distance(whole: Floats, table: RegionTable) -> Scores:
-    return Scores(table.wholes.distances_to(whole[None])[:, 0], lambda _: [])
+    return Scores(table.wholes.distances_to(whole[None])[0], lambda _: [])
 
 
-def weighted_distance(
-    vectors: Floats, importance: Floats, whole: Floats, whole_share: float, table: RegionTable
-) -> Scores:
-    """(1 - g) * sum_i C_i * min_j |r_i - r_j|  +  g * |whole - whole'|, with g = `whole_share`.
+class Comparison:
+    """A query's regions against a table. The scan is made once, however often it is weighted."""
 
-    `vectors` is (query regions, dimensions), and `importance` holds their C_i.
-    """
-    attended = np.flatnonzero(importance)
-    pairs = table.regions.distances_to(vectors[attended])
-    shares = table.smallest_per_image(pairs) * ((1 - whole_share) * importance[attended])
-    average_shares = shares.mean(axis=0)
-    distances = shares.sum(axis=1) + whole_share * whole_distance(whole, table).distances
+    def __init__(self, vectors: Floats, whole: Floats, table: RegionTable) -> None:
+        """`vectors` is (query regions, dimensions)."""
+        self.table = table
+        self._whole = whole
+        self._products = table.regions.products_with(vectors)
+        self._squared_lengths = (vectors * vectors).sum(axis=1)[:, None]
 
-    def matches(image: int) -> list[Match]:
-        own_pairs = pairs[table.rows_of(image)]
-        leads = average_shares - shares[image]
-        return [
-            Match(
-                query_region=int(attended[i]),
-                region=int(own_pairs[:, i].argmin()),
-                weight=float(importance[attended[i]]),
-                distance=float(own_pairs[:, i].min()),
-                share=float(shares[image, i]),
-                lead=float(leads[i]),
-            )
-            for i in np.argsort(-leads, kind="stable")
-        ]
+    @cached_property
+    def _nearest(self) -> Floats:
+        """(query regions, images): the distance to each image's nearest region."""
+        squares = self._products * -2
+        squares += self.table.regions.squared_lengths
+        return root(self.table.smallest_per_image(squares) + self._squared_lengths)
 
-    return Scores(distances, matches)
+    @cached_property
+    def _whole_distances(self) -> Floats:
+        return whole_distance(self._whole, self.table).distances
 
+    def weighted_distance(self, importance: Floats, whole_share: float) -> Scores:
+        """(1 - g) * sum_i C_i * min_j |r_i - r_j|  +  g * |whole - whole'|.
 
-def printed_score(
-    vectors: Floats, importance: Floats, table: RegionTable, table_importance: Floats
-) -> Scores:
-    """Ren et al. 2015, equation 2: min_ij |(1 + C_i) r_i - (1 + C_j) r_j|.
+        `importance` holds the query regions' C_i, and g is `whole_share`.
+        """
+        attended = np.flatnonzero(importance)
+        shares = self._nearest[attended] * ((1 - whole_share) * importance[attended, None])
+        average_shares = shares.mean(axis=1)
 
-    `table_importance` holds C_j for every region of the table.
-    """
-    pairs = table.regions.distances_to((1 + importance)[:, None] * vectors, 1 + table_importance)
-    distances = table.smallest_per_image(pairs.min(axis=1))
-    average = float(distances.mean())
+        def matches(image: int) -> list[Match]:
+            rows = self.table.rows_of(image)
+            squares = self.table.regions.squared_lengths[rows] - 2 * self._products[attended, rows]
+            leads = average_shares - shares[:, image]
+            return [
+                Match(
+                    query_region=int(attended[i]),
+                    region=int(squares[i].argmin()),
+                    weight=float(importance[attended[i]]),
+                    distance=float(self._nearest[attended[i], image]),
+                    share=float(shares[i, image]),
+                    lead=float(leads[i]),
+                )
+                for i in np.argsort(-leads, kind="stable")
+            ]
 
-    def matches(image: int) -> list[Match]:
-        own_pairs = pairs[table.rows_of(image)]
-        j, i = map(int, np.unravel_index(own_pairs.argmin(), own_pairs.shape))
-        score = float(distances[image])
-        return [Match(i, j, float(importance[i]), score, share=score, lead=average - score)]
+        return Scores(shares.sum(axis=0) + whole_share * self._whole_distances, matches)
 
-    return Scores(distances, matches)
+    def printed_score(self, importance: Floats, table_importance: Floats) -> Scores:
+        """Ren et al. 2015, equation 2: min_ij |(1 + C_i) r_i - (1 + C_j) r_j|.
+
+        `table_importance` holds C_j for every region of the table.
+        """
+        own, theirs = 1 + importance[:, None], 1 + table_importance
+        their_squares = self.table.regions.squared_lengths * theirs**2
+
+        def query_terms(rows: slice) -> Floats:
+            """(query regions, rows): the part of the squared distance that depends on i."""
+            terms = self._products[:, rows] * (-2 * theirs[rows])
+            terms *= own
+            terms += self._squared_lengths * own**2
+            return terms
+
+        squares = query_terms(slice(None)).min(axis=0) + their_squares
+        distances = root(self.table.smallest_per_image(squares))
+        average = float(distances.mean())
+
+        def matches(image: int) -> list[Match]:
+            rows = self.table.rows_of(image)
+            pairs = (query_terms(rows) + their_squares[rows]).T
+            j, i = map(int, np.unravel_index(pairs.argmin(), pairs.shape))
+            score = float(distances[image])
+            return [Match(i, j, float(importance[i]), score, share=score, lead=average - score)]
+
+        return Scores(distances, matches)

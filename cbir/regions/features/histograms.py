@@ -1,5 +1,6 @@
 """The regions and the descriptor of Ren et al. 2015: HSV colour and edge histograms."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -42,11 +43,15 @@ def count_regions(pixels: Pixels) -> RegionCounts:
 
 def describe_box(pixels: Pixels, box: Box) -> Floats:
     """(BINS,) for a box given in the frame of `pixels`, at the scale of the stored regions."""
+    return describe_boxes(pixels, Size(pixels.shape[1], pixels.shape[0]), [box])[0]
+
+
+def describe_boxes(pixels: Pixels, frame: Size, boxes: Sequence[Box]) -> Floats:
+    """(boxes, BINS) for boxes on an image of size `frame`, of which `pixels` is a copy."""
     small = working_copy(pixels)
-    inside = box.coverage(Size(pixels.shape[1], pixels.shape[0]), small.shape).ravel()
-    colours = np.bincount(colour_bins(small).ravel(), inside, COLOUR_BINS)
-    edges = np.bincount(edge_bins(small).ravel(), inside, EDGE_BINS)
-    return normalise(np.concatenate([colours, edges]))
+    bins = np.concatenate([colour_bins(small), COLOUR_BINS + edge_bins(small)], axis=None)
+    insides = (np.tile(box.coverage(frame, small.shape).ravel(), 2) for box in boxes)
+    return normalise(np.stack([np.bincount(bins, inside, BINS) for inside in insides]))
 
 
 def working_copy(pixels: Pixels) -> Pixels:
@@ -79,6 +84,13 @@ def colour_bins(pixels: Pixels) -> Bins:
     # Rounding must not drop a colour that lies exactly on a step into the one below.
     steps = np.minimum((hsv + 1e-4).astype(np.intp), LEVELS - 1)
     return steps @ np.array([LEVELS**2, LEVELS, 1])
+
+
+def bin_colours() -> Floats:
+    """(COLOUR_BINS, 3) the CIELAB colour at the centre of each bin."""
+    centres = (np.indices((LEVELS,) * 3).reshape(3, 1, -1).T + 0.5) / LEVELS * [360, 1, 1]
+    rgb = cv2.cvtColor(centres.astype(np.float32), cv2.COLOR_HSV2RGB)
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)[:, 0].astype(float)
 
 
 def edge_bins(pixels: Pixels) -> Bins:

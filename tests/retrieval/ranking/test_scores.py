@@ -5,7 +5,7 @@ import pytest
 
 from cbir.regions.features.regions import Regions
 from retrieval.index.table import RegionTable
-from retrieval.ranking.scores import printed_score, weighted_distance, whole_distance
+from retrieval.ranking.scores import Comparison, whole_distance
 
 
 def image(vectors, whole):
@@ -16,7 +16,9 @@ def test_default_distance_by_hand():
     table = RegionTable.of([image([[3, 4], [10, 1]], [0, 2]), image([[0, 0]], [0, 0])])
     vectors = np.array([[0.0, 0], [10, 0], [99, 99]])
 
-    scores = weighted_distance(vectors, np.array([0.75, 0.25, 0]), np.zeros(2), 0.3, table)
+    scores = Comparison(vectors, np.zeros(2), table).weighted_distance(
+        np.array([0.75, 0.25, 0]), 0.3
+    )
 
     # 0.7 * (0.75 * 5 + 0.25 * 1) + 0.3 * 2, and 0.7 * (0.75 * 0 + 0.25 * 10) + 0
     assert scores.distances == pytest.approx([3.4, 1.75])
@@ -30,7 +32,8 @@ def test_printed_score_by_hand():
     vectors = np.array([[1.0, 0], [0, 1]])
 
     # The query's regions become (2, 0) and (0, 1); the candidates' (1.5, 0), (0, 4.5) and (1, 0).
-    scores = printed_score(vectors, np.array([1.0, 0]), table, np.array([0.5, 0.5, 0]))
+    comparison = Comparison(vectors, np.zeros(2), table)
+    scores = comparison.printed_score(np.array([1.0, 0]), np.array([0.5, 0.5, 0]))
 
     assert scores.distances == pytest.approx([0.5, 1])
     assert [(m.query_region, m.region, m.distance) for m in scores.matches(0)] == [(0, 0, 0.5)]
@@ -48,8 +51,9 @@ def test_every_score_equals_a_naive_loop(seed, as_sparse):
     query, *candidates = (random_image() for _ in range(13))
     own, *theirs = (random.dirichlet(np.ones(len(each))) for each in (query, *candidates))
     table = RegionTable.of(candidates, as_sparse=as_sparse)
-    default = weighted_distance(query.vectors, own, query.whole, 0.3, table)
-    printed = printed_score(query.vectors, own, table, np.concatenate(theirs))
+    comparison = Comparison(query.vectors, query.whole, table)
+    default = comparison.weighted_distance(own, 0.3)
+    printed = comparison.printed_score(own, np.concatenate(theirs))
     whole = whole_distance(query.whole, table)
 
     for index, candidate in enumerate(candidates):
@@ -73,6 +77,6 @@ def test_a_table_can_be_extended_and_reordered(as_sparse):
     parts = [RegionTable.of(part, as_sparse=as_sparse) for part in (images[:1], images[1:])]
     table = RegionTable.stack(parts).take([2, 0, 2])
     origin = np.zeros((1, 2))
-    assert table.regions.distances_to(origin)[:, 0].tolist() == [3, 3, 3, 1, 3, 3, 3]
-    assert table.wholes.distances_to(origin)[:, 0].tolist() == [3, 1, 3]
+    assert table.regions.distances_to(origin)[0].tolist() == [3, 3, 3, 1, 3, 3, 3]
+    assert table.wholes.distances_to(origin)[0].tolist() == [3, 1, 3]
     assert table.rows_of(2) == slice(4, 7)
