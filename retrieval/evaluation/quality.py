@@ -6,7 +6,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
-import numpy as np
 from tqdm import tqdm
 
 from cbir.errors import UserError
@@ -14,7 +13,11 @@ from cbir.library.labels import plain_word
 from cbir.library.models import Collection, Image, Keyword, ObjectBox
 from cbir.library.names import find_image
 from cbir.library.tables import read_table
-from retrieval.evaluation.measures import precision, semantic_similarity
+from gaze.formats.recording import Source
+from retrieval.evaluation.evidence import read_evidence
+from retrieval.evaluation.measures import mean_similarity, precision
+from retrieval.evaluation.queries import attended_queries
+from retrieval.evaluation.queries import evenly_spaced as evenly_spaced
 from retrieval.query import Query
 from retrieval.search import search
 from retrieval.subjects import Subject
@@ -27,25 +30,36 @@ SMALL_BOX = 0.05
 """As a share of its photo."""
 
 
-def attended(collection: Collection, queries: Path, limit: int | None) -> list[Row]:
+def attended(collection: Collection, queries: Path | None, limit: int | None) -> list[Row]:
     """Precision at 10 for the object class that a viewer dwelt on most."""
-    table = read_table(queries, ["image", "viewer", "label"])
-    holders = _images_by_label(collection)
+    holders, mark = _images_by_label(collection), model_labelled(collection, ObjectBox)
     scores = defaultdict(list)
-    rows = list(zip(*(table.texts(name, required=True) for name in table.columns), strict=True))
-    for name, viewer, label in _working_through(rows, limit):
+    for name, viewer, label in _working_through(attended_rows(collection, queries), limit):
         image = find_image(collection, name)
-        for method, ranked in _rankings(image, COMPARED, viewer=viewer, top=10):
+        for method, ranked in _rankings(image, COMPARED, viewer=viewer, source="gaze", top=10):
             scores[method].append(precision(ranked, holders[plain_word(label)], 10))
     return [
-        {"method": method, "queries": len(values), "precision_at_10": fmean(values)}
+        {"method": method, "queries": len(values), "precision_at_10": fmean(values)} | mark
         for method, values in scores.items()
+    ]
+
+
+def attended_rows(collection: Collection, file: Path | None = None) -> list[tuple[str, ...]]:
+    """Each query's image, viewer and class: a file's, or else those that the stored gaze gives."""
+    if file:
+        table = read_table(file, ["image", "viewer", "label"])
+        return list(zip(*(table.texts(name, required=True) for name in table.columns), strict=True))
+    evidence = read_evidence(collection, Source.GAZE)
+    return [
+        (evidence.photos[q.photo].name, evidence.scanpaths[q.photo][q.viewing].viewer, *q.wanted)
+        for q in attended_queries(evidence)
+        if q.viewing is not None
     ]
 
 
 def boxes(collection: Collection, limit: int | None) -> list[Row]:
     """Precision at 10 for a box's class, where that is in over 10 photos and at most half."""
-    holders = _images_by_label(collection)
+    holders, mark = _images_by_label(collection), model_labelled(collection, ObjectBox)
     most = collection.images.count() / 2
     stored = ObjectBox.objects.filter(image__collection=collection).select_related(
         "image__original"
@@ -61,6 +75,7 @@ def boxes(collection: Collection, limit: int | None) -> list[Row]:
                 scores[group, method].append(precision(ranked, holders[box.label], 10))
     return [
         {"boxes": group, "method": method, "queries": len(values), "precision_at_10": fmean(values)}
+        | mark
         for (group, method), values in sorted(scores.items())
     ]
 
@@ -76,19 +91,19 @@ def no_attention(collection: Collection, limit: int | None) -> list[Row]:
     scores = defaultdict(list)
     for image in _working_through(images if len(images) > 1 else [], limit):
         for method, ranked in _rankings(image, COMPARED, fixations=[], top=depth):
-            found = [keywords[other] for other in ranked if other in keywords][:20]
-            scores[method].append(fmean(semantic_similarity(keywords[image.pk], k) for k in found))
+            found = (keywords[other] for other in ranked)
+            scores[method].append(mean_similarity(keywords[image.pk], found, 20))
+    mark = model_labelled(collection, Keyword)
     return [
-        {"method": method, "queries": len(values), "similarity_at_20": fmean(values)}
+        {"method": method, "queries": len(values), "similarity_at_20": fmean(values)} | mark
         for method, values in scores.items()
     ]
 
 
-def evenly_spaced(items: Sequence[Item], limit: int | None) -> list[Item]:
-    if not items:
-        raise UserError("The collection lacks the photos, keywords or boxes that this needs.")
-    count = min(limit or len(items), len(items))
-    return [items[i] for i in np.linspace(0, len(items), count, endpoint=False, dtype=int)]
+def model_labelled(collection: Collection, kind: type[Keyword | ObjectBox]) -> Row:
+    """The column that every row scored by these labels carries."""
+    by_a_model = kind.objects.filter(image__collection=collection, model_labelled=True)
+    return {"model_labelled": by_a_model.exists()}
 
 
 def _working_through(items: Sequence[Item], limit: int | None) -> Iterator[Item]:

@@ -35,9 +35,9 @@ class Scores:
     matches: Callable[[int], list[Match]]
     """The pairs behind one image's distance, the one that did most for it first."""
 
-    def order(self) -> NDArray[np.intp]:
-        """The images, best first. Ties keep the table's order."""
-        return np.argsort(self.distances, kind="stable")
+    def order(self, among: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+        """The images, or places in `among`, best first. Ties keep their order."""
+        return np.argsort(self.distances if among is None else self.distances[among], kind="stable")
 
 
 def whole_distance(whole: Floats, table: RegionTable) -> Scores:

@@ -6,6 +6,7 @@ from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.library.names import find_collection
 from retrieval.evaluation import detection_quality, quality, speed
+from retrieval.evaluation.text import aligned
 
 OF_RECORDINGS = {
     "fixation-detection": detection_quality.fixation_detection,
@@ -49,7 +50,7 @@ class Command(LookalikeCommand):
         if images is not None and images < 1:
             raise UserError("--images must be 1 or more.")
         if benchmark == "attended":
-            return quality.attended(collection, given("queries"), images)
+            return quality.attended(collection, options["queries"], images)
         return OF_A_COLLECTION[benchmark](collection, images)
 
     def print_table(self, rows: list[quality.Row]) -> None:
@@ -57,6 +58,4 @@ class Command(LookalikeCommand):
             [f"{value:.3f}" if isinstance(value, float) else str(value) for value in row.values()]
             for row in rows
         ]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        for line in lines:
-            self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())
+        self.stdout.write("\n".join(aligned(lines)))

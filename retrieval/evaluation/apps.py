@@ -1,0 +1,16 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_delete
+
+
+class EvaluationConfig(AppConfig):
+    name = "retrieval.evaluation"
+
+    def ready(self) -> None:
+        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.sweep import sweeping
+        from gaze.models import ViewerRecord
+        from retrieval.evaluation import erasure, runs
+
+        HANDLERS[runs.JOB_KIND] = runs.work_on
+        post_delete.connect(erasure.on_record_deleted, ViewerRecord)
+        sweeping.connect(erasure.withdraw_runs)

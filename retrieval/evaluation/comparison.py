@@ -1,0 +1,81 @@
+"""Two runs, on the queries and methods that they share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from retrieval.evaluation import report
+from retrieval.evaluation.bootstrap import Estimate
+from retrieval.evaluation.models import Run
+from retrieval.evaluation.results import Results
+from retrieval.evaluation.sections import curve_of
+
+
+@dataclass(frozen=True)
+class Change:
+    method: str
+    first: Estimate
+    second: Estimate
+    difference: Estimate
+    """The second less the first, paired by query."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    shared_queries: int
+    changes: list[Change]
+    curves: list[report.Curves]
+    """Each run's, on the shared queries."""
+
+
+def compare(first: Results, second: Results, measure: str) -> Comparison:
+    places = {second.name_of(query): place for place, query in enumerate(second.queries)}
+    pairs = [
+        (place, places[name])
+        for place, name in enumerate(map(first.name_of, first.queries))
+        if name in places
+    ]
+    methods = [key for key in first.keys if key in second.keys]
+    if not (pairs and methods):
+        return Comparison(len(pairs), [], [])
+    in_first, in_second = np.array(pairs).T
+    # Laid out by the first run's queries, whose photos the bootstrap resamples.
+    values = np.full((len(first.queries), len(methods), 3), np.nan)
+    for side, (results, rows) in enumerate([(first, in_first), (second, in_second)]):
+        columns = [results.keys.index(key) for key in methods]
+        values[in_first, :, side] = results.values([measure])[rows][:, columns, 0]
+    values[..., 2] = values[..., 1] - values[..., 0]
+    estimates = first.estimates(values, in_first)
+    return Comparison(
+        len(pairs),
+        [Change(key, *own) for key, own in zip(methods, estimates, strict=True)],
+        [
+            *report.curves_among(first, curve_of(measure), [in_first]),
+            *report.curves_among(second, curve_of(measure), [in_second]),
+        ],
+    )
+
+
+def what_differs(first: Run, second: Run) -> list[str]:
+    def facts(run: Run) -> dict[str, object]:
+        record = run.record
+        source = record.source.label if record.source else "none"
+        answering = {f"what answers {name}": by for name, by in record.answered_by.items()}
+        return run.settings_json | {"source": source} | record.versions | answering
+
+    before, after = facts(first), facts(second)
+    changed = [
+        f"{name.replace('_', ' ')}: {in_words(value)}, then {in_words(after[name])}"
+        for name, value in before.items()
+        if after.get(name, value) != value
+    ]
+    data = [kind for kind, held in first.record.data.items() if second.record.data[kind] != held]
+    return changed + [f"the {kind}" for kind in data]
+
+
+def in_words(setting: object) -> str:
+    if isinstance(setting, bool):
+        return "yes" if setting else "no"
+    if isinstance(setting, list):
+        setting = ", ".join(setting)
+    return "not set" if setting in (None, "") else str(setting)

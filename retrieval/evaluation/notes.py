@@ -1,0 +1,108 @@
+"""What a reader must know beside a run's figures: what was left out, and what is lacking."""
+
+from collections import Counter
+
+from cbir.wording import count_of, some_of
+from retrieval.evaluation import object_classes
+from retrieval.evaluation.plan import Plan
+from retrieval.evaluation.run_settings import RANDOM
+from retrieval.evaluation.sections import ATTENDED, BOXES, CATEGORIES, SECTIONS, Section
+from retrieval.methods import METHODS
+from retrieval.salient_objects import ObjectBasis
+
+
+def run_notes(plan: Plan) -> list[str]:
+    evidence, notes = plan.evidence, list(plan.notices)
+    if evidence.unindexed:
+        notes.append(f"Left out, as not indexed: {count_of(evidence.unindexed, 'photo')}.")
+    if copies := len(evidence.photos) - len({photo.digest for photo in evidence.photos}):
+        notes.append(
+            f"Exact copies of another photo: {copies:,}. Each is ranked like any other, "
+            "which flatters every method but random."
+        )
+    if _uses_objects(plan):
+        boxed = sum(map(bool, evidence.boxes))
+        by_model = " The boxes are model-labelled." * bool(evidence.model_labelled["object boxes"])
+        notes.append(ObjectBasis(boxed, len(evidence.photos) - boxed).notice + by_model)
+    return notes
+
+
+def left_out(plan: Plan, section: Section) -> dict[str, int]:
+    """Counts of photos."""
+    evidence = plan.evidence
+    labels = evidence.labels[section.labels]
+    counts = {"unlabelled": sum(not own for own in labels), "unviewed": 0, "unmatched": 0}
+    if not section.asks_for_objects:
+        holders = Counter(label for own in labels for label in own)
+        queries = plan.queries[section]
+        counts["unmatched"] = sum(all(holders[word] == 1 for word in q.wanted) for q in queries)
+        if evidence.source:
+            counts["unviewed"] = sum(map(bool, labels)) - sum(
+                bool(labels[photo]) for photo in plan.viewed_photos
+            )
+    return counts
+
+
+def section_notes(plan: Plan, section: Section) -> list[str]:
+    evidence, counts, notes = plan.evidence, left_out(plan, section), []
+    photos = {name: count_of(count, "photo") for name, count in counts.items()}
+    if by_model := evidence.model_labelled[section.labels]:
+        notes.append(
+            f"The {section.labels} of {count_of(by_model, 'photo')} are model-labelled, "
+            "so these figures measure agreement with that model."
+        )
+    if counts["unlabelled"] and section.asks_for_objects:
+        notes.append(f"Taken to hold no object, for want of a box: {photos['unlabelled']}.")
+    elif counts["unlabelled"]:
+        notes.append(
+            f"Left out as queries and as results, for want of {section.labels}: "
+            f"{photos['unlabelled']}."
+        )
+    if counts["unviewed"] and evidence.source:
+        notes.append(
+            f"Results but not queries, for want of {evidence.source.label}: {photos['unviewed']}."
+        )
+    if counts["unmatched"]:
+        notes.append(
+            f"Left out of precision, recall, nDCG and mAP, with nothing relevant to find: "
+            f"{photos['unmatched']}."
+        )
+    if section.asks_for_objects and _uses_objects(plan):
+        notes.append("The salient-object methods are given the boxes that they are judged by.")
+    return notes
+
+
+def needs(plan: Plan) -> dict[str, str]:
+    """By name, why each chosen section that has no queries has none."""
+    chosen = (SECTIONS[name] for name in plan.settings.queries)
+    return {each.name: _need(plan, each) for each in chosen if each not in plan.queries}
+
+
+def _need(plan: Plan, section: Section) -> str:
+    evidence, settings = plan.evidence, plan.settings
+    labelled = sum(map(bool, evidence.labels[section.labels]))
+    if not section.asks_for_objects:
+        if labelled < 2:
+            header = "image,category,keywords" if section is CATEGORIES else "image,keywords"
+            return f"It needs {section.labels} on two or more photos, from a file of {header}."
+        viewed = f" and {evidence.source.label}" if evidence.source else ""
+        return f"None of the chosen photos has {section.labels}{viewed}."
+    if not labelled:
+        return "It needs object boxes, from a file of image,label,x,y,width,height."
+    ignored = settings.ignored_classes
+    if not object_classes.usable_classes(evidence.boxes, ignored, settings.least_photos):
+        return (
+            f"It needs an object class{f' other than {some_of(ignored)}' if ignored else ''} that "
+            f"is in at least {settings.least_photos} photos, and in at most "
+            f"{object_classes.MOST_PHOTOS:.0%} of them."
+        )
+    if section is BOXES:
+        return "None of the chosen photos has a box of a usable class."
+    if section is ATTENDED and not evidence.source:
+        return "It needs viewings of the photos."
+    return f"No viewing spent {object_classes.LEAST_DWELL:.0%} of its dwell on a usable class."
+
+
+def _uses_objects(plan: Plan) -> bool:
+    names = (each.answered_by for each in plan.methods if each.method != RANDOM)
+    return any(METHODS[name].formula.uses_objects for name in names)

@@ -1,0 +1,52 @@
+"""The object class that a viewing dwelt on, and whether a match lies on one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from cbir.regions.features.regions import Box, Floats
+
+IGNORED_CLASSES = ("person",)
+LEAST_PHOTOS = 11
+LEAST_DWELL = 0.2
+MOST_PHOTOS = 0.9
+"""As a share. Any ranking finds a class that nearly every photo holds."""
+
+
+class LabelledBox(NamedTuple):
+    label: str
+    box: Box
+
+    def holds(self, x: float, y: float) -> bool:
+        left, top, width, height = self.box
+        return left <= x < left + width and top <= y < top + height
+
+
+def usable_classes(
+    boxes_by_photo: Sequence[Iterable[LabelledBox]],
+    ignored: Collection[str] = IGNORED_CLASSES,
+    least_photos: int = LEAST_PHOTOS,
+) -> set[str]:
+    """Those that a query may ask for."""
+    photos = Counter(label for boxes in boxes_by_photo for label in {box.label for box in boxes})
+    most = MOST_PHOTOS * len(boxes_by_photo)
+    return {label for label, count in photos.items() if least_photos <= count <= most} - {*ignored}
+
+
+def attended_class(
+    fixations: Floats, boxes: Iterable[LabelledBox], ignored: Collection[str] = IGNORED_CLASSES
+) -> str | None:
+    """The class with the most dwell, if it has LEAST_DWELL of all of it, from (n, 3) fixations.
+
+    A fixation belongs to the smallest box around it, even one of an ignored class.
+    """
+    smallest_first = sorted(boxes, key=lambda each: each.box.width * each.box.height)
+    dwell: dict[str, float] = defaultdict(float)
+    for x, y, milliseconds in fixations.tolist():
+        label = next((box.label for box in smallest_first if box.holds(x, y)), None)
+        if label is not None and label not in ignored:
+            dwell[label] += milliseconds
+    if not any(dwell.values()):
+        return None
+    most = max(dwell, key=dwell.__getitem__)
+    return most if dwell[most] >= LEAST_DWELL * fixations[:, 2].sum() else None

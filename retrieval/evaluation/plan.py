@@ -1,0 +1,111 @@
+"""What a run with some settings would do on a collection as it is now. It changes nothing."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property, lru_cache
+
+from cbir.errors import UserError
+from cbir.library.models import Collection, ObjectBox
+from cbir.regions.models import Descriptor
+from cbir.wording import some_of
+from gaze.formats.recording import Source
+from gaze.stored import require_task
+from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.evidence import Evidence, read_evidence, sources_of
+from retrieval.evaluation.queries import RunQuery, queries_of
+from retrieval.evaluation.run_settings import NO_SOURCE, RANDOM, RunSettings
+from retrieval.evaluation.sections import BOXES, SECTIONS, Section
+from retrieval.local_index import index_of
+from retrieval.methods import METHODS, choose_method
+
+
+@dataclass(frozen=True)
+class Plan:
+    collection: Collection
+    settings: RunSettings
+    methods: list[Contender]
+    notices: list[str]
+    """About the choice of methods."""
+    evidence: Evidence
+
+    @cached_property
+    def queries(self) -> dict[Section, list[RunQuery]]:
+        """Of the chosen sections that have any."""
+        chosen = (SECTIONS[name] for name in self.settings.queries)
+        found = {section: queries_of(section, self.evidence, self.settings) for section in chosen}
+        return {section: queries for section, queries in found.items() if queries}
+
+    @cached_property
+    def viewed_photos(self) -> list[int]:
+        return [photo for photo, own in enumerate(self.evidence.scanpaths) if own]
+
+    def contenders(self, section: Section) -> list[Contender]:
+        source = self.evidence.source
+        if section is BOXES or not source or not self.settings.controls:
+            return self.methods
+        can_swap = len(self.viewed_photos) > 1
+        return [
+            contender
+            for method in self.methods
+            for contender in (method, *method.controls(source, can_swap=can_swap))
+        ]
+
+
+def plan_for(collection: Collection, settings: RunSettings) -> Plan:
+    collection = Collection.objects.get(pk=collection.pk)
+    methods, notices = _choose_methods(collection, settings)
+    ranking = (METHODS[each.answered_by] for each in methods if each.method != RANDOM)
+    descriptors = frozenset(method.space.descriptor for method in ranking)
+    state = collection.created_at, collection.revision
+    evidence = _evidence(collection, state, settings.source, settings.task, descriptors)
+    return Plan(collection, settings, methods, notices, evidence)
+
+
+def _choose_methods(
+    collection: Collection, settings: RunSettings
+) -> tuple[list[Contender], list[str]]:
+    coverage = index_of(collection).coverage()
+    boxes = ObjectBox.objects.filter(image__collection=collection)
+    must_encode = BOXES.name in settings.queries and boxes.exists()
+    methods, notices = [], []
+    for name in settings.methods:
+        if name == RANDOM:
+            methods.append(Contender(RANDOM, RANDOM))
+        else:
+            method, said = choose_method(name, coverage, must_encode)
+            methods.append(Contender(name, method.name))
+            notices += said if method.name != METHODS[name].name else []
+    return methods, list(dict.fromkeys(notices))
+
+
+@lru_cache(2)
+def _evidence(
+    collection: Collection,
+    state: tuple[datetime, int],
+    asked: str | None,
+    task: str | None,
+    descriptors: frozenset[Descriptor],
+) -> Evidence:
+    """`state` is there to key the cache."""
+    sources = [] if asked == NO_SOURCE else sources_of(collection, task)
+    source = next((source for source in sources if asked in (None, source)), None)
+    return read_evidence(collection, source, task, descriptors)
+
+
+def require_what_was_named(plan: Plan) -> None:
+    """A misspelt task or category must not pass for a collection that lacks the data."""
+    settings, collection = plan.settings, plan.collection
+    if settings.task is not None:
+        require_task(collection, settings.task)
+    if settings.source != NO_SOURCE and not plan.evidence.source:
+        what = settings.source.label if isinstance(settings.source, Source) else "viewings"
+        if settings.task is not None:
+            raise UserError(f"{collection} has no {what} in use for task {settings.task!r}.")
+        if settings.source:
+            raise UserError(f"{collection} has no {what}.")
+    known = {category for own in plan.evidence.labels["categories"] for category in own}
+    if unknown := sorted(set(settings.categories) - known):
+        raise UserError(
+            f"{collection} has no category {unknown[0]!r}. "
+            f"Its categories: {some_of(sorted(known), 20) or 'none'}."
+        )

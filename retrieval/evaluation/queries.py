@@ -1,0 +1,103 @@
+"""The queries of each section, derived from a collection's labels and viewings."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from cbir.errors import UserError
+from cbir.regions.features.regions import Box
+from retrieval.evaluation import object_classes
+from retrieval.evaluation.evidence import Evidence
+from retrieval.evaluation.run_settings import RunSettings
+from retrieval.evaluation.sections import ATTENDED, BOXES, Section
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class RunQuery:
+    photo: int
+    """Its place in `Evidence.photos`."""
+    wanted: list[str]
+    """The labels that make a result right."""
+    detail: str = ""
+    """Tells it from the photo's other queries."""
+    viewing: int | None = None
+    """Its place among the photo's scanpaths. With neither this nor a box, all are pooled."""
+    box: Box | None = None
+
+
+def queries_of(section: Section, evidence: Evidence, settings: RunSettings) -> list[RunQuery]:
+    rule = settings.ignored_classes, settings.least_photos
+    if section is ATTENDED:
+        queries = attended_queries(evidence, *rule)
+    elif section is BOXES:
+        queries = box_queries(evidence, *rule)
+    else:
+        queries = photo_queries(evidence, evidence.labels[section.labels])
+    if settings.categories:
+        categories = evidence.labels["categories"]
+        queries = [q for q in queries if set(categories[q.photo]) & set(settings.categories)]
+    if not queries:
+        return []
+    photos = set(evenly_spaced(sorted({query.photo for query in queries}), settings.images))
+    queries = [query for query in queries if query.photo in photos]
+    return evenly_spaced(queries, settings.boxes if section is BOXES else None)
+
+
+def photo_queries(evidence: Evidence, labels: list[list[str]]) -> list[RunQuery]:
+    """With a source of attention, only the photos that have some: the rest would dilute it."""
+    if sum(map(bool, labels)) < 2:
+        return []
+    return [
+        RunQuery(photo, own)
+        for photo, own in enumerate(labels)
+        if own and (evidence.scanpaths[photo] or not evidence.source)
+    ]
+
+
+def attended_queries(
+    evidence: Evidence,
+    ignored: Collection[str] = object_classes.IGNORED_CLASSES,
+    least_photos: int = object_classes.LEAST_PHOTOS,
+) -> list[RunQuery]:
+    """One for each viewing that dwelt on a usable class."""
+    usable = object_classes.usable_classes(evidence.boxes, ignored, least_photos)
+    queries = []
+    for photo, boxes in enumerate(evidence.boxes):
+        for viewing, (viewer, task, trial, fixations) in enumerate(evidence.scanpaths[photo]):
+            label = object_classes.attended_class(fixations, boxes, ignored)
+            if label is not None and label in usable:
+                detail = ", ".join(filter(None, [viewer, task, trial and f"trial {trial}"]))
+                queries.append(RunQuery(photo, [label], detail, viewing))
+    return list(_told_apart(queries))
+
+
+def box_queries(evidence: Evidence, ignored: Collection[str], least_photos: int) -> list[RunQuery]:
+    usable = object_classes.usable_classes(evidence.boxes, ignored, least_photos)
+    queries = [
+        RunQuery(photo, [label], "box " + " ".join(f"{side:g}" for side in box), box=box)
+        for photo, boxes in enumerate(evidence.boxes)
+        for label, box in boxes
+        if label in usable
+    ]
+    return list(_told_apart(queries))
+
+
+def evenly_spaced(items: Sequence[Item], limit: int | None) -> list[Item]:
+    if not items:
+        raise UserError("The collection lacks the photos, keywords or boxes that this needs.")
+    count = min(limit or len(items), len(items))
+    return [items[i] for i in np.linspace(0, len(items), count, endpoint=False, dtype=int)]
+
+
+def _told_apart(queries: list[RunQuery]) -> Iterator[RunQuery]:
+    """Two sessions may name a viewing alike, and two boxes may coincide."""
+    seen: Counter[tuple[int, str]] = Counter()
+    for query in queries:
+        seen[query.photo, query.detail] += 1
+        count = seen[query.photo, query.detail]
+        yield query if count == 1 else replace(query, detail=f"{query.detail} ({count})")

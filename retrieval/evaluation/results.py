@@ -1,0 +1,113 @@
+"""A section's outcomes, as they are stored and as arrays."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+
+from cbir.errors import UserError
+from cbir.regions.features.regions import Floats
+from retrieval.evaluation.bootstrap import Estimate, estimates
+from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.judging import Rows
+from retrieval.evaluation.models import Outcome, Run
+from retrieval.evaluation.queries import RunQuery
+from retrieval.evaluation.scoring import Scored
+from retrieval.evaluation.sections import SECTIONS, LabelKind
+
+
+def outcome_of(run: Run, scored: Scored) -> Outcome:
+    return Outcome(
+        run=run,
+        section=scored.section.name,
+        position=scored.position,
+        query=asdict(scored.query),
+        measures=zlib.compress(scored.measures.astype("<f4").tobytes(), 1),
+        rankings=zlib.compress(scored.rankings.astype("<u4").tobytes(), 1),
+    )
+
+
+class Results:
+    """Of one section of a finished run."""
+
+    def __init__(self, run: Run, section: str) -> None:
+        self.run, self.section = run, SECTIONS[section]
+        self.record = run.record.sections[section]
+        self.contenders = self.record.contenders
+        self.keys = [contender.key for contender in self.contenders]
+        self._outcomes = run.outcomes.filter(section=section).order_by("position")
+        stored = list(self._outcomes.values_list("query", "measures"))
+        self.queries = [RunQuery(**query) for query, _ in stored]
+        self.photos = np.array([query.photo for query in self.queries], np.intp)
+        values = np.frombuffer(b"".join(zlib.decompress(packed) for _, packed in stored), "<f4")
+        self._values = values.reshape(len(stored), len(self.keys), len(run.record.columns))
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return self.section.labels in self.run.record.model_labelled
+
+    @property
+    def title(self) -> str:
+        return self.section.title + " (model-labelled)" * self.is_model_labelled
+
+    def contender(self, key: str) -> Contender:
+        if key not in self.keys:
+            raise UserError(f"{self.run} has no {key!r}. Choose from {', '.join(self.keys)}.")
+        return self.contenders[self.keys.index(key)]
+
+    def values(self, columns: Sequence[str]) -> Floats:
+        """(queries, contenders, columns)"""
+        chosen = [self.run.record.columns.index(column) for column in columns]
+        return self._values[:, :, chosen].astype(float)
+
+    def differences(self, first: str, second: str, columns: Sequence[str]) -> Floats:
+        """(queries, columns): the first contender's values less the second's."""
+        values = self.values(columns)
+        return values[:, self.keys.index(first)] - values[:, self.keys.index(second)]
+
+    def estimates(self, values: Floats, among: Rows | None = None) -> list[list[Estimate]]:
+        """[i][j] for (queries, i, j) values, over all queries or some."""
+        rows = slice(None) if among is None else among
+        width = values.shape[2]
+        columns = values[rows].reshape(-1, values.shape[1] * width)
+        flat = estimates(columns, self.photos[rows], self.run.settings.seed)
+        return [flat[start : start + width] for start in range(0, len(flat), width)]
+
+    def name_of(self, query: RunQuery) -> tuple[str, str]:
+        """The same for the same query in any run."""
+        return self.run.labels.names[query.photo], query.detail
+
+    @cached_property
+    def grouped_by(self) -> LabelKind:
+        if self.section.asks_for_objects:
+            return "object boxes"
+        return "categories" if any(self.run.labels.by_kind["categories"]) else "keywords"
+
+    def groups_of(self, query: RunQuery) -> list[str]:
+        if self.grouped_by == "categories":
+            return self.run.labels.by_kind["categories"][query.photo]
+        return query.wanted
+
+    @cached_property
+    def groups(self) -> dict[str, Rows]:
+        """Each one's queries, the largest group first."""
+        members = defaultdict(list)
+        for position, query in enumerate(self.queries):
+            for group in self.groups_of(query):
+                members[group].append(position)
+        names = sorted(members, key=lambda name: (-len(members[name]), name))
+        return {name: np.array(members[name]) for name in names}
+
+    def rankings(self, positions: Sequence[int] | None = None) -> Iterator[tuple[int, Rows]]:
+        """Each query's position, and its (contenders, first results)."""
+        chosen = self._outcomes
+        if positions is not None:
+            chosen = chosen.filter(position__in=positions)
+        for position, packed in chosen.values_list("position", "rankings").iterator():
+            yield (
+                position,
+                np.frombuffer(zlib.decompress(packed), "<u4").reshape(len(self.keys), -1),
+            )

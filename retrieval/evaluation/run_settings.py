@@ -1,0 +1,74 @@
+"""What a researcher chooses for a run."""
+
+import unicodedata
+from collections.abc import Callable, Collection, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from cbir.errors import UserError
+from cbir.library.labels import plain_word
+from gaze.formats.recording import Source
+from retrieval.evaluation.object_classes import IGNORED_CLASSES, LEAST_PHOTOS
+from retrieval.evaluation.sections import SECTIONS
+from retrieval.methods import METHODS
+
+RANDOM = "random"
+NO_SOURCE = "none"
+ALL_METHODS = (*METHODS, RANDOM)
+USUAL_METHODS = (
+    *("default", "whole-image", "ren2015"),
+    *("global-histogram", "salient-objects", "first-salient-object", RANDOM),
+)
+
+Names = tuple[str, ...]
+
+
+def _some_of(known: Collection[str]) -> Callable[[Names], Names]:
+    def check(names: Names) -> Names:
+        if unknown := [name for name in names if name not in known]:
+            raise ValueError(f"there is no {unknown[0]!r}; choose from {', '.join(known)}")
+        if not names:
+            raise ValueError("choose at least one")
+        return tuple(name for name in known if name in names)
+
+    return check
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+Words = Annotated[
+    Names,
+    AfterValidator(lambda words: tuple(sorted({plain_word(_plain(w)) for w in words} - {""}))),
+]
+
+
+class RunSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    methods: Annotated[Names, AfterValidator(_some_of(ALL_METHODS))] = USUAL_METHODS
+    controls: bool = True
+    queries: Annotated[Names, AfterValidator(_some_of(SECTIONS))] = tuple(SECTIONS)
+    images: int | None = Field(None, ge=1)
+    """The most query photos of each section."""
+    categories: Words = ()
+    boxes: int = Field(500, ge=1)
+    """The most box queries. Each takes a pass through the image model."""
+    source: Source | Literal["none"] | None = None
+    """Left out, the most direct that the collection has."""
+    task: Annotated[str, AfterValidator(_plain)] | None = None
+    ignored_classes: Words = IGNORED_CLASSES
+    least_photos: int = Field(LEAST_PHOTOS, ge=2)
+    seed: int = Field(0, ge=0, lt=2**32)
+
+
+def parse_settings(given: Mapping[str, Any]) -> RunSettings:
+    """None is the same as a key left out."""
+    try:
+        return RunSettings(**{key: value for key, value in given.items() if value is not None})
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+    problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    raise UserError(f"Bad setting for {str(first['loc'][0]).replace('_', ' ')}: {problem}.")

@@ -1,0 +1,106 @@
+"""Starts, works on and stops runs, for the dashboard and the command alike."""
+
+import threading
+from datetime import datetime
+from functools import lru_cache
+
+from django.db import transaction
+
+from cbir.errors import UserError
+from cbir.jobs import claims
+from cbir.jobs.tasks import enqueue
+from cbir.library.models import Collection
+from retrieval.evaluation.models import Outcome, Run
+from retrieval.evaluation.plan import Plan, plan_for
+from retrieval.evaluation.record import changes_since, labels_of, record_of, versions
+from retrieval.evaluation.results import outcome_of
+from retrieval.evaluation.scoring import CHANGED, Scoring
+
+JOB_KIND = "evaluation"
+BATCH_SIZE = 12
+
+_preparing = threading.Lock()
+
+
+def start_run(plan: Plan) -> Run:
+    """For a plan that has queries. An unfinished run that would do the same is joined instead."""
+    settings = plan.settings.model_dump(mode="json")
+    record = record_of(plan).model_dump(mode="json")
+    labels = labels_of(plan).model_dump(mode="json")
+    photos = sorted({query.photo for queries in plan.queries.values() for query in queries})
+    with transaction.atomic():
+        for run in plan.collection.runs.filter(stopped="").defer("labels_json"):
+            if (run.settings_json, run.record_json) == (settings, record) and run.progress:
+                return run
+        run = plan.collection.runs.create(
+            settings_json=settings,
+            record_json=record,
+            labels_json=labels,
+            viewers=sorted({path.viewer for own in plan.evidence.scanpaths for path in own}),
+            checked_revision=plan.collection.revision,
+        )
+        enqueue(JOB_KIND, run.job_subject, [[run.pk, photo] for photo in photos], BATCH_SIZE)
+    return run
+
+
+@transaction.atomic
+def stop_run(run: Run, why: str) -> None:
+    """Figures from some of the queries would mislead, so none are kept."""
+    Run.objects.filter(pk=run.pk).update(stopped=why)
+    claims.cancel(run.job_subject)
+    run.outcomes.all().delete()
+
+
+@transaction.atomic
+def delete_run(run: Run) -> None:
+    claims.cancel(run.job_subject)
+    run.delete()
+
+
+def work_on(items: list[list[int]]) -> None:
+    """Each item is a run's id and one of its query photos. A batch is all of one run."""
+    going = Run.objects.filter(pk=items[0][0], stopped="")
+    run = going.defer("labels_json").first()
+    if run is None:
+        return
+    try:
+        scoring = _scoring_for(run)
+        outcomes = [outcome_of(run, each) for _, photo in items for each in scoring.score(photo)]
+        _scoring_for(run)  # The scorer reads candidates' gaze and boxes as it goes.
+    except UserError as error:
+        stop_run(run, str(error))
+        return
+    with transaction.atomic():
+        if going.select_for_update().values_list("pk", flat=True).first():
+            Outcome.objects.bulk_create(outcomes, ignore_conflicts=True)
+
+
+def out_of_date(run: Run) -> list[str]:
+    """What has changed, so that the same settings may now give other figures."""
+    if run.stopped:
+        return []
+    revision = Collection.objects.get(pk=run.collection_id).revision
+    if revision != run.checked_revision:
+        try:
+            run.changes = changes_since(run.record, plan_for(run.collection, run.settings))
+        except UserError:  # A method that it names must wait for the model.
+            run.changes = ["photos"]
+        run.checked_revision = revision
+        Run.objects.filter(pk=run.pk).update(changes=run.changes, checked_revision=revision)
+    return run.changes + ["software versions"] * (run.record.versions != versions())
+
+
+def _scoring_for(run: Run) -> Scoring:
+    with _preparing:
+        return _scoring(run, run.created_at, Collection.objects.get(pk=run.collection_id).revision)
+
+
+@lru_cache(2)
+def _scoring(run: Run, created_at: datetime, revision: int) -> Scoring:
+    """The last two are there to key the cache."""
+    plan = plan_for(run.collection, run.settings)
+    if changes_since(run.record, plan):
+        raise UserError(CHANGED)
+    if run.record.versions != versions():
+        raise UserError("Lookalike was updated while it ran.")
+    return Scoring(plan)

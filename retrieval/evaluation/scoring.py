@@ -1,0 +1,169 @@
+"""Ranks a plan's queries with the scorer that search uses, and measures the rankings."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from cbir.errors import UserError
+from cbir.regions.features.outlines import inner_point
+from cbir.regions.features.regions import Floats
+from retrieval.attention import Attention, Boxed, Dwell
+from retrieval.evaluation import stand_ins
+from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.judging import DEPTHS, Judgement, Rows
+from retrieval.evaluation.plan import Plan
+from retrieval.evaluation.queries import RunQuery
+from retrieval.evaluation.record import labels_of
+from retrieval.evaluation.run_settings import RANDOM
+from retrieval.evaluation.sections import Section
+from retrieval.local_index import Snapshot, index_of
+from retrieval.methods import METHODS, Formula, Space
+from retrieval.ranking.scores import Scores
+from retrieval.scorer import Scorer
+from retrieval.subjects import Subject
+
+CHANGED = "The collection changed while it ran."
+ON_OBJECT_DEPTH = 10
+
+
+class Scored(NamedTuple):
+    section: Section
+    position: int
+    query: RunQuery
+    measures: Floats
+    """(contenders, COLUMNS)"""
+    rankings: Rows
+    """(contenders, the first results)"""
+
+
+class Scoring:
+    """What all of a run's photos share. Safe to share between threads."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        labels = labels_of(plan)
+        self._judges = {section: labels.judge(section) for section in plan.queries}
+        self._queries: dict[int, list[tuple[Section, int, RunQuery]]] = defaultdict(list)
+        for section, queries in plan.queries.items():
+            for position, query in enumerate(queries):
+                self._queries[query.photo].append((section, position, query))
+        spaces = {METHODS[m.answered_by].space for m in plan.methods if m.method != RANDOM}
+        self.tables = {space: self._table(space) for space in spaces}
+        self._donors = stand_ins.donors(plan.viewed_photos, self.random("donors"))
+
+    def score(self, photo: int) -> Iterator[Scored]:
+        ranker = _Ranker(self, photo)
+        for section, position, query in self._queries[photo]:
+            judgement = self._judges[section].of(photo, query.wanted)
+            ranked = [ranker.rank(each, query, judgement) for each in self.plan.contenders(section)]
+            rankings = np.stack([ranking for ranking, _ in ranked])
+            measures = judgement.measure(rankings, [on_object for _, on_object in ranked])
+            yield Scored(section, position, query, measures, rankings[:, : max(DEPTHS)])
+
+    def attention(self, contender: Contender, query: RunQuery) -> Attention:
+        evidence = self.plan.evidence
+        if query.box:
+            return Boxed(query.box)
+        if not evidence.source or contender.control == "none":
+            return Attention()
+        photo = evidence.photos[query.photo]
+        fixations = evidence.fixations(query.photo, query.viewing)
+        if contender.control == "centre":
+            random = self.random("centre", photo.name, query.detail)
+            fixations = stand_ins.centre_bias(fixations, photo.size, random)
+        elif contender.control == "swapped":
+            donor = self._donors[query.photo]
+            theirs = evidence.fixations(donor, self._like_viewing(query, donor))
+            fixations = stand_ins.moved(theirs, evidence.photos[donor].size, photo.size)
+        return Dwell(fixations, evidence.source)
+
+    def random(self, *purpose: str) -> np.random.Generator:
+        """Draws depend on the seed and the purpose, not on who does the work or in what order."""
+        words = int.from_bytes("\n".join(purpose).encode())
+        return np.random.default_rng([self.plan.settings.seed, words])
+
+    def _like_viewing(self, query: RunQuery, donor: int) -> int | None:
+        """The same viewer's, if they saw the donor."""
+        if query.viewing is None:
+            return None
+        scanpaths = self.plan.evidence.scanpaths
+        viewer = scanpaths[query.photo][query.viewing].viewer
+        viewers = [scanpath.viewer for scanpath in scanpaths[donor]]
+        return viewers.index(viewer) if viewer in viewers else query.viewing % len(viewers)
+
+    def _table(self, space: Space) -> tuple[Snapshot, Rows]:
+        """A snapshot, and where each of the run's photos is in it."""
+        snapshot = index_of(self.plan.collection).snapshot(space)
+        rows = {
+            entry.image_id: row for row, entry in enumerate(snapshot.entries if snapshot else [])
+        }
+        ids = [photo.image_id for photo in self.plan.evidence.photos]
+        if snapshot is None or not rows.keys() >= set(ids):
+            raise UserError(CHANGED)
+        return snapshot, np.array([rows[image_id] for image_id in ids])
+
+
+class _Ranker:
+    """One photo's rankings. Those that its queries have in common are made once."""
+
+    def __init__(self, scoring: Scoring, photo: int) -> None:
+        self._scoring, self._plan = scoring, scoring.plan
+        images = self._plan.collection.images.select_related("original")
+        image = images.filter(pk=self._plan.evidence.photos[photo].image_id).first()
+        if image is None:
+            raise UserError(CHANGED)
+        self._subject = replace(Subject.of_image(image), is_awaited=False)
+        self._scorers: dict[str, Scorer] = {}
+        self._orders: dict[object, tuple[Scores, Rows]] = {}
+
+    def rank(
+        self, contender: Contender, query: RunQuery, judgement: Judgement
+    ) -> tuple[Rows, float]:
+        """The ranking, and how often its matches lie on the object."""
+        if contender.method == RANDOM:
+            random = self._scoring.random(RANDOM, self._subject.name, query.detail)
+            return judgement.ranking(random.permutation(len(self._plan.evidence.photos))), math.nan
+        method = METHODS[contender.answered_by]
+        snapshot, rows = self._scoring.tables[method.space]
+        varies = contender.uses_attention and contender.control != "none"
+        key = method.name, contender.control, varies and (query.viewing, query.box)
+        if key not in self._orders:
+            scorer = self._scorers.setdefault(
+                method.name, Scorer(self._plan.collection, self._subject, method, snapshot)
+            )
+            scores = self._scores(scorer, contender, query)
+            self._orders[key] = scores, scores.order(among=rows)
+        scores, order = self._orders[key]
+        ranking = judgement.ranking(order)
+        if not query.box or method.formula is Formula.WHOLE:
+            return ranking, math.nan
+        hits = [photo for photo in ranking[:ON_OBJECT_DEPTH] if judgement.similarity[photo]]
+        on = [self._lies_on(query, photo, scores, snapshot, rows[photo]) for photo in hits]
+        return ranking, fmean(on) if on else math.nan
+
+    def _scores(self, scorer: Scorer, contender: Contender, query: RunQuery) -> Scores:
+        source = self._plan.evidence.source
+        return scorer.score(
+            self._scoring.attention(contender, query),
+            self._plan.settings.task,
+            source,
+            with_candidates_gaze=source is not None and contender.control != "none",
+        )[1]
+
+    def _lies_on(
+        self, query: RunQuery, photo: int, scores: Scores, snapshot: Snapshot, row: int
+    ) -> bool:
+        """Whether the middle of the matched region is in a box of the wanted class."""
+        match, entry = scores.matches(row)[0], snapshot.entries[row]
+        if match.boxes:
+            x, y, width, height = match.boxes[1]
+            point = x + width / 2, y + height / 2
+        else:
+            point = inner_point(entry.mask == match.region, entry.size)
+        boxes = self._plan.evidence.boxes[photo]
+        return any(box.holds(*point) for box in boxes if box.label in query.wanted)

@@ -1,0 +1,50 @@
+"""Figures as lines for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from cbir.wording import count_of
+from retrieval.evaluation.bootstrap import Estimate
+from retrieval.evaluation.report import Summary
+from retrieval.evaluation.sections import MEASURES
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def with_interval(estimate: Estimate, form: str = ".3f") -> str:
+    if estimate.value is None:
+        return "-"
+    bounds = "" if estimate.low is None else f" [{estimate.low:{form}}, {estimate.high:{form}}]"
+    return f"{estimate.value:{form}}{bounds}"
+
+
+def size_in_words(figures: Summary) -> str:
+    queries = f"{figures.queries:,} {'query' if figures.queries == 1 else 'queries'}"
+    return f"{queries} from {count_of(figures.query_photos, 'photo')}"
+
+
+def section_lines(figures: Summary) -> Iterator[str]:
+    """The chosen measure has its interval and its paired difference. The JSON has the others'."""
+    yield f"{figures.title}: {size_in_words(figures)}"
+    yield from (figures.verdict, *figures.attention_verdicts, "")
+    chosen = figures.measure
+    others = [measure for measure in figures.rows[0].measures if measure != chosen]
+    header = ["Method", f"{MEASURES[chosen]} [95%]", f"Against {figures.baseline}"]
+    yield from aligned(
+        [header + [MEASURES[measure] for measure in others]]
+        + [
+            [
+                row.label,
+                with_interval(row.measures[chosen]),
+                ""
+                if row.method == figures.baseline
+                else with_interval(row.differences[chosen], "+.3f"),
+                *(with_interval(Estimate(row.measures[measure].value)) for measure in others),
+            ]
+            for row in figures.rows
+        ]
+    )
+    yield from figures.notes
