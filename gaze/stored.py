@@ -17,9 +17,9 @@ from gaze.models import Fixation, Viewing
 class StoredGaze:
     source: Source
     viewers: list[str]
-    viewings: int
     fixations: Floats
     """(n, 3) x, y and milliseconds, one viewing after another."""
+    viewing_ids: list[int]
 
 
 def viewings_of(image: Image) -> QuerySet[Viewing]:
@@ -47,8 +47,8 @@ def gaze_on(
     return StoredGaze(
         source,
         sorted({viewing.viewer for viewing in viewings}),
-        len(viewings),
         np.array(rows.values_list("x", "y", "duration_ms")),
+        [viewing.pk for viewing in viewings],
     )
 
 

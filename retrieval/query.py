@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -24,12 +25,22 @@ Length = Annotated[float, Field(gt=0, le=1e9)]
 Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
 Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name.strip()))]
 
+_KINDS_OF_ATTENTION = ("fixations", "box", "points", "viewer", "target")
 _SHAPES = {
     "box": "x, y, width and height, the last two above 0",
     "fixations": "a list of [x, y, milliseconds]",
     "points": "a list of [x, y]",
+    "target": "a target's number, from 1 up",
     "top": "a whole number from 1 up",
 }
+
+
+class Weighting(StrEnum):
+    """What makes a region of the query important, given the gaze."""
+
+    DWELL = "dwell"
+    TARGETS = "targets"
+    RELEVANCE = "relevance"
 
 
 class Query(BaseModel):
@@ -47,6 +58,8 @@ class Query(BaseModel):
     viewer: Name | None = None
     task: Name | None = None
     source: Source | None = None
+    target: int | None = Field(None, ge=1)
+    weighting: Weighting = Weighting.DWELL
 
     method: str = "default"
     top: int = Field(10, ge=1)
@@ -60,11 +73,11 @@ class Query(BaseModel):
 
     @model_validator(mode="after")
     def _has_one_kind_of_attention(self) -> Self:
-        kinds = [
-            k for k in ("fixations", "box", "points", "viewer") if getattr(self, k) is not None
-        ]
+        kinds = [kind for kind in _KINDS_OF_ATTENTION if getattr(self, kind) is not None]
         if len(kinds) > 1:
             raise ValueError(f"give one kind of attention, not {' and '.join(kinds)}")
+        if self.weighting is not Weighting.DWELL and {*kinds} - {"fixations", "viewer"}:
+            raise ValueError(f"weighting is for gaze, and does not go with {kinds[0]}")
         return self
 
 

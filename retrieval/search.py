@@ -7,7 +7,8 @@ from cbir.library.models import Collection
 from cbir.regions.models import Descriptor
 from gaze.stored import require_task
 from retrieval.answers import Answer, Result
-from retrieval.attention import Boxed, attention_of
+from retrieval.attending import attention_of
+from retrieval.attention import Boxed
 from retrieval.local_index import index_of
 from retrieval.methods import METHODS, Formula, choose_method
 from retrieval.query import Query

@@ -9,14 +9,13 @@ import numpy as np
 
 from gaze.analysis.heat_map import heat_map
 from gaze.analysis.relevance.scans import Seen
-from gaze.analysis.targets.fit import Ellipse, Fit, Target
+from gaze.analysis.targets.fit import GOLDEN_ANGLE, Ellipse, Fit, Target
 from gaze.looking.drawing import COLOURS, heat_png
 from gaze.targets.relevance import Judged
 
 LEAST_DRAWN_SHARE = 0.05
 MOST_HEAT_MAPS = 12
 MOST_RINGS_A_TARGET = 40
-GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 
 @dataclass(frozen=True)

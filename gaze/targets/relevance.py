@@ -79,6 +79,10 @@ def parse_model(file_name: str, text: str) -> RelevanceModel:
     raise UserError(f"{file_name} is not a relevance model ({where}{first['msg']}).")
 
 
+def training_name(collection: Collection, source: Source) -> str:
+    return f"the {source.label} of {collection}"
+
+
 def name_of_relevance(model: RelevanceModel | None) -> str:
     return "predicted relevance" if model else "share of dwell"
 

@@ -15,7 +15,7 @@ from gaze.formats.recording import Source
 from gaze.targets.fits import fits_due, key_of, settings_of
 from gaze.targets.labels import labels_of
 from gaze.targets.models import Report, ReportPart
-from gaze.targets.relevance import use_models
+from gaze.targets.relevance import training_name, use_models
 from gaze.targets.seen import by_image, seen_in, size_of, viewings_in
 
 JOB_KIND = "target-report"
@@ -111,7 +111,7 @@ def _finish(report: Report) -> None:
         result, models = summarise(images, looks, seed).model_dump(mode="json"), []
     else:
         assigned = {name: list(map(Assigned.model_validate, part)) for name, part in parts.items()}
-        trained_on = f"the {source.label} of {collection}"
+        trained_on = training_name(collection, source)
         study = study_relevance(viewings, assigned, labels_of(collection), trained_on, seed)
         result, models = study.model_dump(mode="json"), study.models
     with transaction.atomic():

@@ -6,14 +6,15 @@ const form = document.querySelector("#search");
 const stage = document.querySelector("#stage");
 const clearButton = document.querySelector("#clear");
 const failure = document.querySelector("#failure");
-const { box, points, gaze } = form.elements;
+const { box, points, gaze, target: fittedTarget } = form.elements;
 
 let gazeBeforeMarks = gaze?.options[0].value;
 
 const isMarked = () => Boolean(box.value || points.value);
+const canClear = () => isMarked() || Boolean(fittedTarget.value);
 
 function search() {
-  clearButton.hidden = !isMarked();
+  clearButton.hidden = !canClear();
   form.dispatchEvent(new Event("change"));
 }
 
@@ -22,6 +23,7 @@ function mark(marks) {
   if (gaze && !isMarked()) gazeBeforeMarks = gaze.value;
   box.value = marks.box ?? "";
   points.value = marks.points ?? "";
+  fittedTarget.value = "";
   if (gaze) gaze.value = isMarked() ? "none" : gazeBeforeMarks;
   search();
 }
@@ -55,14 +57,14 @@ document.querySelector(".search").addEventListener("change", ({ target }) => {
   if (target.form !== form) return;
   if (target.name !== "method") {
     if (target !== gaze && isMarked()) gaze.value = gazeBeforeMarks;
-    box.value = points.value = "";
+    box.value = points.value = fittedTarget.value = "";
   }
   search();
 });
 
-clearButton.hidden = !isMarked();
+clearButton.hidden = !canClear();
 clearButton.addEventListener("click", () => mark({}));
-document.addEventListener("keydown", (event) => event.key === "Escape" && isMarked() && mark({}));
+document.addEventListener("keydown", (event) => event.key === "Escape" && canClear() && mark({}));
 
 document.addEventListener("htmx:afterSwap", () => (failure.hidden = true));
 for (const name of ["htmx:sendError", "htmx:responseError"]) {

@@ -10,6 +10,7 @@ from cbir.regions.features.regions import Size
 from gaze.analysis.relevance.features import INPUTS
 from gaze.analysis.relevance.model import RelevanceModel
 from gaze.analysis.targets.looks import Look
+from tests.photos import LEFT, PAIRS, RIGHT
 
 SIZE = Size(1024, 768)
 
@@ -53,3 +54,25 @@ def as_csv(looks_by_image):
 def model_of_weights(unit="targets", **weights):
     weights = dict.fromkeys(INPUTS, 0) | weights
     return RelevanceModel(unit=unit, trained_on="nothing", examples=1, bias=0, weights=weights)
+
+
+def searching_csv(viewers=range(12), images=PAIRS[:3]):
+    """On the two-colour photos. Half of the viewers linger in the wrong place before they end."""
+    rng, rows = np.random.default_rng(viewers[0]), ["image,viewer,task,x,y,duration_ms"]
+    for image in images:
+        for viewer in viewers:
+            task, wanted, other = ("left", LEFT, RIGHT) if viewer % 2 else ("right", RIGHT, LEFT)
+            visits = [(other, 400)] * 3 * (viewer % 4 < 2) + [((100, 15), 50)] + [(wanted, 150)] * 2
+            for centre, duration in visits:
+                x, y = rng.normal(centre, 4)
+                rows.append(f"{image}.png,V{viewer},{task},{x:.1f},{y:.1f},{duration}")
+    return "\n".join(rows)
+
+
+def target_boxes_csv():
+    rows = (
+        f"{image}.png,{colour},{x},30,40,40,{task}"
+        for image in PAIRS
+        for colour, x, task in zip(image.split("-"), (30, 130), ("left", "right"), strict=True)
+    )
+    return "\n".join(["image,label,x,y,width,height,task", *rows])

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from cbir.regions.features.regions import Floats, Size
+from cbir.regions.features.regions import Box, Floats, Size
 from gaze.analysis.targets.settings import FitSettings
 
 CONVERGED_BELOW = 1.1
 ELLIPSE_RADIUS = 1.5
 """In standard deviations. The ellipse holds 68% of a target's fixations."""
+GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
 Pair = tuple[float, float]
 
@@ -56,11 +57,17 @@ class Target(Frozen):
         minor, major = (ELLIPSE_RADIUS * np.sqrt(variances)).tolist()
         return Ellipse(*self.mean, major, minor, math.degrees(math.atan2(axes[1, 1], axes[0, 1])))
 
-    def log_density(self, points: Floats) -> Floats:
-        """(n,) at (n, 2) points."""
-        offsets = points - self.mean
-        squares = (offsets @ np.linalg.inv(self.covariance) * offsets).sum(axis=1)
-        return -0.5 * (squares + np.linalg.slogdet(self.covariance)[1]) - math.log(2 * math.pi)
+    def even_sample(self, count: int) -> Floats:
+        """(count, 2) points on a spiral, each standing for an equal part of the Gaussian."""
+        steps = np.arange(count) + 0.5
+        spiral = np.sqrt(-2 * np.log1p(-steps / count)) * np.exp(1j * steps * GOLDEN_ANGLE)
+        return (np.linalg.cholesky(self.covariance) @ [spiral.real, spiral.imag]).T + self.mean
+
+    @property
+    def bounds(self) -> Box:
+        """Of its ellipse."""
+        across, down = (ELLIPSE_RADIUS * np.sqrt(np.diag(self.covariance))).tolist()
+        return Box(self.mean[0] - across, self.mean[1] - down, 2 * across, 2 * down)
 
 
 class Convergence(Frozen):

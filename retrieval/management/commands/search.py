@@ -20,11 +20,14 @@ from cbir.wording import count_of
 from gaze.formats.recording import Source
 from retrieval.answers import Answer
 from retrieval.methods import METHODS
-from retrieval.query import parse_query
+from retrieval.query import Weighting, parse_query
 from retrieval.search import search
 from retrieval.subjects import subject_named_by
 
-QUERY_OPTIONS = ("box", "points", "fixations", "viewer", "task", "source", "method", "top")
+QUERY_OPTIONS = (
+    *("box", "points", "fixations", "viewer", "task", "source"),
+    *("target", "weighting", "method", "top"),
+)
 
 
 def split_numbers(text: str) -> list[str]:
@@ -50,6 +53,8 @@ class Command(LookalikeCommand):
         add("--viewer", metavar="V", help="use this viewer's stored gaze")
         add("--task", metavar="T", help="use the stored gaze of this task")
         add("--source", help=", ".join(Source))
+        add("--target", metavar="N", help="search for this target, as fit_targets numbers them")
+        add("--weighting", help=", ".join(Weighting))
         add("--no-gaze", dest="fixations", action="store_const", const=[], help="use no attention")
         add("--method", metavar="M", help=", ".join(METHODS))
         add("--top", metavar="N", help="how many results (default: 10)")

@@ -5,7 +5,7 @@ from typing import Any
 from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.library.names import find_collection
-from retrieval.evaluation import detection_quality, quality, speed
+from retrieval.evaluation import detection_quality, quality, speed, target_search, target_speed
 from retrieval.evaluation.text import aligned
 
 OF_RECORDINGS = {
@@ -17,14 +17,16 @@ OF_A_COLLECTION = {
     "no-attention": quality.no_attention,
     "index": speed.indexing,
     "stored-search": speed.stored_search,
+    "targets": target_speed.target_fitting,
 }
+WITH_QUERIES = {"attended": quality.attended, "target-search": target_search.weightings}
 
 
 class Command(LookalikeCommand):
     help = "Measure the quality or the speed of search, and of fixation detection."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("benchmark", choices=["attended", *OF_A_COLLECTION, *OF_RECORDINGS])
+        parser.add_argument("benchmark", choices=[*WITH_QUERIES, *OF_A_COLLECTION, *OF_RECORDINGS])
         parser.add_argument("--collection", metavar="C")
         parser.add_argument("--recordings", metavar="FOLDER", type=Path, help="labelled samples")
         parser.add_argument("--images", metavar="N", type=int, help="use N, evenly spaced")
@@ -49,8 +51,8 @@ class Command(LookalikeCommand):
         collection, images = find_collection(given("collection")), options["images"]
         if images is not None and images < 1:
             raise UserError("--images must be 1 or more.")
-        if benchmark == "attended":
-            return quality.attended(collection, options["queries"], images)
+        if benchmark in WITH_QUERIES:
+            return WITH_QUERIES[benchmark](collection, options["queries"], images)
         return OF_A_COLLECTION[benchmark](collection, images)
 
     def print_table(self, rows: list[quality.Row]) -> None:

@@ -1,0 +1,112 @@
+"""Benchmarks of searching by targets and by their relevance, each against dwell alone."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from cbir.errors import UserError
+from cbir.library.labels import plain_word
+from cbir.library.models import Collection, Image, Keyword, ObjectBox
+from cbir.library.names import find_image
+from gaze.analysis.targets.looks import TooLittleGaze
+from gaze.formats.recording import Source
+from gaze.targets.fits import current_fit
+from gaze.targets.relevance import model_of, training_name
+from retrieval.evaluation.bootstrap import estimates
+from retrieval.evaluation.evidence import Evidence, read_evidence
+from retrieval.evaluation.measures import mean_similarity, precision
+from retrieval.evaluation.object_classes import usable_classes
+from retrieval.evaluation.quality import Row, attended_rows, model_labelled
+from retrieval.evaluation.queries import evenly_spaced
+from retrieval.query import Query, Weighting
+from retrieval.search import search
+from retrieval.subjects import Subject
+
+Case = tuple[str, str, int, dict[str, float]]
+"""Who searches, the measure, the photo's id, and each way's score with dwell's first."""
+
+
+def weightings(collection: Collection, queries: Path | None, limit: int | None) -> list[Row]:
+    """`queries` names each attended query's image, viewer and class."""
+    model = model_of(collection)
+    if model and model.trained_on == training_name(collection, Source.GAZE):
+        raise UserError(f"{collection} trained its own relevance model. Use another's to score it.")
+    ways = [way for way in Weighting if model or way is not Weighting.RELEVANCE]
+    evidence, attended = read_evidence(collection, Source.GAZE), defaultdict(list)
+    for name, viewer, label in attended_rows(collection, queries):
+        attended[find_image(collection, name).pk].append((viewer, plain_word(label)))
+    judge, cases = _Judge(evidence, ways), list[Case]()
+    viewed = [photo for photo, scanpaths in enumerate(evidence.scanpaths) if scanpaths]
+    for photo in tqdm(evenly_spaced(viewed, limit), "Searching", unit="image", mininterval=1):
+        image = collection.images.get(pk=evidence.photos[photo].image_id)
+        with suppress(TooLittleGaze):
+            cases += judge.cases(image, photo, attended[image.pk])
+    if not cases:
+        raise UserError(f"{collection} has no photo with both targets and labels.")
+    return _rows(collection, cases)
+
+
+class _Judge:
+    def __init__(self, evidence: Evidence, ways: Sequence[Weighting]) -> None:
+        self.evidence, self.ways, self.usable = evidence, ways, usable_classes(evidence.boxes)
+        ids = [photo.image_id for photo in evidence.photos]
+        self.keywords = dict(zip(ids, map(set, evidence.labels["keywords"]), strict=True))
+        self.holders = defaultdict(set)
+        for image_id, boxes in zip(ids, evidence.boxes, strict=True):
+            for box in boxes:
+                self.holders[box.label].add(image_id)
+
+    def cases(self, image: Image, photo: int, attended: list[tuple[str, str]]) -> Iterator[Case]:
+        targets, subject = current_fit(image, Source.GAZE).fit.targets, Subject.of_image(image)
+
+        def ranked(**fields: Any) -> list[int]:
+            query = Query(source=Source.GAZE, top=len(self.keywords), **fields)
+            answer = search(image.collection, subject, query)
+            if answer.notices:
+                raise UserError(f"The figures would mislead. {answer.notices[0]}")
+            return [result.entry.image_id for result in answer.results]
+
+        def case(who: str, label: str, rankings: dict[str, list[int]]) -> Case:
+            scores = {way: precision(ids, self.holders[label], 10) for way, ids in rankings.items()}
+            return who, "precision_at_10", image.pk, scores
+
+        crowd = {way.value: ranked(weighting=way) for way in self.ways}
+        for viewer, label in attended:
+            own = {way.value: ranked(weighting=way, viewer=viewer) for way in self.ways}
+            yield from (case("one viewer", label, own), case("everyone", label, crowd))
+        if words := self.keywords[image.pk]:
+            found = {way: map(self.keywords.__getitem__, ids) for way, ids in crowd.items()}
+            scores = {way: mean_similarity(words, each, 20) for way, each in found.items()}
+            yield "everyone", "similarity_at_20", image.pk, scores
+        boxes = sorted(
+            self.evidence.boxes[photo], key=lambda each: each.box.width * each.box.height
+        )
+        for number, target in enumerate(targets, 1):
+            label = next((box.label for box in boxes if box.holds(*target.mean)), "")
+            if label in self.usable:
+                clicks = {"region": ranked(points=[target.mean]), "target": ranked(target=number)}
+                yield case("a click", label, {"dwell": crowd["dwell"]} | clicks)
+
+
+def _rows(collection: Collection, cases: list[Case]) -> list[Row]:
+    groups, rows = defaultdict(list), []
+    for who, measure, photo, scores in cases:
+        groups[who, measure].append((photo, scores))
+    for (who, measure), group in sorted(groups.items(), reverse=True):
+        values = np.array([list(scores.values()) for _, scores in group])
+        leads = estimates(values - values[:, :1], [photo for photo, _ in group], seed=0)
+        mark = model_labelled(collection, Keyword if measure == "similarity_at_20" else ObjectBox)
+        rows += [
+            {"attention": who, "by": way, "measure": measure, "queries": len(group), "value": mean}
+            | {"over_dwell": lead.value, "low": lead.low, "high": lead.high}
+            | mark
+            for way, mean, lead in zip(
+                group[0][1], values.mean(axis=0).tolist(), leads, strict=True
+            )
+        ]
+    return rows
