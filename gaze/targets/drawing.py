@@ -42,6 +42,8 @@ class DrawnTarget:
     shares: list[float]
     """By task: how much of its viewings visit the target."""
     rings: list[Ring]
+    label: list[int]
+    """Its number and those of later targets in the same place, whose own labels are empty."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def task_keys(fit: Fit) -> list[TaskKey]:
 
 def drawn_targets(fit: Fit) -> list[DrawnTarget]:
     """A ring for each task that visits a target, one outside the other."""
-    tasks, gap, drawn = task_keys(fit), 0.009 * max(fit.size), []
+    tasks, gap, drawn = task_keys(fit), 0.009 * max(fit.size), list[DrawnTarget]()
     by_target = np.transpose([fit.visit_shares(task.name) for task in tasks]).tolist()
     for number, (target, shares) in enumerate(zip(fit.targets, by_target, strict=True), 1):
         visiting = [
@@ -69,7 +71,10 @@ def drawn_targets(fit: Fit) -> list[DrawnTarget]:
             Ring(_moved(ellipse, grow=place * gap), task.colour, share)
             for place, (task, share) in enumerate(visiting)
         ]
-        drawn.append(DrawnTarget(number, target, _moved(ellipse), shares, rings))
+        drawn.append(DrawnTarget(number, target, _moved(ellipse), shares, rings, []))
+        labelled = (each for each in drawn if each.label or each is drawn[-1])
+        near = (each for each in labelled if math.dist(each.target.mean, target.mean) < 3 * gap)
+        next(near).label.append(number)
     return drawn
 
 
