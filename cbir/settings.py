@@ -38,6 +38,7 @@ INSTALLED_APPS = [
     "cbir.library",
     "cbir.regions",
     "gaze",
+    "gaze.studies",
     "retrieval",
     "retrieval.demo",
     "retrieval.evaluation",

@@ -8,6 +8,7 @@ urlpatterns = [
     path("", include("cbir.regions.urls")),
     path("", include("gaze.urls")),
     path("", include("gaze.looking.urls")),
+    path("", include("gaze.studies.urls")),
     path("", include("retrieval.urls")),
     path("", include("retrieval.demo.urls")),
     path("", include("retrieval.evaluation.urls")),

@@ -27,11 +27,18 @@ NEEDS = {
     "looking:image": ("get", Role.VIEWER),
     "looking:measures": ("get", Role.VIEWER),
     "looking:fixations": ("get", Role.VIEWER),
+    "studies:studies": ("get", Role.VIEWER),
+    "studies:new": ("post", Role.EDITOR),
+    "studies:study": ("get", Role.EDITOR),
+    "studies:change": ("post", Role.EDITOR),
+    "studies:points": ("get", Role.EDITOR),
+    "studies:traces": ("get", Role.EDITOR),
     "retrieval:image": ("get", Role.VIEWER),
     "retrieval:upload": ("post", Role.VIEWER),
     "retrieval:photo": ("get", Role.VIEWER),
 }
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
+OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studies:leave"}
 
 
 def routes():
@@ -53,7 +60,7 @@ def signed_in(name, collection=None, role=None):
 
 
 def test_every_route_has_a_rule():
-    assert set(routes()) == set(NEEDS) | NOT_OF_A_COLLECTION
+    assert set(routes()) == set(NEEDS) | NOT_OF_A_COLLECTION | OPEN_BY_LINK
 
 
 @pytest.mark.parametrize("role", [None, *Role])
@@ -67,6 +74,7 @@ def test_each_route_checks_the_role(pairs, run, write, role):
         "member_id": pairs.members.get(user=other).pk,
         "session_id": pairs.gaze_sessions.get().pk,
         "number": 0,
+        "study_id": pairs.studies.create(name="study", tasks=["Look"]).pk,
         "draft_id": start_placing_again(pairs.gaze_sessions.get(), client.user.pk).pk,
         "photo_id": keep_upload(client.user.pk, "q.jpg", io.BytesIO(noise_jpeg())).pk,
     }

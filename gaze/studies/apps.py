@@ -1,0 +1,12 @@
+from django.apps import AppConfig
+from django.db.models.signals import pre_save
+
+
+class StudiesConfig(AppConfig):
+    name = "gaze.studies"
+
+    def ready(self) -> None:
+        from gaze.models import GazeSession
+        from gaze.studies.erasing import skip_rewriting
+
+        pre_save.connect(skip_rewriting, GazeSession)

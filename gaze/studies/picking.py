@@ -1,0 +1,45 @@
+"""The photo picker. What is ticked stays in the form while the filter changes."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q
+from django.http import QueryDict
+
+from cbir.library.labels import plain_word
+from cbir.library.models import Collection, Image, Keyword
+from cbir.library.names import clean_name
+from gaze.studies.forms import MOST_IMAGES
+
+PAGE_SIZE = 48
+
+
+@dataclass(frozen=True)
+class Picker:
+    filter: str
+    picked: list[Image]
+    offered: list[Image]
+    """One page of the matches that are not picked."""
+    matches: int
+    next_after: str
+    """The name after which the next page starts. Empty on the last page."""
+    is_full: bool
+
+
+def picker_for(collection: Collection, form: QueryDict) -> Picker:
+    images = collection.images.order_by("name")
+    matches = images
+    if wanted := clean_name(form.get("filter", "").replace("\0", "").strip())[:200]:
+        with_keyword = Keyword.objects.filter(word=plain_word(wanted)).values("image")
+        matches = images.filter(
+            Q(name__icontains=wanted) | Q(category__iexact=wanted) | Q(pk__in=with_keyword)
+        )
+    ticked = [int(pk) for pk in form.getlist("images") if pk.isdecimal() and len(pk) < 19]
+    picked = [] if form.get("pick") == "none" else list(images.filter(pk__in=ticked))
+    if form.get("pick") == "all":
+        room = max(MOST_IMAGES - len(picked), 0)
+        picked += matches.exclude(pk__in=ticked)[:room]
+    rest = matches.exclude(pk__in=[image.pk for image in picked])
+    offered = list(rest.filter(name__gt=form.get("after", ""))[: PAGE_SIZE + 1])
+    next_after = offered[PAGE_SIZE - 1].name if len(offered) > PAGE_SIZE else ""
+    is_full = len(picked) >= MOST_IMAGES
+    return Picker(wanted, picked, offered[:PAGE_SIZE], matches.count(), next_after, is_full)

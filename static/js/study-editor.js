@@ -1,0 +1,19 @@
+// The editor's study pages: counting picked photos, and copying the link.
+
+const design = document.querySelector("#design");
+design?.addEventListener("change", () => {
+  design.querySelector("#picked").textContent = design.querySelectorAll("[name=images]:checked").length;
+});
+// Enter here or on a photo would create the study, which cannot be changed afterwards.
+design?.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("#filter, [name=images]")) event.preventDefault();
+});
+
+document.querySelector("#copy")?.addEventListener("click", async ({ target }) => {
+  const link = document.querySelector("#link");
+  link.select();
+  // Browsers offer the clipboard only over HTTPS and on loopback.
+  if (navigator.clipboard) await navigator.clipboard.writeText(link.value);
+  else if (!document.execCommand("copy")) return;
+  target.textContent = "Copied";
+});
