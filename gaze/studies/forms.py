@@ -63,8 +63,9 @@ class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
     def __init__(self, collection: Collection, data: Any = None) -> None:
         super().__init__(data, instance=Study(collection=collection))
         del self.initial["tasks"], self.initial["consent"]
-        self.fields["images"] = forms.ModelMultipleChoiceField(
-            collection.images.all(),
+        self.fields["images"] = forms.TypedMultipleChoiceField(
+            choices=list(collection.images.values_list("pk", "name")),
+            coerce=int,
             error_messages={
                 "required": "Pick at least one photo.",
                 "invalid_choice": "A photo that you picked is not in this collection.",
@@ -81,7 +82,7 @@ class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
                 raise forms.ValidationError(f"Prompt {number} is over {LABEL_LENGTH} characters.")
         return tasks
 
-    def clean_images(self) -> Any:
+    def clean_images(self) -> list[int]:
         images = self.cleaned_data["images"]
         if len(images) > MOST_IMAGES:
             raise forms.ValidationError(f"Pick {MOST_IMAGES} photos at most, not {len(images)}.")

@@ -108,7 +108,9 @@ def submit(request: HttpRequest, visit: Visit, number: int) -> HttpResponse:
 def leave(request: HttpRequest, visit: Visit) -> HttpResponse:
     """Forgets this browser, and on request all that it sent. It works on a closed study too."""
     response: HttpResponse = redirect(visit.study.path)
-    if visit.participant and "erase" in request.POST:
+    if "erase" in request.POST:
+        if not visit.participant or request.POST["erase"] != visit.participant.viewer:
+            return render(request, "studies/not_erased.html", status=409)
         withdraw(visit.participant)
         response = render(request, "studies/withdrawn.html")
     response.delete_cookie(COOKIE, path=visit.study.path)

@@ -75,16 +75,16 @@ def bubbles(trace: Trace) -> Floats:
 
 
 def rests(trace: Trace, radius_px: float) -> Floats:
-    """(n, 4) as `bubbles`, with each run that stays near its start joined into one point.
-
-    A pointer reports only when it moves, so the centre is weighted by time, not by samples.
-    """
-    rows = [
-        (*np.average(run[:, :2], axis=0, weights=run[:, 2]).round(2), run[:, 2].sum(), run[0, 3])
-        for run in _runs(bubbles(trace), radius_px)
-    ]
+    """(n, 4) as `bubbles`, with each run that stays near its start joined into one point."""
+    rows = [(*_centre(run), run[:, 2].sum(), run[0, 3]) for run in _runs(bubbles(trace), radius_px)]
     points = np.array(rows, float).reshape(-1, 4)
     return points[points[:, 2] >= SHORTEST_REST_MS]
+
+
+def _centre(run: Floats) -> Floats:
+    """Weighted by time, as a pointer reports only when it moves. Rounding keeps it on the image."""
+    mean = np.average(run[:, :2], axis=0, weights=run[:, 2])
+    return np.minimum(mean.round(2), run[:, :2].max(axis=0))
 
 
 def _runs(points: Floats, radius_px: float) -> Iterator[Floats]:
