@@ -37,19 +37,19 @@ def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
 
 def create(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.EDITOR)
-    form = StudyForm(collection, request.POST if "create" in request.POST else None)
+    context = {
+        "collection": collection,
+        "picker": picker_for(collection, request.POST),
+        "most_images": MOST_IMAGES,
+    }
+    if "HX-Request" in request.headers:
+        return render(request, "studies/picker.html", context)
+    form = StudyForm(collection, request.POST or None)
     if form.is_valid():
         with transaction.atomic():
             study = form.save()
         return redirect("studies:study", collection.pk, study.pk)
-    context = {
-        "collection": collection,
-        "form": form,
-        "picker": picker_for(collection, request.POST),
-        "most_images": MOST_IMAGES,
-    }
-    page = "picker" if "HX-Request" in request.headers else "new"
-    return render(request, f"studies/{page}.html", context)
+    return render(request, "studies/new.html", context | {"form": form})
 
 
 @never_cache

@@ -4,9 +4,9 @@ const design = document.querySelector("#design");
 design?.addEventListener("change", () => {
   design.querySelector("#picked").textContent = design.querySelectorAll("[name=images]:checked").length;
 });
-// Enter here or on a photo would create the study, which cannot be changed afterwards.
+// Enter in a field would create the study, which cannot be changed afterwards.
 design?.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && event.target.matches("#filter, [name=images]")) event.preventDefault();
+  if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
 });
 
 document.querySelector("#copy")?.addEventListener("click", async ({ target }) => {

@@ -14,18 +14,19 @@ from PIL import ExifTags, Image, ImageDraw
 from playwright.sync_api import expect
 
 from tests.end_to_end.accessibility import PHONE, assert_accessible
-from tests.end_to_end.lab import wait_until
-from tests.end_to_end.test_browser import create_admin
+from tests.end_to_end.lab import Lab, wait_until
 from tests.end_to_end.test_seeing_gaze import downloaded
 
+PASSWORD = "quiet-heron-42"
 SIZE, DOT = (2400, 1600), (1700, 1000)
 CLOSE_ENOUGH_PX = 10
 """One CSS pixel is 7 image pixels on the phone."""
 
 
-@pytest.fixture
-def editor(lab, page):
-    """On the Studies tab of two photos, which are stored sideways and are larger than shown."""
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """A server with two photos, which are stored sideways and are larger than shown."""
+    lab = Lab(tmp_path_factory.mktemp("studies"))
     photo = Image.new("RGB", SIZE, "#808080")
     ImageDraw.Draw(photo).circle(DOT, 45, "#00ff00")
     exif = Image.Exif()
@@ -33,11 +34,23 @@ def editor(lab, page):
     (folder := lab.folder / "dots").mkdir()
     for name in ("a.jpg", "b.jpg"):
         photo.transpose(Image.Transpose.ROTATE_90).save(folder / name, exif=exif)
-    create_admin(page, lab.serve("--images", folder).link)
-    page.get_by_role("heading", name="Collections").wait_for()
-    collection = page.get_by_role("link", name="dots 2 photos")
-    wait_until(lambda: page.reload() and collection.count())
-    collection.click()
+    lab.env |= {"LOOKALIKE_WORKERS": "1", "DJANGO_SUPERUSER_PASSWORD": PASSWORD}
+    lab.run("createsuperuser", "--noinput", "--username=ada", "--email=ada@example.org")
+    try:
+        link = lab.serve("--images", folder).link
+        wait_until(lambda: len(lab.sql("SELECT 1 FROM library_image")) == 2)
+        yield link
+    finally:
+        lab.stop_all()
+
+
+@pytest.fixture
+def editor(site, page):
+    page.goto(site)
+    page.get_by_label("Username").fill("ada")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="dots").click()
     return page
 
 
@@ -116,7 +129,7 @@ def zoomed_browser(browser, profile, zoom):
     )
 
 
-def clicks_land_on_the_same_pixel_on_any_screen(editor, tmp_path):
+def test_clicks_land_on_the_same_pixel_on_any_screen(editor, tmp_path):
     browser, link = editor.context.browser, create_study(editor, "click")
     desk = begin(browser.new_context(viewport={"width": 1300, "height": 800}), link)
     assert green_on_screen(desk)[2] < 150, "blurred"
@@ -169,7 +182,7 @@ def clicks_land_on_the_same_pixel_on_any_screen(editor, tmp_path):
     assert (float(keyed["bubble_x"]), float(keyed["bubble_y"])) == expected
 
 
-def a_moving_pointer_is_followed_through_a_scroll(editor):
+def test_a_moving_pointer_is_followed_through_a_scroll(editor):
     browser, link = editor.context.browser, create_study(editor, "move")
     small = {"width": 520, "height": 300}
     page = begin(browser.new_context(viewport=small, device_scale_factor=2, has_touch=True), link)
@@ -193,7 +206,7 @@ def a_moving_pointer_is_followed_through_a_scroll(editor):
     assert [list(map(is_on_dot, rows)) for _, rows in trials] == [[0, 1], [0, 1, 0]]
 
 
-def a_timed_photo_ends_by_itself(editor):
+def test_a_timed_photo_ends_by_itself(editor):
     link = create_study(editor, "click", seconds_each="1", images_each="1")
     page = begin(editor.context.browser.new_context(), link)
     expect(page.get_by_role("heading", name="Thank you")).to_be_visible()
@@ -205,10 +218,3 @@ def a_timed_photo_ends_by_itself(editor):
     assert not exported(editor, "Raw traces CSV")
     page.goto(link)
     assert_accessible(page)
-
-
-def test_studies_from_design_to_export(editor, tmp_path):
-    """The parts share one server, which takes longer to start than they do to run."""
-    clicks_land_on_the_same_pixel_on_any_screen(editor, tmp_path)
-    a_moving_pointer_is_followed_through_a_scroll(editor)
-    a_timed_photo_ends_by_itself(editor)

@@ -16,7 +16,6 @@ def design(collection, **fields):
         "bubble_percent": 7,
         "blur_percent": 2,
         "images": list(collection.images.values_list("pk", flat=True)),
-        "create": "",
     } | fields
 
 

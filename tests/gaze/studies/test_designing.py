@@ -38,7 +38,7 @@ def test_the_picker_keeps_its_picks_across_filters_and_pages(pairs, admin_client
     monkeypatch.setattr("gaze.studies.picking.PAGE_SIZE", 2)
 
     def names(**form):
-        picker = admin_client.post(new, form).context["picker"]
+        picker = admin_client.post(new, form, headers={"HX-Request": "true"}).context["picker"]
         return [[i.name.removesuffix(".png") for i in s] for s in (picker.picked, picker.offered)]
 
     ticked = [pairs.images.get(name="blue-yellow.png").pk]
