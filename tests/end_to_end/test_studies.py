@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageDraw
 from playwright.sync_api import expect
 
 from tests.end_to_end.accessibility import PHONE, assert_accessible
-from tests.end_to_end.lab import Lab, wait_until
+from tests.end_to_end.lab import Lab
 from tests.end_to_end.test_seeing_gaze import downloaded
 
 PASSWORD = "quiet-heron-42"
@@ -35,11 +35,10 @@ def site(tmp_path_factory):
     for name in ("a.jpg", "b.jpg"):
         photo.transpose(Image.Transpose.ROTATE_90).save(folder / name, exif=exif)
     lab.env |= {"LOOKALIKE_WORKERS": "1", "DJANGO_SUPERUSER_PASSWORD": PASSWORD}
+    lab.run("import_images", "dots", folder)
     lab.run("createsuperuser", "--noinput", "--username=ada", "--email=ada@example.org")
     try:
-        link = lab.serve("--images", folder).link
-        wait_until(lambda: len(lab.sql("SELECT 1 FROM library_image")) == 2)
-        yield link
+        yield lab.serve().link
     finally:
         lab.stop_all()
 

@@ -15,7 +15,7 @@ def let_time_pass(study):
     study.participants.update(active_at=timezone.now() - DROPPED_OUT_AFTER)
 
 
-def test_a_class_that_joins_at_once_is_shared_evenly(new_study):
+def test_a_class_that_joins_at_once_is_shared_evenly(new_study, transactional_db):
     study = new_study(tasks="A\nB\nC")
 
     def arrive(key):
