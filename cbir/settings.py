@@ -40,6 +40,7 @@ INSTALLED_APPS = [
     "cbir.regions",
     "gaze",
     "gaze.targets",
+    "gaze.studies",
     "retrieval",
     "retrieval.demo",
     "retrieval.evaluation",

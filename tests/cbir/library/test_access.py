@@ -40,12 +40,19 @@ NEEDS = {
     "targets:model": ("get", Role.VIEWER),
     "targets:targets-csv": ("get", Role.VIEWER),
     "targets:features-csv": ("get", Role.VIEWER),
+    "studies:studies": ("get", Role.VIEWER),
+    "studies:new": ("post", Role.EDITOR),
+    "studies:study": ("get", Role.EDITOR),
+    "studies:change": ("post", Role.EDITOR),
+    "studies:points": ("get", Role.EDITOR),
+    "studies:traces": ("get", Role.EDITOR),
     "retrieval:image": ("get", Role.VIEWER),
     "retrieval:upload": ("post", Role.VIEWER),
     "retrieval:photo": ("get", Role.VIEWER),
 }
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
 NOT_OF_A_COLLECTION |= {"demo:panel", "demo:start", "demo:credit"}  # See test_demo_page.py.
+OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studies:leave"}
 
 
 def routes():
@@ -67,7 +74,7 @@ def signed_in(name, collection=None, role=None):
 
 
 def test_every_route_has_a_rule():
-    assert set(routes()) == set(NEEDS) | NOT_OF_A_COLLECTION
+    assert set(routes()) == set(NEEDS) | NOT_OF_A_COLLECTION | OPEN_BY_LINK
 
 
 @pytest.mark.parametrize("role", [None, *Role])
@@ -82,6 +89,7 @@ def test_each_route_checks_the_role(pairs, run, write, role):
         "member_id": pairs.members.get(user=other).pk,
         "session_id": pairs.gaze_sessions.get().pk,
         "number": 0,
+        "study_id": pairs.studies.create(name="study", tasks=["Look"]).pk,
         "draft_id": start_placing_again(pairs.gaze_sessions.get(), client.user.pk).pk,
         "photo_id": keep_upload(client.user.pk, "q.jpg", io.BytesIO(noise_jpeg())).pk,
     }
