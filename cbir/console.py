@@ -23,6 +23,8 @@ def main() -> None:
         if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
             print(_overview())
         else:
+            if sys.argv[1] in ("createsuperuser", "changepassword"):
+                _set_up_data()
             execute_from_command_line(sys.argv)
         sys.stdout.flush()
     except ImproperlyConfigured as error:
@@ -35,6 +37,16 @@ def main() -> None:
         sys.exit(141)
 
 
+def _set_up_data() -> None:
+    """Django's own commands expect the tables to be there."""
+    import django
+
+    django.setup()
+    from cbir.command import migrate_if_needed
+
+    migrate_if_needed()
+
+
 def _overview() -> str:
     """Lookalike's own commands, which Django's help would scatter among its forty."""
     import django
@@ -42,7 +54,7 @@ def _overview() -> str:
 
     django.setup()
     own = {name: app for name, app in get_commands().items() if not app.startswith("django")}
-    lines = [f"  {name:15}{load_command_class(own[name], name).help}" for name in sorted(own)]
+    lines = [f"  {name:17}{load_command_class(own[name], name).help}" for name in sorted(own)]
     return "\n".join(
         [
             "Usage: lookalike COMMAND [--help]\n",

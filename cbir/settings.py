@@ -104,6 +104,7 @@ MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 MAX_REQUEST_BYTES = 8 * 2**30
+MAX_REQUEST_BYTES_BY_PATH = {"study/": 512 * 1024, "accounts/": 512 * 1024}
 STORAGES = {
     "default": {"BACKEND": "cbir.library.storage.WholeFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},

@@ -1,14 +1,13 @@
 from django.core.paginator import Paginator
-from django.db.models import Count, Prefetch, Q
+from django.db.models import Count, Prefetch
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.cache import get_conditional_response
 
 from cbir.library.access import collection_for, visible_collections
 from cbir.library.decoding import UnreadableImage
-from cbir.library.labels import plain_word
-from cbir.library.models import Image, Keyword, Role
-from cbir.library.names import clean_name
+from cbir.library.finding import images_matching
+from cbir.library.models import Image, Role
 from cbir.library.renditions import Rendition, open_rendition
 
 PAGE_SIZE = 60
@@ -23,11 +22,7 @@ def collections(request: HttpRequest) -> HttpResponse:
 def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
     images = collection.images.select_related("original").order_by("name")
-    if wanted := clean_name(request.GET.get("filter", "").strip())[:200]:
-        with_keyword = Keyword.objects.filter(word=plain_word(wanted)).values("image")
-        images = images.filter(
-            Q(name__icontains=wanted) | Q(category__iexact=wanted) | Q(pk__in=with_keyword)
-        )
+    wanted, images = images_matching(images, request.GET.get("filter", ""))
     context = {
         "collection": collection,
         "filter": wanted,

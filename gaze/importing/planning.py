@@ -188,7 +188,7 @@ class Plan:
                     trial=heading.trial,
                     source=heading.source.value,
                     off_image=0,
-                    fingerprint=_fingerprint(trial.fixations),
+                    fingerprint=fingerprint_of(trial.fixations),
                 )
                 viewings.append(
                     PlannedViewing(viewing, shown.name, transform, placed, placed[inside])
@@ -229,7 +229,7 @@ def _spellings(stimuli: tuple[Stimulus, ...]) -> Iterator[str]:
         yield stimulus.name.replace("\\", "/").rpartition("/")[2]
 
 
-def _fingerprint(fixations: Floats) -> str:
+def fingerprint_of(fixations: Floats) -> str:
     """The same for a file that was sorted, or saved again with fewer decimals."""
     rows = np.round(fixations[:, :3], 1) + 0.0
     return hashlib.sha256(rows[np.lexsort(rows.T)].astype("<f8").tobytes()).hexdigest()[:32]

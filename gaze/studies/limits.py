@@ -7,10 +7,11 @@ import math
 import time
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.db.models import F, Model
 from django.db.models.functions import Greatest
 
-MOST_BODY_BYTES = 512 * 1024
+MOST_BODY_BYTES = settings.MAX_REQUEST_BYTES_BY_PATH["study/"]
 
 
 class TooFast(Exception):

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Q
 from django.http import QueryDict
 
-from cbir.library.labels import plain_word
-from cbir.library.models import Collection, Image, Keyword
-from cbir.library.names import clean_name
+from cbir.library.finding import images_matching
+from cbir.library.models import Collection, Image
 from gaze.studies.forms import MOST_IMAGES
 
 PAGE_SIZE = 48
@@ -27,12 +25,7 @@ class Picker:
 
 def picker_for(collection: Collection, form: QueryDict) -> Picker:
     images = collection.images.order_by("name")
-    matches = images
-    if wanted := clean_name(form.get("filter", "").replace("\0", "").strip())[:200]:
-        with_keyword = Keyword.objects.filter(word=plain_word(wanted)).values("image")
-        matches = images.filter(
-            Q(name__icontains=wanted) | Q(category__iexact=wanted) | Q(pk__in=with_keyword)
-        )
+    wanted, matches = images_matching(images, form.get("filter", ""))
     ticked = [int(pk) for pk in form.getlist("images") if pk.isdecimal() and len(pk) < 19]
     picked = [] if form.get("pick") == "none" else list(images.filter(pk__in=ticked))
     if form.get("pick") == "all":

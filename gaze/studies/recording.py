@@ -7,7 +7,7 @@ from django.db import transaction
 
 from cbir.regions.features.regions import Floats
 from gaze.formats.recording import Source
-from gaze.importing.planning import _fingerprint
+from gaze.importing.planning import fingerprint_of
 from gaze.models import Fixation, GazeSession, ViewerRecord
 from gaze.studies.models import SESSION_FORMAT, Mode, Participant, Study, Trial
 from gaze.studies.trace import Trace, bubbles, rests
@@ -64,7 +64,7 @@ def _add_viewing(
         source=Source.POINTER.value,
         excluded=session.viewings.filter(viewer=participant.viewer, excluded=True).exists(),
         off_image=0,
-        fingerprint=_fingerprint(points),
+        fingerprint=fingerprint_of(points),
     )
     Fixation.objects.bulk_create(
         Fixation(viewing=viewing, position=position, x=x, y=y, duration_ms=duration, onset_ms=onset)

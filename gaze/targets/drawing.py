@@ -27,7 +27,7 @@ class Ring:
 
     @property
     def width(self) -> float:
-        return round(0.75 + 4.25 * self.weight, 2)
+        return round(0.75 + 3 * self.weight, 2)
 
     @property
     def opacity(self) -> float:

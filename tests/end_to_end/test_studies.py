@@ -6,7 +6,10 @@ import io
 import json
 import math
 import shutil
+from contextlib import closing
+from http.client import HTTPConnection
 from itertools import groupby
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -217,3 +220,9 @@ def test_a_timed_photo_ends_by_itself(editor):
     assert not exported(editor, "Raw traces CSV")
     page.goto(link)
     assert_accessible(page)
+
+
+def test_a_large_body_is_refused_before_it_is_sent(site):
+    with closing(HTTPConnection(urlsplit(site).netloc, timeout=10)) as server:
+        server.request("POST", "/study/any/1/", headers={"Content-Length": 900_000_000})
+        assert server.getresponse().status == 413

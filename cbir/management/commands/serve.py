@@ -13,6 +13,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
 from cbir.accounts.first_admin import issue_setup_token
+from cbir.body_limits import LimitedChannel
 from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.jobs.supervisor import supervised_workers
@@ -49,6 +50,7 @@ class Command(LookalikeCommand):
             threads=8,
             max_request_body_size=settings.MAX_REQUEST_BYTES,
         )
+        server.channel_class = LimitedChannel
         token = issue_setup_token()
         if token:
             call_command("create_sample")
