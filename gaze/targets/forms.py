@@ -18,7 +18,7 @@ class SettingsForm(forms.Form):
     """An empty field is the default."""
 
     def __init__(self, settings: FitSettings, data: dict[str, str] | None = None) -> None:
-        super().__init__(data, initial=flat_settings(settings))
+        super().__init__(data, initial=flat_settings(settings), label_suffix="")
         for name, label in (SAMPLING | PRIORS).items():
             self.fields[name] = forms.CharField(label=label, required=False, max_length=20)
         self.settings = FitSettings()

@@ -56,6 +56,7 @@ class _Judge:
         self.evidence, self.ways, self.usable = evidence, ways, usable_classes(evidence.boxes)
         ids = [photo.image_id for photo in evidence.photos]
         self.keywords = dict(zip(ids, map(set, evidence.labels["keywords"]), strict=True))
+        self.depth = 20 + sum(not words for words in self.keywords.values())
         self.holders = defaultdict(set)
         for image_id, boxes in zip(ids, evidence.boxes, strict=True):
             for box in boxes:
@@ -65,7 +66,7 @@ class _Judge:
         targets, subject = current_fit(image, Source.GAZE).fit.targets, Subject.of_image(image)
 
         def ranked(**fields: Any) -> list[int]:
-            query = Query(source=Source.GAZE, top=len(self.keywords), **fields)
+            query = Query(source=Source.GAZE, top=self.depth, **fields)
             answer = search(image.collection, subject, query)
             if answer.notices:
                 raise UserError(f"The figures would mislead. {answer.notices[0]}")
