@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,11 @@ class Snapshot:
     _importances: dict[tuple[str | None, Source], Floats] = field(default_factory=dict)
     _objects: list[ObjectTable] = field(default_factory=list)
     _objects_lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @cached_property
+    def rows(self) -> dict[int, int]:
+        """By image id."""
+        return {entry.image_id: row for row, entry in enumerate(self.entries)}
 
     def salient_objects(self, collection: Collection) -> ObjectTable:
         """Of a snapshot of the histograms."""

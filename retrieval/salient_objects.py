@@ -37,18 +37,27 @@ class ObjectTable:
     """Each image's objects stand as its regions, and the first of them as its whole."""
     places: list[tuple[list[int], list[Box]]]
     """Each image's objects, as regions and as boxes."""
-    basis: ObjectBasis
+    from_boxes: list[bool]
 
     @staticmethod
     def of(images: Iterable[SalientObjects]) -> "ObjectTable":
-        parts, places, boxed = [], [], 0
+        parts, places, boxed = [], [], []
         for objects in images:
             parts.append(sparse.csr_array(objects.vectors))
             places.append((objects.regions, objects.boxes))
-            boxed += objects.from_boxes
+            boxed.append(objects.from_boxes)
         vectors, counts = Vectors.stack(parts), np.array([len(boxes) for _, boxes in places])
         table = RegionTable(vectors, counts, Vectors(vectors.rows[np.cumsum(counts) - counts]))
-        return ObjectTable(table, places, ObjectBasis(boxed, len(places) - boxed))
+        return ObjectTable(table, places, boxed)
+
+    @cached_property
+    def basis(self) -> ObjectBasis:
+        return ObjectBasis(self.from_boxes.count(True), self.from_boxes.count(False))
+
+    def of_row(self, image: int) -> SalientObjects:
+        regions, boxes = self.places[image]
+        vectors = self.table.regions.rows[self.table.rows_of(image)].toarray()
+        return SalientObjects(vectors, boxes, regions, self.from_boxes[image])
 
     @cached_property
     def _firsts(self) -> RegionTable:

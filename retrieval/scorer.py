@@ -7,8 +7,7 @@ import numpy as np
 # That of functools makes all threads wait for one another, before Python 3.12.
 from django.utils.functional import cached_property
 
-from cbir.library.models import Collection, Image
-from cbir.regions.box_histograms import described_boxes
+from cbir.library.models import Collection
 from cbir.regions.features.regions import Floats, Regions
 from cbir.regions.features.saliency import objects_of
 from gaze.analysis.importance import PRINTED_THRESHOLD_MS
@@ -86,8 +85,6 @@ class Scorer:
 
     def _between_objects(self) -> Scores:
         table, image = self.snapshot.salient_objects(self.collection), self.subject.image
-        boxes = []
-        if image and table.basis.object_boxes:
-            boxes = described_boxes(Image.objects.filter(pk=image.pk)).get(image.pk, [])
-        own = objects_of(self.regions, self.subject.size, boxes)
+        row = self.snapshot.rows.get(image.pk) if image else None
+        own = objects_of(self.regions, self.subject.size, []) if row is None else table.of_row(row)
         return table.score(own, first_only=self.method.formula is Formula.FIRST_OBJECT)

@@ -6,6 +6,7 @@ from cbir.jobs.models import Job, Progress, failure_of, progress_of, unfinished_
 from cbir.library.models import Collection
 from retrieval.evaluation.record import Labels, Record
 from retrieval.evaluation.run_settings import RunSettings
+from retrieval.evaluation.sections import SECTIONS, Section
 
 
 class Run(models.Model):
@@ -33,6 +34,11 @@ class Run(models.Model):
     @cached_property
     def labels(self) -> Labels:
         return Labels.model_validate(self.labels_json)
+
+    @property
+    def sections(self) -> list[Section]:
+        """In a fixed order, which a database's JSON need not keep."""
+        return [section for name, section in SECTIONS.items() if name in self.record.sections]
 
     @property
     def job_subject(self) -> str:

@@ -99,13 +99,10 @@ class Scoring:
     def _table(self, space: Space) -> tuple[Snapshot, Rows]:
         """A snapshot, and where each of the run's photos is in it."""
         snapshot = index_of(self.plan.collection).snapshot(space)
-        rows = {
-            entry.image_id: row for row, entry in enumerate(snapshot.entries if snapshot else [])
-        }
         ids = [photo.image_id for photo in self.plan.evidence.photos]
-        if snapshot is None or not rows.keys() >= set(ids):
+        if snapshot is None or not snapshot.rows.keys() >= set(ids):
             raise UserError(CHANGED)
-        return snapshot, np.array([rows[image_id] for image_id in ids])
+        return snapshot, np.array([snapshot.rows[image_id] for image_id in ids])
 
 
 class _Ranker:

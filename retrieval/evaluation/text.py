@@ -21,9 +21,12 @@ def with_interval(estimate: Estimate, form: str = ".3f") -> str:
     return f"{estimate.value:{form}}{bounds}"
 
 
+def queries_in_words(count: int) -> str:
+    return f"{count:,} {'query' if count == 1 else 'queries'}"
+
+
 def size_in_words(figures: Summary) -> str:
-    queries = f"{figures.queries:,} {'query' if figures.queries == 1 else 'queries'}"
-    return f"{queries} from {count_of(figures.query_photos, 'photo')}"
+    return f"{queries_in_words(figures.queries)} from {count_of(figures.query_photos, 'photo')}"
 
 
 def section_lines(figures: Summary) -> Iterator[str]:

@@ -8,6 +8,9 @@ from django.urls import get_resolver, reverse
 
 from cbir.library.models import Collection, Role
 from gaze.importing.drafts import start_placing_again
+from retrieval.evaluation.plan import plan_for
+from retrieval.evaluation.run_settings import RunSettings
+from retrieval.evaluation.runs import start_run
 from retrieval.uploads import keep_upload
 from tests.photos import noise_jpeg
 
@@ -30,6 +33,14 @@ NEEDS = {
     "retrieval:image": ("get", Role.VIEWER),
     "retrieval:upload": ("post", Role.VIEWER),
     "retrieval:photo": ("get", Role.VIEWER),
+    "evaluation:runs": ("get", Role.VIEWER),
+    "evaluation:start": ("post", Role.EDITOR),
+    "evaluation:labels": ("post", Role.EDITOR),
+    "evaluation:compare": ("get", Role.VIEWER),
+    "evaluation:run": ("get", Role.VIEWER),
+    "evaluation:change": ("post", Role.EDITOR),
+    "evaluation:queries": ("get", Role.VIEWER),
+    "evaluation:export": ("get", Role.VIEWER),
 }
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
 
@@ -67,6 +78,7 @@ def test_each_route_checks_the_role(pairs, run, write, role):
         "member_id": pairs.members.get(user=other).pk,
         "session_id": pairs.gaze_sessions.get().pk,
         "number": 0,
+        "run_id": start_run(plan_for(pairs, RunSettings())).pk,
         "draft_id": start_placing_again(pairs.gaze_sessions.get(), client.user.pk).pk,
         "photo_id": keep_upload(client.user.pk, "q.jpg", io.BytesIO(noise_jpeg())).pk,
     }

@@ -73,7 +73,7 @@ class Command(LookalikeCommand):
         run = _stored_run(collection, run.pk)
         if run.problem:
             raise UserError(f"{run} has no results. {run.problem}")
-        sections = [Results(run, name) for name in SECTIONS if name in run.record.sections]
+        sections = [Results(run, section.name) for section in run.sections]
         _require_baseline(baseline, [key for results in sections for key in results.keys])
         figures = [report.summary(results, baseline, options["measure"]) for results in sections]
         if options["json"]:
