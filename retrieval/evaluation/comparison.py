@@ -65,7 +65,7 @@ def what_differs(first: Run, second: Run) -> list[str]:
 
     before, after = facts(first), facts(second)
     changed = [
-        f"{name.replace('_', ' ')}: {in_words(value)}, then {in_words(after[name])}"
+        f"{name.replace('_', ' ')}: {in_words(value)} → {in_words(after[name])}"
         for name, value in before.items()
         if after.get(name, value) != value
     ]

@@ -10,11 +10,14 @@ from cbir.errors import UserError
 from cbir.jobs import claims
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
+from gaze.models import ViewerRecord
 from retrieval.evaluation.models import Outcome, Run
+from retrieval.evaluation.notes import needs
 from retrieval.evaluation.plan import Plan, plan_for
 from retrieval.evaluation.record import changes_since, labels_of, record_of, versions
 from retrieval.evaluation.results import outcome_of
 from retrieval.evaluation.scoring import CHANGED, Scoring
+from retrieval.evaluation.sections import SECTIONS
 
 JOB_KIND = "evaluation"
 BATCH_SIZE = 12
@@ -23,20 +26,26 @@ _preparing = threading.Lock()
 
 
 def start_run(plan: Plan) -> Run:
-    """For a plan that has queries. An unfinished run that would do the same is joined instead."""
+    """An unfinished run that would do the same is joined instead."""
+    if not plan.queries:
+        why = (f"{SECTIONS[name].title}: {need}" for name, need in needs(plan).items())
+        raise UserError(f"These settings give no queries. {' '.join(why)}")
     settings = plan.settings.model_dump(mode="json")
     record = record_of(plan).model_dump(mode="json")
     labels = labels_of(plan).model_dump(mode="json")
     photos = sorted({query.photo for queries in plan.queries.values() for query in queries})
+    viewers = {scanpath.viewer for own in plan.evidence.scanpaths for scanpath in own}
     with transaction.atomic():
         for run in plan.collection.runs.filter(stopped="").defer("labels_json"):
             if (run.settings_json, run.record_json) == (settings, record) and run.progress:
                 return run
+        # Someone who was erased since the plan was read must not be written back.
+        records = ViewerRecord.objects.filter(session__collection=plan.collection)
         run = plan.collection.runs.create(
             settings_json=settings,
             record_json=record,
             labels_json=labels,
-            viewers=sorted({path.viewer for own in plan.evidence.scanpaths for path in own}),
+            viewers=sorted(viewers.intersection(records.values_list("viewer", flat=True))),
             checked_revision=plan.collection.revision,
         )
         enqueue(JOB_KIND, run.job_subject, [[run.pk, photo] for photo in photos], BATCH_SIZE)

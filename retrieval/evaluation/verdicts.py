@@ -28,17 +28,18 @@ def verdict(results: Results, measure: str, baseline: str) -> str:
     rival = baseline if baseline in others else others[0]
     lead, over_next = _leads(results, best, [rival, others[0]], measure)
     rival_label = results.contender(rival).label
-    if means[best] == means[rival] or lead.value is None:
+    if means[best] == means[rival]:
+        return f"{winner} and {rival_label} tie for the lead, with {name} {means[best]:.3f}."
+    if lead.value is None:
         return f"{winner} has {name} {means[best]:.3f}, and {rival_label} has {means[rival]:.3f}."
-    words = f"{winner} leads with {name} {means[best]:.3f}, {_amount(lead)} over {rival_label}"
+    words = f"{winner} leads with {name} {means[best]:.3f}, {lead.value:.3f} above {rival_label}"
     if lead.low is None:
         return f"{words}; there are too few query photos to tell that from noise."
-    if not _is_ahead(lead):
-        return f"{words}, which is within noise."
-    if not _is_ahead(over_next):
-        runner_up = results.contender(others[0]).label
-        return f"{words}, which is beyond noise; its lead over {runner_up} is not."
-    return f"{words}, which is beyond noise."
+    noise = "beyond" if _is_ahead(lead) else "within"
+    words += f", which is {noise} noise (95% interval {lead.low:+.3f} to {lead.high:+.3f})"
+    if _is_ahead(lead) and not _is_ahead(over_next):
+        return f"{words}, though its lead over {results.contender(others[0]).label} is not."
+    return f"{words}."
 
 
 def attention_verdicts(results: Results, measure: str) -> list[str]:
@@ -57,7 +58,7 @@ def attention_verdicts(results: Results, measure: str) -> list[str]:
         elif any(lead.beyond_noise and not _is_ahead(lead) for lead in leads):
             finding = "does worse than a control in"
         amounts = ", ".join(
-            f"{_amount(lead, '')} against {control.instead}"
+            f"{_amount(lead)} against {control.instead}"
             for lead, control in zip(leads, controls, strict=True)
         )
         sentences.append(
@@ -90,6 +91,6 @@ def _is_ahead(lead: Estimate) -> bool:
     return lead.low is not None and lead.low > 0
 
 
-def _amount(lead: Estimate, interval: str = "95% interval ") -> str:
-    bounds = "" if lead.low is None else f" ({interval}{lead.low:+.3f} to {lead.high:+.3f})"
+def _amount(lead: Estimate) -> str:
+    bounds = "" if lead.low is None else f" ({lead.low:+.3f} to {lead.high:+.3f})"
     return f"{lead.value:+.3f}{bounds}"

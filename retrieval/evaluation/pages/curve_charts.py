@@ -10,12 +10,12 @@ from retrieval.evaluation import report
 from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.contenders import Contender
 from retrieval.evaluation.results import Results
-from retrieval.evaluation.run_settings import ALL_METHODS, RANDOM
+from retrieval.evaluation.run_settings import ALL_METHODS, RANDOM, USUAL_METHODS
 from retrieval.evaluation.sections import CURVE_TITLES
 from retrieval.evaluation.verdicts import controls_of
 
 X_TITLE = "Number of results"
-_BY_COLOUR = ("default", "whole-image", "ren2015", "global-histogram", *ALL_METHODS)
+_BY_COLOUR = (*USUAL_METHODS, *ALL_METHODS)
 _COLOURS = dict(zip(dict.fromkeys(_BY_COLOUR), PALETTE * 3, strict=False)) | {RANDOM: PALETTE[-1]}
 _DASHES = {"none": "solid", "centre": "dash", "swapped": "dot"}
 

@@ -112,9 +112,6 @@ def _start(collection: Collection, settings: RunSettings) -> Run:
         raise UserError("The photos are still being indexed. Start the run when that is done.")
     plan = plan_for(collection, settings)
     require_what_was_named(plan)
-    if not plan.queries:
-        why = (f"{SECTIONS[name].title}: {need}" for name, need in notes.needs(plan).items())
-        raise UserError(f"These settings give no queries. {' '.join(why)}")
     return start_run(plan)
 
 

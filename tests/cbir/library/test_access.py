@@ -70,6 +70,8 @@ def test_every_route_has_a_rule():
 @pytest.mark.parametrize("role", [None, *Role])
 def test_each_route_checks_the_role(pairs, run, write, role):
     run("import_gaze", "pairs", write("g.csv", "image,viewer,x,y,duration_ms\nred-blue,V,5,5,5"))
+    keywords = write("k.csv", "image,keywords\nred-blue,red\ngreen-red,red")
+    run("import_images", "pairs", "--keywords", keywords)
     client = signed_in("user", pairs, role)
     other = signed_in("other", pairs, Role.VIEWER).user
     ids = {

@@ -44,7 +44,7 @@ def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run,
     osie = shared_data / "osie"
     photos = sorted((osie / "images").iterdir())[:250]
     labels = "--objects", osie / "objects.csv", "--keywords", osie / "keywords.csv"
-    run("import_images", "osie", *photos, *labels)
+    run("import_images", "osie", *photos, *labels, "--model-labelled-keywords")
     run("import_gaze", "osie", osie / "fixations.csv")
     header, *lines = (osie / "attended.csv").read_text().splitlines()
     names = {photo.name for photo in photos}
@@ -59,5 +59,6 @@ def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run,
     assert boxes["small", "default"] > boxes["small", "whole-image"] + 0.08
 
     rows = benchmark("no-attention", "osie", "--images", 100)
+    assert all(row["model_labelled"] for row in rows)
     similarity = {row["method"]: row["similarity_at_20"] for row in rows}
     assert similarity["default"] > similarity["global-histogram"]

@@ -1,0 +1,125 @@
+import csv
+from collections import defaultdict
+
+import numpy as np
+import pytest
+import pytrec_eval
+from scipy import stats
+
+from cbir.regions.features.regions import Box, Size
+from retrieval.evaluation import stand_ins
+from retrieval.evaluation.bootstrap import Estimate, estimates
+from retrieval.evaluation.evidence import Evidence, Scanpath
+from retrieval.evaluation.judging import COLUMNS, DEPTHS, Judge
+from retrieval.evaluation.measures import mean_similarity
+from retrieval.evaluation.object_classes import LabelledBox, attended_class, usable_classes
+from retrieval.evaluation.queries import attended_queries
+
+
+@pytest.mark.parametrize("photos", [8, 300])
+def test_measures_equal_trec_eval_and_a_plain_loop(photos):
+    random = np.random.default_rng(photos)
+    labels = [set(random.choice(list("abcdef"), random.integers(0, 3))) for _ in range(photos)]
+    labels[:2] = {"a", "b"}, {"a"}
+    judgement = Judge(labels, keeps_unlabelled=False).of(0, labels[0])
+    ranking = judgement.ranking(random.permutation(photos))
+    assert sorted(ranking) == [photo for photo in range(1, photos) if labels[photo]]
+
+    ours = dict(zip(COLUMNS, judgement.measure(ranking[None], [np.nan])[0], strict=True))
+
+    names = {"precision": "P", "recall": "recall", "ndcg": "ndcg_cut"}
+    asked = {"map", *(f"{name}.{','.join(map(str, DEPTHS))}" for name in names.values())}
+    qrels = {str(photo): int(bool(labels[photo] & labels[0])) for photo in ranking}
+    run = {str(photo): -float(place) for place, photo in enumerate(ranking)}
+    theirs = pytrec_eval.RelevanceEvaluator({"q": qrels}, asked).evaluate({"q": run})["q"]
+    assert ours["map"] == pytest.approx(theirs["map"])
+    for depth in DEPTHS:
+        for name, their_name in names.items():
+            assert ours[f"{name}_at_{depth}"] == pytest.approx(theirs[f"{their_name}_{depth}"])
+        looped = mean_similarity(labels[0], (labels[photo] for photo in ranking), depth)
+        assert ours[f"similarity_at_{depth}"] == pytest.approx(looped)
+
+
+def test_a_query_with_nothing_to_find_has_a_similarity_but_no_precision():
+    judgement = Judge([{"a"}, {"b"}], keeps_unlabelled=False).of(0, {"a"})
+    values = dict(zip(COLUMNS, judgement.measure(np.array([[1]]), [np.nan])[0], strict=True))
+    assert values["similarity_at_20"] == 0
+    assert np.isnan([values["precision_at_10"], values["map"]]).all()
+
+
+def test_the_interval_agrees_with_scipy_and_does_not_shrink_with_repeated_viewings():
+    values = np.random.default_rng(1).normal(size=200)
+    (ours,) = estimates(values[:, None], range(200), seed=0)
+    theirs = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    assert (ours.value, ours.low, ours.high) == pytest.approx((values.mean(), *theirs), abs=0.02)
+
+    (repeated,) = estimates(values.repeat(15)[:, None], np.arange(200).repeat(15), seed=0)
+    assert (repeated.low, repeated.high) == pytest.approx((ours.low, ours.high), abs=1e-5)
+
+
+def test_missing_values_are_left_out_and_few_photos_get_no_interval():
+    values = np.full((12, 3), np.nan)
+    values[:10, 0], values[:9, 1] = 1, 2
+    assert estimates(values, range(12), 0) == [Estimate(1, 1, 1), Estimate(2), Estimate(None)]
+    assert not Estimate(2).beyond_noise
+    assert not Estimate(0.1, 0, 0.2).beyond_noise
+    assert Estimate(-0.1, -0.2, -0.01).beyond_noise
+
+
+@pytest.mark.parametrize(
+    ("fixations", "expected"),
+    [
+        ([[15, 15, 300], [50, 50, 200]], "cup"),
+        ([[75, 75, 700], [50, 50, 200]], "table"),
+        ([[75, 75, 900], [50, 50, 200]], None),
+        ([[500, 500, 900], [15, 15, 200]], None),
+        ([[15, 15, 0]], None),
+    ],
+)
+def test_the_attended_class_by_hand(fixations, expected):
+    boxes = {"table": (0, 0, 100, 100), "cup": (10, 10, 10, 10), "person": (70, 70, 20, 20)}
+    labelled = [LabelledBox(label, Box(*box)) for label, box in boxes.items()]
+    assert attended_class(np.array(fixations, float), labelled) == expected
+
+
+def test_a_class_that_is_rare_or_in_every_photo_is_not_asked_for():
+    counts = {"rare": 10, "cup": 11, "person": 15, "target": 30}
+    box = Box(0, 0, 1, 1)
+    photos = [[LabelledBox(k, box) for k, n in counts.items() if i < n] * 2 for i in range(30)]
+    assert usable_classes(photos) == {"cup"}
+
+
+def test_attended_queries_reproduce_the_published_ones(shared_data):
+    def rows(name):
+        with (shared_data / "osie" / name).open() as file:
+            return list(csv.reader(file))[1:]
+
+    boxes, fixations = defaultdict(list), defaultdict(list)
+    for image, label, *box in rows("objects.csv"):
+        boxes[image].append(LabelledBox(label, Box(*map(float, box))))
+    for image, viewer, *fixation in rows("fixations.csv"):
+        fixations[image, viewer].append(fixation)
+    images = sorted({image for image, _ in fixations})
+    scanpaths = [
+        [Scanpath(v, "", "", np.array(fixations[image, v], float)) for v in ("V01", "V02", "V03")]
+        for image in images
+    ]
+    evidence = Evidence([], 0, {}, {}, [boxes[image] for image in images], None, scanpaths)
+
+    derived = [[images[q.photo], q.detail, *q.wanted] for q in attended_queries(evidence)]
+
+    assert derived == rows("attended.csv")
+
+
+def test_stand_ins_keep_the_durations_and_stay_on_the_photo():
+    random, size = np.random.default_rng(0), Size(800, 200)
+    fixations = np.column_stack([np.full((4000, 2), 10.0), np.arange(4000)])
+    central = stand_ins.centre_bias(fixations, size, random)
+    assert (central[:, 2] == fixations[:, 2]).all()
+    assert ((central[:, :2] >= 0) & (central[:, :2] < size)).all()
+    assert central[:, :2].mean(axis=0) == pytest.approx([400, 100], rel=0.03)
+    assert stand_ins.moved(fixations, size, Size(400, 400))[7].tolist() == [5, 20, 7]
+
+    donors = stand_ins.donors([3, 5, 8, 9], random)
+    assert sorted(donors.values()) == sorted(donors) == [3, 5, 8, 9]
+    assert all(photo != donor for photo, donor in donors.items())
