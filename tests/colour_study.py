@@ -6,7 +6,7 @@ from tests.photos import COLOURS, write_pairs
 
 NAMES = sorted(f"{left}-{right}" for left, right in permutations(COLOURS, 2))
 SIDES = {name: name.split("-") for name in NAMES}
-LEFT_LOOKER, RIGHT_LOOKER = "Quenby", "Rasmus"
+VIEWER, OTHER_VIEWER = "Quenby", "Rasmus"
 WARM = ("red", "yellow")
 
 KEYWORDS = "image,category,keywords\n" + "".join(
@@ -19,10 +19,10 @@ OBJECTS = "image,label,x,y,width,height\n" + "".join(
 )
 
 
-def viewings(source="simulated", names=NAMES, viewers=(LEFT_LOOKER, RIGHT_LOOKER)):
-    """The first viewer dwells on the left half, and the second, more briefly, on the right."""
+def viewings(source="simulated", names=NAMES, viewers=(VIEWER, OTHER_VIEWER)):
+    """The first viewer dwells on each half in turn, and the second, more briefly, on the other."""
     return "image,viewer,source,x,y,duration_ms\n" + "".join(
-        f"{name},{viewer},{source},{x + number},{50 + len(source)},{milliseconds}\n"
+        f"{name},{viewer},{source},{(x + 101 * number) % 200},{50 + len(source)},{milliseconds}\n"
         for number, name in enumerate(names)
         for viewer, x, milliseconds in zip(viewers, (30, 130), (900, 300), strict=False)
     )

@@ -8,7 +8,7 @@ import pytrec_eval
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from tests import colour_study
-from tests.colour_study import LEFT_LOOKER, NAMES
+from tests.colour_study import NAMES, VIEWER
 
 OF_OBJECTS = "--least-photos", 3
 QUICK = "--methods", "default,random", "--queries", "keywords"
@@ -101,6 +101,15 @@ def test_the_verdict_says_when_a_lead_is_noise(study, evaluate):
     assert "nothing to compare" in verdicts("--methods", "random")[0]
 
 
+def test_a_habit_of_looking_left_is_not_credited_to_gaze(study, evaluate, run, write):
+    rows = "".join(f"{name},V,50,50,400\n" for name in NAMES)
+    run("import_gaze", "study", write("left.csv", f"image,viewer,x,y,duration_ms\n{rows}"))
+    options = "--methods", "default", "--measure", "map", "--queries", "attended", *OF_OBJECTS
+    (verdict,) = evaluate(*options)["sections"]["attended"]["attention_verdicts"]
+    assert verdict.startswith("Gaze is not shown to help")
+    assert verdict.endswith("+0.000 (+0.000 to +0.000) against another photo's gaze.")
+
+
 def test_unlabelled_photos_are_counted_and_model_labels_are_marked(
     unlabelled, evaluate, run, write, tmp_path
 ):
@@ -169,7 +178,7 @@ def test_bad_settings_are_named_and_start_nothing(study, run):
         (["--seed", -1], "seed"),
         (["--task", "cook"], "task 'cook'"),
         (["--category", "Hot"], "cool, warm"),
-        (["--baseline", LEFT_LOOKER], "must be in the run"),
+        (["--baseline", VIEWER], "must be in the run"),
         (["--run", 99], "no run 99"),
         (["--run", 1, "--seed", 1], "its own settings"),
     ]:

@@ -12,7 +12,7 @@ from retrieval.evaluation.models import Outcome, Run
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
 from tests import colour_study
-from tests.colour_study import LEFT_LOOKER
+from tests.colour_study import VIEWER
 
 SETTINGS = RunSettings(methods=["default"], queries=["attended"], least_photos=3)
 
@@ -50,7 +50,7 @@ def test_a_batch_in_hand_adds_nothing_to_a_cancelled_run(begun, run, monkeypatch
 
 
 def test_a_run_does_not_mix_two_states_of_the_data(begun, study):
-    set_excluded(study.gaze_sessions.get(), LEFT_LOOKER, True)
+    set_excluded(study.gaze_sessions.get(), VIEWER, True)
     tasks.work()
     assert (now(begun).problem, Outcome.objects.count()) == (scoring.CHANGED, 0)
 
@@ -68,9 +68,9 @@ def test_a_run_is_out_of_date_only_while_its_data_differs(begun, study, run, wri
     assert runs.out_of_date(now(begun)) == []
 
     session = study.gaze_sessions.get()
-    set_excluded(session, LEFT_LOOKER, True)
+    set_excluded(session, VIEWER, True)
     assert runs.out_of_date(now(begun)) == ["viewings"]
-    set_excluded(session, LEFT_LOOKER, False)
+    set_excluded(session, VIEWER, False)
     assert not run(
         "import_gaze", "study", "--replace", write("g.csv", colour_study.viewings())
     ).error
@@ -91,12 +91,12 @@ def test_an_erased_viewer_leaves_no_trace(begun, study, evaluate):
         pk=evaluate("--least-photos", 3, "--methods", "default")["run"]["id"]
     )
     without = evaluate("--source", "none", "--methods", "default")
-    assert LEFT_LOOKER.encode() in stored_bytes()
+    assert VIEWER.encode() in stored_bytes()
 
-    erase_viewer(study, LEFT_LOOKER)
+    erase_viewer(study, VIEWER)
     tasks.work()
 
-    assert LEFT_LOOKER.encode() not in stored_bytes()
+    assert VIEWER.encode() not in stored_bytes()
     assert "has been removed" in now(begun).problem
     assert "has been removed" in now(finished).problem
     assert set(Outcome.objects.values_list("run", flat=True)) == {without["run"]["id"]}
