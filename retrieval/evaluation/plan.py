@@ -54,11 +54,17 @@ class Plan:
 def plan_for(collection: Collection, settings: RunSettings) -> Plan:
     collection = Collection.objects.get(pk=collection.pk)
     methods, notices = _choose_methods(collection, settings)
-    ranking = (METHODS[each.answered_by] for each in methods if each.method != RANDOM)
+    return Plan(collection, settings, methods, notices, evidence_for(collection, settings, methods))
+
+
+def evidence_for(
+    collection: Collection, settings: RunSettings, contenders: list[Contender]
+) -> Evidence:
+    """For the photos that all the contenders can rank."""
+    ranking = (METHODS[each.answered_by] for each in contenders if each.method != RANDOM)
     descriptors = frozenset(method.space.descriptor for method in ranking)
     state = collection.created_at, collection.revision
-    evidence = _evidence(collection, state, settings.source, settings.task, descriptors)
-    return Plan(collection, settings, methods, notices, evidence)
+    return _evidence(collection, state, settings.source, settings.task, descriptors)
 
 
 def _choose_methods(

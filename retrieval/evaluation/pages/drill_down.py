@@ -15,7 +15,7 @@ from cbir.regions.features.regions import Floats
 from retrieval.evaluation import report
 from retrieval.evaluation.evidence import Evidence
 from retrieval.evaluation.pages import choosing
-from retrieval.evaluation.plan import plan_for
+from retrieval.evaluation.plan import evidence_for
 from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import KEYWORDS
@@ -65,7 +65,9 @@ def queries(request: HttpRequest, collection_id: int, run_id: int) -> HttpRespon
     pages = Paginator(range(max(map(len, sides))), CARDS_A_PAGE)
     page = pages.get_page(request.GET.get("page"))
     # The viewings are not kept with a run, so they are drawn only while they are as they were.
-    evidence = None if context["changes"] else plan_for(run.collection, run.settings).evidence
+    evidence = None
+    if not {"photos", "viewings"} & set(context["changes"]):
+        evidence = evidence_for(run.collection, run.settings, results.contenders)
     helped, hurt = (
         _cards(
             results, [side[i] for i in page if i < len(side)], [method, against], measure, evidence
