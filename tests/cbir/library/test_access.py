@@ -9,6 +9,9 @@ from django.urls import get_resolver, reverse
 from cbir.library.models import Collection, Role
 from gaze.importing.drafts import start_placing_again
 from gaze.targets.relevance import use_models
+from retrieval.evaluation.plan import plan_for
+from retrieval.evaluation.run_settings import RunSettings
+from retrieval.evaluation.runs import start_run
 from retrieval.uploads import keep_upload
 from tests.gaze.planted import model_of_weights
 from tests.photos import noise_jpeg
@@ -49,6 +52,14 @@ NEEDS = {
     "retrieval:image": ("get", Role.VIEWER),
     "retrieval:upload": ("post", Role.VIEWER),
     "retrieval:photo": ("get", Role.VIEWER),
+    "evaluation:runs": ("get", Role.VIEWER),
+    "evaluation:start": ("post", Role.EDITOR),
+    "evaluation:labels": ("post", Role.EDITOR),
+    "evaluation:compare": ("get", Role.VIEWER),
+    "evaluation:run": ("get", Role.VIEWER),
+    "evaluation:change": ("post", Role.EDITOR),
+    "evaluation:queries": ("get", Role.VIEWER),
+    "evaluation:export": ("get", Role.VIEWER),
 }
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
 NOT_OF_A_COLLECTION |= {"demo:panel", "demo:start", "demo:credit"}  # See test_demo_page.py.
@@ -81,6 +92,8 @@ def test_every_route_has_a_rule():
 def test_each_route_checks_the_role(pairs, run, write, role):
     run("import_gaze", "pairs", write("g.csv", "image,viewer,x,y,duration_ms\nred-blue,V,5,5,5"))
     use_models(pairs, [model_of_weights()])
+    keywords = write("k.csv", "image,keywords\nred-blue,red\ngreen-red,red")
+    run("import_images", "pairs", "--keywords", keywords)
     client = signed_in("user", pairs, role)
     other = signed_in("other", pairs, Role.VIEWER).user
     ids = {
@@ -90,6 +103,7 @@ def test_each_route_checks_the_role(pairs, run, write, role):
         "session_id": pairs.gaze_sessions.get().pk,
         "number": 0,
         "study_id": pairs.studies.create(name="study", tasks=["Look"]).pk,
+        "run_id": start_run(plan_for(pairs, RunSettings())).pk,
         "draft_id": start_placing_again(pairs.gaze_sessions.get(), client.user.pk).pk,
         "photo_id": keep_upload(client.user.pk, "q.jpg", io.BytesIO(noise_jpeg())).pk,
     }
