@@ -44,6 +44,7 @@ INSTALLED_APPS = [
     "retrieval",
     "retrieval.demo",
     "retrieval.evaluation",
+    "retrieval.prediction",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",

@@ -12,6 +12,7 @@ from gaze.targets.relevance import model_of, name_of_relevance
 from retrieval.answers import Answer
 from retrieval.attention import Boxed, Chosen, Dwell, Reweighted, Targeted
 from retrieval.methods import Formula
+from retrieval.prediction.attention import Predicted
 from retrieval.query import Query, Weighting, parse_query
 from retrieval.subjects import Subject
 
@@ -86,6 +87,8 @@ def caption(answer: Answer) -> str:
     match answer.attention:
         case Targeted(number=number, source=source):
             return f"Photos with what is in target {number} of the {source.label}."
+        case Predicted() as predicted:
+            return predicted.caption
         case Boxed():
             return "Photos with what is in your box."
         case Chosen():

@@ -11,6 +11,7 @@ from retrieval.attending import attention_of
 from retrieval.attention import Boxed
 from retrieval.local_index import index_of
 from retrieval.methods import METHODS, Formula, choose_method
+from retrieval.prediction.attending import predicted_attention
 from retrieval.query import Query
 from retrieval.scorer import Scorer
 from retrieval.subjects import Subject
@@ -19,15 +20,16 @@ from retrieval.subjects import Subject
 def search(collection: Collection, subject: Subject, query: Query) -> Answer:
     if query.task is not None:
         require_task(collection, query.task)
-    attention = attention_of(subject, query)
+    attention = predicted_attention(collection, subject, query) or attention_of(subject, query)
     index = index_of(collection)
     coverage = index.coverage()
     encodes_box = isinstance(attention, Boxed) and METHODS[query.method].formula is Formula.WEIGHTED
     must_encode = encodes_box or Descriptor.LEARNED not in subject.descriptions
     method, notices = choose_method(query.method, coverage, must_encode)
 
-    is_unasked = attention.kind == "none" and query.fixations is None and query.points is None
-    if is_unasked and subject.image and subject.image.viewings.exists():
+    is_unasked = query.source is None and query.fixations is None and query.points is None
+    lacks_gaze = is_unasked and attention.kind in ("none", "predicted")
+    if lacks_gaze and subject.image and subject.image.viewings.exists():
         notices.append("The stored gaze is all off this photo, or excluded, so none is used.")
 
     snapshot = index.snapshot(method.space)

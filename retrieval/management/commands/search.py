@@ -20,6 +20,9 @@ from cbir.wording import count_of
 from gaze.formats.recording import Source
 from retrieval.answers import Answer
 from retrieval.methods import METHODS
+from retrieval.prediction.attending import wants_prediction
+from retrieval.prediction.attention import Predicted
+from retrieval.prediction.relearning import learn_once
 from retrieval.query import Weighting, parse_query
 from retrieval.search import search
 from retrieval.subjects import subject_named_by
@@ -89,6 +92,8 @@ class Command(LookalikeCommand):
         answer = answer_query(collection, {"file" if is_file else "image": image}, fields)
         for notice in answer.notices:
             self.say(notice)
+        if isinstance(answer.attention, Predicted):
+            self.say(answer.attention.caption)
         if as_json:
             self.print_json(answer.as_json())
             return
@@ -117,4 +122,7 @@ def answer_query(
     collection: Collection, given: str | dict[str, Any], defaults: dict[str, Any]
 ) -> Answer:
     query = parse_query(given, defaults)
-    return search(collection, subject_named_by(collection, query), query)
+    subject = subject_named_by(collection, query)
+    if wants_prediction(subject, query):
+        learn_once(collection)
+    return search(collection, subject, query)

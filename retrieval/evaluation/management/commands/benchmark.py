@@ -7,6 +7,7 @@ from cbir.errors import UserError
 from cbir.library.names import find_collection
 from retrieval.evaluation import detection_quality, quality, speed, target_search, target_speed
 from retrieval.evaluation.text import aligned
+from retrieval.prediction.benchmark import predicted_attention
 
 OF_RECORDINGS = {
     "fixation-detection": detection_quality.fixation_detection,
@@ -20,6 +21,7 @@ OF_A_COLLECTION = {
     "targets": target_speed.target_fitting,
 }
 WITH_QUERIES = {"attended": quality.attended, "target-search": target_search.weightings}
+WITH_QUERIES["predicted-attention"] = predicted_attention
 
 
 class Command(LookalikeCommand):

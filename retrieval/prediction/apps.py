@@ -1,0 +1,16 @@
+from django.apps import AppConfig
+from django.db.models.signals import pre_delete
+
+
+class PredictionConfig(AppConfig):
+    name = "retrieval.prediction"
+
+    def ready(self) -> None:
+        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.sweep import sweeping
+        from gaze.models import ViewerRecord
+        from retrieval.prediction import learning, relearning
+
+        HANDLERS[relearning.JOB_KIND] = relearning.take_steps
+        sweeping.connect(relearning.Relearner().on_sweep, weak=False)
+        pre_delete.connect(learning.forget_viewer, ViewerRecord)

@@ -1,0 +1,121 @@
+"""How well predicted attention searches, on photos that its predictor never saw."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from cbir.errors import UserError
+from cbir.library.labels import plain_word
+from cbir.library.models import Collection, Image, ObjectBox
+from cbir.library.names import find_image
+from gaze.analysis.prediction import Example
+from gaze.formats.recording import Source
+from retrieval.attending import attention_of
+from retrieval.attention import Attention
+from retrieval.evaluation.bootstrap import estimates
+from retrieval.evaluation.measures import precision
+from retrieval.evaluation.quality import Row, attended_rows, model_labelled
+from retrieval.evaluation.queries import evenly_spaced
+from retrieval.local_index import index_of
+from retrieval.methods import REGIONS_DINOV2, REGIONS_HISTOGRAM, Method, choose_method
+from retrieval.prediction.attention import Predicted
+from retrieval.prediction.examples import example_of
+from retrieval.prediction.learning import taught_by
+from retrieval.prediction.lessons import LEAST_IMAGES, lesson_on, viewed_images
+from retrieval.prediction.models import Predictor
+from retrieval.query import Query
+from retrieval.scorer import Scorer
+from retrieval.subjects import Subject
+
+FOLDS = 5
+FEW_IMAGES = 36
+DEPTH = 10
+
+Predictors = dict[str, Predictor]
+"""By the name of their row."""
+
+
+def predicted_attention(
+    collection: Collection, queries: Path | None, limit: int | None
+) -> list[Row]:
+    """Attended precision beside no attention and the crowd's gaze. It stores nothing."""
+    choose_method(REGIONS_DINOV2.name, index_of(collection).coverage(), must_encode=True)
+    labels, holders = defaultdict(list), defaultdict(set)
+    for name, _, label in evenly_spaced(attended_rows(collection, queries), limit):
+        labels[find_image(collection, name)].append(plain_word(label))
+    for label, pk in ObjectBox.objects.filter(image__collection=collection).values_list(
+        "label", "image"
+    ):
+        holders[label].add(pk)
+    if not holders:
+        raise UserError(f"{collection} has no object boxes. Add them with import_images --objects.")
+    predictors, scores = held_out_predictors(collection), defaultdict(list)
+    for image in tqdm(labels, "Searching", unit="image", mininterval=1):
+        subject = Subject.of_image(image)
+        ways = {
+            "none": Attention(),
+            "crowd's gaze": attention_of(subject, Query(source=Source.GAZE)),
+        }
+        for way, predictor in predictors[image.original_id].items():
+            ways[way] = (
+                Predicted.on(subject, predictor) if predictor.held_out.passed else ways["none"]
+            )
+        for method in (REGIONS_DINOV2, REGIONS_HISTOGRAM):
+            rankings = _rankings(image, subject, method, list(ways.values()))
+            scores[method.name] += [
+                [precision(ranked, holders[label], DEPTH) for ranked in rankings]
+                for label in labels[image]
+            ]
+    photos = [image.pk for image, asked in labels.items() for _ in asked]
+    mark, rows = model_labelled(collection, ObjectBox), []
+    for name, table in scores.items():
+        values = np.array(table)
+        leads = estimates(values - values[:, :1], photos, seed=0)
+        rows += [
+            {"method": name, "attention": way, "queries": len(photos), "precision_at_10": mean}
+            | {"over_none": lead.value, "low": lead.low, "high": lead.high}
+            | mark
+            for way, mean, lead in zip(ways, values.mean(axis=0).tolist(), leads, strict=True)
+        ]
+    return rows
+
+
+def held_out_predictors(collection: Collection) -> dict[str, Predictors]:
+    """By the digest of each file with gaze: predictors that learned from other folds alone."""
+    viewed = viewed_images(collection, Source.GAZE)
+    digests = dict(collection.images.values_list("pk", "original"))
+    examples: dict[int, Example | None] = {}
+    by_digest = {}
+
+    def taught(images: list[int]) -> Predictor:
+        lesson = lesson_on(collection, Source.GAZE, images)
+        for pk in lesson.viewings.keys() - examples.keys():
+            examples[pk] = example_of(pk, lesson.viewings[pk])
+        predictor = taught_by(lesson, [examples[pk] for pk in lesson.viewings])
+        if predictor is None:
+            least = LEAST_IMAGES * FOLDS // (FOLDS - 1)
+            raise UserError(f"This needs gaze on {least} images; {collection} has {len(viewed)}.")
+        return predictor
+
+    for fold in tqdm(range(FOLDS), "Learning attention", unit="fold"):
+        others = [pk for place, pk in enumerate(viewed) if place % FOLDS != fold]
+        # Each fold draws its few images afresh, so that one lucky draw cannot decide.
+        few = np.roll(others, -fold * FEW_IMAGES)[:FEW_IMAGES].tolist()
+        pair = {"predicted": taught(others), f"predicted from {FEW_IMAGES} images": taught(few)}
+        by_digest |= {digests[pk]: pair for pk in viewed[fold::FOLDS]}
+    return by_digest
+
+
+def _rankings(
+    image: Image, subject: Subject, method: Method, ways: Sequence[Attention]
+) -> list[list[int]]:
+    snapshot = index_of(image.collection).snapshot(method.space)
+    if snapshot is None:
+        raise UserError(f"{image.collection} has no indexed photos yet.")
+    scorer = Scorer(image.collection, subject, method, snapshot)
+    orders = (scorer.score(attention)[1].order()[: DEPTH + 1] for attention in ways)
+    found = ([snapshot.entries[row].image_id for row in order] for order in orders)
+    return [[pk for pk in ids if pk != image.pk] for ids in found]

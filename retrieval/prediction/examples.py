@@ -1,0 +1,62 @@
+"""An image's patch vectors and dwell, in the form that the maths takes."""
+
+import logging
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+
+from cbir.errors import UserError
+from cbir.library.decoding import decode
+from cbir.library.models import Image
+from cbir.regions.describing import WORKING_PIXELS
+from cbir.regions.encoder_store import require_encoder
+from cbir.regions.features.regions import unit_length
+from cbir.regions.models import Descriptor
+from gaze.analysis.prediction import Example, dwell_map
+from retrieval.prediction.lessons import counted_fixations
+from retrieval.prediction.models import Patches
+from retrieval.subjects import Subject, reading
+
+logger = logging.getLogger(__name__)
+
+
+def example_of(image_id: int, viewing_ids: list[int]) -> Example | None:
+    """None if the image or its gaze has gone, or its file cannot be read."""
+    image = Image.objects.filter(pk=image_id).select_related("original").first()
+    fixations = counted_fixations().filter(viewing__in=viewing_ids)
+    rows = np.array(fixations.values_list("x", "y", "duration_ms"))
+    if not (image and len(rows) and (packed := _packed_patches(image))):
+        return None
+    subject = Subject.of_image(image)
+    regions = subject.regions(Descriptor.LEARNED)
+    patches = np.frombuffer(packed, np.int8).reshape(*regions.mask.shape, -1).astype(np.float32)
+    return Example(regions, unit_length(patches), dwell_map(rows, subject.size, regions.mask.shape))
+
+
+def keep_patches(image_id: int) -> None:
+    images = Image.objects.filter(pk=image_id)
+    if (image := images.first()) and (packed := _packed_patches(image)):
+        with transaction.atomic():
+            if images.exists():
+                Patches.objects.get_or_create(
+                    {"vectors": packed}, image=image, descriptor=Descriptor.LEARNED
+                )
+
+
+def kept_patches() -> QuerySet[Patches]:
+    return Patches.objects.filter(descriptor=Descriptor.LEARNED)
+
+
+def _packed_patches(image: Image) -> bytes | None:
+    if kept := kept_patches().filter(image=image).first():
+        return bytes(kept.vectors)
+    try:
+        with reading(image.name, Subject.of_image(image).opener) as file:
+            pixels = decode(file, WORKING_PIXELS)
+    except UserError as error:
+        logger.warning("%s Attention is learned without it.", error)
+        return None
+    patches = require_encoder().encode(pixels).patches
+    scaled = patches * 127 / np.abs(patches).max(axis=-1, keepdims=True)
+    return bytes(np.rint(scaled).astype(np.int8))

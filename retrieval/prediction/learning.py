@@ -1,0 +1,67 @@
+"""Makes, stores and removes a collection's predictor."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+
+from cbir.library.models import Collection
+from cbir.regions.models import Descriptor
+from gaze.analysis.prediction import Example, check, fit
+from gaze.models import ViewerRecord, Viewing
+from retrieval.prediction.examples import example_of
+from retrieval.prediction.lessons import LEAST_IMAGES, Lesson, lesson_due
+from retrieval.prediction.models import Patches, Predictor
+
+
+def predictor_of(collection: Collection) -> Predictor | None:
+    """Whether or not it passed its check."""
+    current = Predictor.objects.filter(collection=collection, descriptor=Descriptor.LEARNED)
+    return current.defer("viewers").first()
+
+
+def taught_by(lesson: Lesson, examples: Sequence[Example | None]) -> Predictor | None:
+    """Not yet saved, and with no collection."""
+    usable = [example for example in examples if example]
+    if len(usable) < LEAST_IMAGES:
+        return None
+    return Predictor(
+        key=lesson.key,
+        descriptor=Descriptor.LEARNED,
+        source=lesson.source.value,
+        images=len(usable),
+        viewers=lesson.viewers,
+        weights=fit(usable).round(5).tolist(),
+        check_json=asdict(check(usable)),
+    )
+
+
+def learn(collection: Collection) -> None:
+    lesson = lesson_due(collection)
+    made = lesson and taught_by(lesson, [example_of(*each) for each in lesson.viewings.items()])
+    if not (lesson and made):
+        forget(collection)
+        return
+    with transaction.atomic():
+        # Meanwhile, someone may have erased or excluded a viewer.
+        used = [pk for ids in lesson.viewings.values() for pk in ids]
+        still_there = Viewing.objects.select_for_update().filter(pk__in=used, excluded=False)
+        if len(still_there.values_list("pk")) == len(used):
+            forget(collection, keeping_patches_of=list(lesson.viewings))
+            made.collection = collection
+            made.save()
+
+
+def forget(collection: Collection, keeping_patches_of: Sequence[int] = ()) -> None:
+    Predictor.objects.filter(collection=collection).delete()
+    patches = Patches.objects.filter(image__collection=collection)
+    patches.exclude(image__in=keeping_patches_of, descriptor=Descriptor.LEARNED).delete()
+
+
+def forget_viewer(instance: ViewerRecord, **_: Any) -> None:
+    """A receiver of pre_delete, which erasing, withdrawing and deleting a session all reach."""
+    predictors = Predictor.objects.filter(collection__gaze_sessions=instance.session_id)
+    for predictor in predictors.only("viewers"):
+        if instance.viewer in predictor.viewers:
+            predictor.delete()
