@@ -32,7 +32,7 @@ SMALL_BOX = 0.05
 
 def attended(collection: Collection, queries: Path | None, limit: int | None) -> list[Row]:
     """Precision at 10 for the object class that a viewer dwelt on most."""
-    holders, mark = _images_by_label(collection), model_labelled(collection, ObjectBox)
+    holders, mark = images_by_label(collection), model_labelled(collection, ObjectBox)
     scores = defaultdict(list)
     for name, viewer, label in _working_through(attended_rows(collection, queries), limit):
         image = find_image(collection, name)
@@ -59,7 +59,7 @@ def attended_rows(collection: Collection, file: Path | None = None) -> list[tupl
 
 def boxes(collection: Collection, limit: int | None) -> list[Row]:
     """Precision at 10 for a box's class, where that is in over 10 photos and at most half."""
-    holders, mark = _images_by_label(collection), model_labelled(collection, ObjectBox)
+    holders, mark = images_by_label(collection), model_labelled(collection, ObjectBox)
     most = collection.images.count() / 2
     stored = ObjectBox.objects.filter(image__collection=collection).select_related(
         "image__original"
@@ -121,7 +121,7 @@ def _rankings(
         yield method, [result.entry.image_id for result in answer.results]
 
 
-def _images_by_label(collection: Collection) -> dict[str, set[int]]:
+def images_by_label(collection: Collection) -> dict[str, set[int]]:
     holders: dict[str, set[int]] = defaultdict(set)
     stored = ObjectBox.objects.filter(image__collection=collection)
     for label, image_id in stored.values_list("label", "image"):

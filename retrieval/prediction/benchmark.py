@@ -17,7 +17,7 @@ from retrieval.attending import attention_of
 from retrieval.attention import Attention
 from retrieval.evaluation.bootstrap import estimates
 from retrieval.evaluation.measures import precision
-from retrieval.evaluation.quality import Row, attended_rows, model_labelled
+from retrieval.evaluation.quality import Row, attended_rows, images_by_label, model_labelled
 from retrieval.evaluation.queries import evenly_spaced
 from retrieval.local_index import index_of
 from retrieval.methods import REGIONS_DINOV2, REGIONS_HISTOGRAM, Method, choose_method
@@ -43,15 +43,9 @@ def predicted_attention(
 ) -> list[Row]:
     """Attended precision beside no attention and the crowd's gaze. It stores nothing."""
     choose_method(REGIONS_DINOV2.name, index_of(collection).coverage(), must_encode=True)
-    labels, holders = defaultdict(list), defaultdict(set)
+    labels, holders = defaultdict(list), images_by_label(collection)
     for name, _, label in evenly_spaced(attended_rows(collection, queries), limit):
         labels[find_image(collection, name)].append(plain_word(label))
-    for label, pk in ObjectBox.objects.filter(image__collection=collection).values_list(
-        "label", "image"
-    ):
-        holders[label].add(pk)
-    if not holders:
-        raise UserError(f"{collection} has no object boxes. Add them with import_images --objects.")
     predictors, scores = held_out_predictors(collection), defaultdict(list)
     for image in tqdm(labels, "Searching", unit="image", mininterval=1):
         subject = Subject.of_image(image)
@@ -84,7 +78,7 @@ def predicted_attention(
 
 
 def held_out_predictors(collection: Collection) -> dict[str, Predictors]:
-    """By the digest of each file with gaze: predictors that learned from other folds alone."""
+    """By each file's digest: predictors that learned from other folds alone."""
     viewed = viewed_images(collection, Source.GAZE)
     digests = dict(collection.images.values_list("pk", "original"))
     examples: dict[int, Example | None] = {}
@@ -106,7 +100,7 @@ def held_out_predictors(collection: Collection) -> dict[str, Predictors]:
         few = np.roll(others, -fold * FEW_IMAGES)[:FEW_IMAGES].tolist()
         pair = {"predicted": taught(others), f"predicted from {FEW_IMAGES} images": taught(few)}
         by_digest |= {digests[pk]: pair for pk in viewed[fold::FOLDS]}
-    return by_digest
+    return dict.fromkeys(digests.values(), pair) | by_digest
 
 
 def _rankings(

@@ -54,9 +54,12 @@ def learn(collection: Collection) -> None:
 
 
 def forget(collection: Collection, keeping_patches_of: Sequence[int] = ()) -> None:
-    Predictor.objects.filter(collection=collection).delete()
     patches = Patches.objects.filter(image__collection=collection)
-    patches.exclude(image__in=keeping_patches_of, descriptor=Descriptor.LEARNED).delete()
+    unwanted = patches.exclude(image__in=keeping_patches_of, descriptor=Descriptor.LEARNED)
+    for rows in (Predictor.objects.filter(collection=collection), unwanted):
+        # A search comes here too, and must not wait for the write lock to delete nothing.
+        if rows.exists():
+            rows.delete()
 
 
 def forget_viewer(instance: ViewerRecord, **_: Any) -> None:

@@ -38,4 +38,4 @@ def _cause(collection: Collection, predictor: Predictor | None) -> str:
         )
     if failure := failure_of(learning_subject(collection)):
         return f"Learning failed: {failure}"
-    return "It has not been learned yet. The server does that by itself, as does train_attention."
+    return "None has been learned yet, or too few of the images with gaze could be read."
