@@ -1,6 +1,6 @@
 """What a search gives back, and its JSON form."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from cbir.regions.features.outlines import bounds
@@ -17,6 +17,27 @@ class Result:
     entry: Entry
     distance: float
     matches: list[Match]
+    near_duplicates: list["Result"] = field(default_factory=list)
+    """Those folded behind it, without their matches."""
+
+
+@dataclass(frozen=True)
+class Picked:
+    """A region that was added to the query, or is to be avoided."""
+
+    name: str
+    image_id: int | None
+    """None, as is `row`, if it is on the query's own photo."""
+    row: int | None
+    size: Size
+    mask: Mask
+    region: int
+    vector: Floats
+    is_avoided: bool
+
+    @property
+    def box(self) -> Box:
+        return bounds(self.mask == self.region, self.size)
 
 
 @dataclass(frozen=True)
@@ -30,6 +51,7 @@ class Answer:
     results: list[Result]
     notices: list[str]
     object_basis: ObjectBasis | None = None
+    picked: list[Picked] = field(default_factory=list)
 
     @property
     def own_box(self) -> Box | None:
@@ -37,6 +59,12 @@ class Answer:
         if isinstance(self.attention, Boxed) and self.method.formula is Formula.WEIGHTED:
             return self.attention.box
         return None
+
+    def picked_in(self, match: Match) -> Picked | None:
+        """Its query region, if that is not one of the subject's attended ones."""
+        after_own = match.query_region - (1 if self.own_box else len(self.importance))
+        is_picked = self.method.formula is Formula.WEIGHTED and after_own >= 0
+        return self.picked[after_own] if is_picked else None
 
     def as_json(self) -> dict[str, Any]:
         query_boxes = [
@@ -55,12 +83,14 @@ class Answer:
         mask = result.entry.mask
 
         def match_json(match: Match) -> dict[str, Any]:
+            picked = self.picked_in(match)
             query_box, box = match.boxes or (
-                query_boxes[match.query_region],
+                picked.box if picked else query_boxes[match.query_region],
                 bounds(mask == match.region, result.entry.size),
             )
-            return {
-                "query_region": None if self.own_box else match.query_region,
+            own_region = None if self.own_box else match.query_region
+            return ({"query_image": picked.name} if picked else {}) | {
+                "query_region": picked.region if picked else own_region,
                 "query_box": _rounded(query_box),
                 "region": match.region,
                 "box": _rounded(box),
@@ -69,10 +99,12 @@ class Answer:
                 "share": round(match.share, 6),
             }
 
+        folded = [each.entry.name for each in result.near_duplicates]
         return {
             "image": result.entry.name,
             "distance": round(result.distance, 6),
             "matches": [match_json(match) for match in result.matches],
+            **({"near_duplicates": folded} if folded else {}),
         }
 
 

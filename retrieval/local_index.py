@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbir.library.models import Collection
 from cbir.regions.box_histograms import described_boxes
@@ -55,6 +56,14 @@ class Snapshot:
     def rows(self) -> dict[int, int]:
         """By image id."""
         return {entry.image_id: row for row, entry in enumerate(self.entries)}
+
+    @cached_property
+    def rows_by_name(self) -> dict[str, int]:
+        return {entry.name: row for row, entry in enumerate(self.entries)}
+
+    @cached_property
+    def image_ids(self) -> NDArray[np.int64]:
+        return np.array([entry.image_id for entry in self.entries])
 
     def salient_objects(self, collection: Collection) -> ObjectTable:
         """Of a snapshot of the histograms."""

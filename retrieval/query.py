@@ -3,12 +3,14 @@
 import json
 import unicodedata
 from collections.abc import Mapping
+from datetime import date
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -24,9 +26,21 @@ Pixel = Annotated[float, Field(ge=-1e9, le=1e9)]
 Length = Annotated[float, Field(gt=0, le=1e9)]
 Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
 Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name.strip()))]
+Vote = Annotated[float, Field(ge=-1, le=1)]
+# Pydantic would read a bare year as seconds since 1970.
+Day = Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)))]
 
+MOST_SPOTS = 20
+MOST_JUDGED = 500
+
+_SPOTS = f'a list of up to {MOST_SPOTS} like {{"image": "a.jpg", "point": [x, y]}}'
 _KINDS_OF_ATTENTION = ("fixations", "box", "points", "viewer", "target")
 _SHAPES = {
+    "also": _SPOTS,
+    "avoid": _SPOTS,
+    "feedback": f'up to {MOST_JUDGED} votes from -1 to 1, like {{"a.jpg": 1, "b.jpg": -1}}',
+    "taken_from": "a date, as YYYY-MM-DD",
+    "taken_to": "a date, as YYYY-MM-DD",
     "box": "x, y, width and height, the last two above 0",
     "fixations": "a list of [x, y, milliseconds]",
     "points": "a list of [x, y]",
@@ -41,6 +55,15 @@ class Weighting(StrEnum):
     DWELL = "dwell"
     TARGETS = "targets"
     RELEVANCE = "relevance"
+
+
+class Spot(BaseModel):
+    """The region under a point of one of the collection's images, or else of the subject."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    image: str | None = None
+    point: tuple[Pixel, Pixel]
 
 
 class Query(BaseModel):
@@ -58,11 +81,23 @@ class Query(BaseModel):
     viewer: Name | None = None
     task: Name | None = None
     source: Source | None = None
-    target: int | None = Field(None, ge=1)
+    target: int | None = Field(default=None, ge=1)
     weighting: Weighting = Weighting.DWELL
 
+    also: list[Spot] = Field(default=[], max_length=MOST_SPOTS)
+    avoid: list[Spot] = Field(default=[], max_length=MOST_SPOTS)
+    feedback: dict[str, Vote] = Field(default={}, max_length=MOST_JUDGED)
+
+    keyword: Name | None = None
+    category: Name | None = None
+    folder: Name | None = None
+    taken_from: Day | None = None
+    taken_to: Day | None = None
+    has_gaze: bool | None = None
+
+    fold: bool = False
     method: str = "default"
-    top: int = Field(10, ge=1)
+    top: int = Field(default=10, ge=1)
 
     @field_validator("method")
     @classmethod
@@ -78,6 +113,8 @@ class Query(BaseModel):
             raise ValueError(f"give one kind of attention, not {' and '.join(kinds)}")
         if self.weighting is not Weighting.DWELL and {*kinds} - {"fixations", "viewer"}:
             raise ValueError(f"weighting is for gaze, and does not go with {kinds[0]}")
+        if self.taken_from and self.taken_to and self.taken_from > self.taken_to:
+            raise ValueError("the first date is after the last")
         return self
 
 

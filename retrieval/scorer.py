@@ -15,6 +15,7 @@ from gaze.formats.recording import Source
 from retrieval.attention import Attention, Boxed, Dwell
 from retrieval.local_index import Snapshot
 from retrieval.methods import Formula, Method
+from retrieval.ranking.refining import WeightedQuery
 from retrieval.ranking.scores import Comparison, Scores, whole_distance
 from retrieval.salient_objects import ObjectBasis
 from retrieval.subjects import Subject
@@ -72,12 +73,17 @@ class Scorer:
     def _comparison(self) -> Comparison:
         return Comparison(self.regions.vectors, self.regions.whole, self.snapshot.table)
 
+    def weighted_query(self, attention: Attention, weights: Floats) -> WeightedQuery:
+        """A box is a query region of its own, in place of `regions` and their `weights`."""
+        vectors, space = self.regions.vectors, self.method.space
+        if isinstance(attention, Boxed):
+            vectors = space.vectors(self.subject.box_vector(attention.box, space.descriptor))[None]
+            weights = np.ones(1)
+        return WeightedQuery(vectors, weights, self.regions.whole, attention.whole_share)
+
     def _weighted(self, attention: Attention, importance: Floats) -> Scores:
         if isinstance(attention, Boxed):
-            space = self.method.space
-            vector = space.vectors(self.subject.box_vector(attention.box, space.descriptor))
-            of_box = Comparison(vector[None], self.regions.whole, self.snapshot.table)
-            return of_box.weighted_distance(np.ones(1), attention.whole_share)
+            return self.weighted_query(attention, importance).scores(self.snapshot.table)
         if not importance.any():
             # Equal weights: by area, the background would decide.
             importance = np.full(len(importance), 1 / len(importance))

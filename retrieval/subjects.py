@@ -32,6 +32,7 @@ class Subject:
     """By descriptor: those that are stored, and those made so far."""
     is_awaited: bool = True
     """Whether someone waits for this one photo, so that its box may take every core."""
+    _box_vectors: dict[tuple[Box, Descriptor], Floats] = field(default_factory=dict)
 
     @staticmethod
     def of_image(image: Image) -> "Subject":
@@ -57,9 +58,12 @@ class Subject:
         return describing.regions_of(self.descriptions[descriptor])
 
     def box_vector(self, box: Box, descriptor: Descriptor) -> Floats:
-        threads = settings.WORKERS if self.is_awaited else 1
-        with reading(self.name, self.opener) as file:
-            return describing.describe_box(file, self.size, box, descriptor, threads)
+        if (box, descriptor) not in self._box_vectors:
+            threads = settings.WORKERS if self.is_awaited else 1
+            with reading(self.name, self.opener) as file:
+                vector = describing.describe_box(file, self.size, box, descriptor, threads)
+            self._box_vectors[box, descriptor] = vector
+        return self._box_vectors[box, descriptor]
 
 
 def subject_named_by(collection: Collection, query: Query) -> Subject:

@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import date
 from typing import IO
 
 import numpy as np
@@ -42,12 +43,28 @@ class NotAnImage(UnreadableImage):
     pass
 
 
+def media_type(file: IO[bytes]) -> str:
+    """By its content, whatever its name says."""
+    with _opened(file) as image:
+        # A phone's JPEG with a second picture in it is still a JPEG to a browser.
+        return "image/jpeg" if image.format == "MPO" else Image.MIME[image.format or ""]
+
+
 def read_size(file: IO[bytes]) -> tuple[int, int]:
     """Upright width and height: the frame of all gaze and boxes."""
     with _opened(file) as image:
         # Pillow turns a TIFF itself, and already reports its upright size.
         sideways = image.format != "TIFF" and _orientation(image) in (5, 6, 7, 8)
         return (image.height, image.width) if sideways else image.size
+
+
+def read_date(file: IO[bytes]) -> date | None:
+    """The day that the camera recorded for the shot, in its own time zone."""
+    with _opened(file) as image, suppress(Exception):  # Damaged metadata spoils no photo.
+        tags = image.getexif().get_ifd(ExifTags.IFD.Exif)
+        stamp = tags.get(ExifTags.Base.DateTimeOriginal) or tags[ExifTags.Base.DateTimeDigitized]
+        return date.fromisoformat(stamp[:10].replace(":", "-"))
+    return None
 
 
 def decode(file: IO[bytes], enough_pixels: float) -> NDArray[np.uint8]:

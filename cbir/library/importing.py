@@ -12,7 +12,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from cbir.errors import UserError
-from cbir.library.decoding import NotAnImage, UnreadableImage, read_size
+from cbir.library.decoding import NotAnImage, UnreadableImage, read_date, read_size
 from cbir.library.folders import RAW_SUFFIXES, FoundFile
 from cbir.library.models import NAME_LENGTH, Collection, FailedFile, Image, Original
 
@@ -84,6 +84,7 @@ def add_image(collection: Collection, name: str, file: IO[bytes]) -> tuple[Image
 
 def _store_file(name: str, file: IO[bytes]) -> Original:
     width, height = read_size(file)
+    taken_on = read_date(file)
     file.seek(0)
     digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     byte_count = file.tell()
@@ -96,7 +97,14 @@ def _store_file(name: str, file: IO[bytes]) -> Original:
             f"Could not store {name}: {error.strerror}. "
             "The images before it are kept; run the import again to go on."
         ) from error
-    return Original(digest=digest, file=path, byte_count=byte_count, width=width, height=height)
+    return Original(
+        digest=digest,
+        file=path,
+        byte_count=byte_count,
+        width=width,
+        height=height,
+        taken_on=taken_on,
+    )
 
 
 def record_failure(collection_id: int, name: str, cause: str) -> None:

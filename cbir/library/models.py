@@ -64,6 +64,7 @@ class Original(models.Model):
     byte_count = models.PositiveBigIntegerField()
     width = models.PositiveIntegerField(help_text="After EXIF rotation.")
     height = models.PositiveIntegerField(help_text="After EXIF rotation.")
+    taken_on = models.DateField(null=True, help_text="From its EXIF.")
 
 
 class Image(models.Model):

@@ -18,4 +18,5 @@ urlpatterns = [
     ),
     path(f"{_IMAGE}/thumbnail.jpg", views.picture, {"size": Rendition.THUMBNAIL}, name="thumbnail"),
     path(f"{_IMAGE}/preview.jpg", views.picture, {"size": Rendition.PREVIEW}, name="preview"),
+    path(f"{_IMAGE}/original", views.original, name="original"),
 ]

@@ -1,11 +1,13 @@
+from django.core.files.storage import default_storage
 from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.cache import get_conditional_response
+from django.views.decorators.cache import never_cache
 
 from cbir.library.access import collection_for, visible_collections
-from cbir.library.decoding import UnreadableImage
+from cbir.library.decoding import UnreadableImage, media_type
 from cbir.library.finding import images_matching
 from cbir.library.models import Image, Role
 from cbir.library.renditions import Rendition, open_rendition
@@ -44,3 +46,18 @@ def picture(
         return FileResponse(open_rendition(original, size), headers=headers)
     except (UnreadableImage, FileNotFoundError) as error:
         raise Http404 from error
+
+
+@never_cache
+def original(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponseBase:
+    """The file as it was imported, metadata and all."""
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    image = get_object_or_404(collection.images.select_related("original"), pk=image_id)
+    try:
+        with default_storage.open(image.original.file.name) as file:
+            kind = media_type(file)
+    except (UnreadableImage, FileNotFoundError) as error:
+        raise Http404 from error
+    name = " ".join(image.name.rpartition("/")[2].split())
+    file = default_storage.open(image.original.file.name)
+    return FileResponse(file, filename=name, content_type=kind)

@@ -26,6 +26,10 @@ class Vectors:
     def squared_lengths(self) -> Floats:
         return np.asarray((self.rows * self.rows).sum(axis=1))
 
+    def take(self, rows: slice | list[int]) -> Floats:
+        """As an ordinary array."""
+        return self.rows[rows].toarray() if sparse.issparse(self.rows) else self.rows[rows]
+
     def products_with(self, queries: Floats) -> Floats:
         """(queries, n) dot products."""
         return np.ascontiguousarray((self.rows @ queries.astype(self.rows.dtype).T).T)

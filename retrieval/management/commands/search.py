@@ -29,7 +29,8 @@ from retrieval.subjects import subject_named_by
 
 QUERY_OPTIONS = (
     *("box", "points", "fixations", "viewer", "task", "source"),
-    *("target", "weighting", "method", "top"),
+    *("target", "weighting", "method", "top", "fold"),
+    *("keyword", "category", "folder", "taken_from", "taken_to", "has_gaze"),
 )
 
 
@@ -61,8 +62,15 @@ class Command(LookalikeCommand):
         add("--no-gaze", dest="fixations", action="store_const", const=[], help="use no attention")
         add("--method", metavar="M", help=", ".join(METHODS))
         add("--top", metavar="N", help="how many results (default: 10)")
+        add("--fold", action="store_true", help="list near-duplicates behind one result")
         add("--json", action="store_true")
         add("--batch", metavar="FILE", help="a JSON query a line; - is standard input")
+        only = parser.add_argument_group("filters").add_argument
+        for flag in ("--keyword", "--category", "--folder"):
+            only(flag)
+        only("--taken-from", metavar="YYYY-MM-DD")
+        only("--taken-to", metavar="YYYY-MM-DD")
+        only("--has-gaze", metavar="yes|no")
 
     def handle(self, *, name: str, image: str | None, batch: str | None, **options: Any) -> None:
         if (image is None) == (batch is None):
@@ -99,6 +107,8 @@ class Command(LookalikeCommand):
             return
         for result in answer.results:
             self.stdout.write(f"{result.distance:.4f}  {result.entry.name}")
+            for folded in result.near_duplicates:
+                self.stdout.write(f"    {folded.distance:.4f}  {folded.entry.name}")
 
     def search_batch(
         self, collection: Collection, lines: Iterable[str], defaults: dict[str, Any]

@@ -20,6 +20,7 @@ NEEDS = {
     "library:browse": ("get", Role.VIEWER),
     "library:thumbnail": ("get", Role.VIEWER),
     "library:preview": ("get", Role.VIEWER),
+    "library:original": ("get", Role.VIEWER),
     "library:members": ("post", Role.OWNER),
     "library:remove-member": ("post", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
@@ -118,7 +119,7 @@ def test_each_route_checks_the_role(pairs, run, write, role):
 def test_an_image_is_not_served_through_another_collection(pairs):
     own = Collection.objects.create(name="own")
     client = signed_in("user", own, Role.OWNER)
-    for name in ("library:thumbnail", "library:preview", "retrieval:image"):
+    for name in ("library:thumbnail", "library:preview", "library:original", "retrieval:image"):
         assert client.get(reverse(name, args=[own.pk, pairs.images.first().pk])).status_code == 404
 
 

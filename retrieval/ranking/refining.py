@@ -1,0 +1,92 @@
+"""Refines a query by more regions, regions to avoid, and judgements of its results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cbir.regions.features.regions import Floats, unit_length
+from retrieval.index.table import RegionTable
+from retrieval.ranking.scores import Comparison, Match, Scores
+
+TOWARDS_LIKED = 2.0
+AWAY_FROM_DISLIKED = 1.0
+SETTLING = 1.0
+"""With this many judgements of one kind, they have half of their full pull."""
+SHARPENING = 4.0
+AVOIDING = 1.0
+
+
+@dataclass(frozen=True)
+class WeightedQuery:
+    vectors: Floats
+    """(regions, dimensions)"""
+    weights: Floats
+    whole: Floats
+    whole_share: float
+
+    def with_regions(self, vectors: Floats, own_count: int) -> "WeightedQuery":
+        """Each of `vectors` counts as much as one of the `own_count` things asked for so far."""
+        kept = own_count / (own_count + len(vectors))
+        whole_share = kept * self.whole_share
+        weights = np.append(self.weights * own_count * (1 - self.whole_share), [1] * len(vectors))
+        all_vectors = np.vstack([self.vectors, vectors])
+        return WeightedQuery(all_vectors, weights / weights.sum(), self.whole, whole_share)
+
+    def with_feedback(self, table: RegionTable, judged: Mapping[int, float]) -> "WeightedQuery":
+        """`judged` is by image of the table: from 1 for liked to -1 for disliked.
+
+        Each region moves towards its matches in liked images and away from those in disliked
+        ones, as in Rocchio's method, and gains weight if it tells the two apart.
+        """
+        images, votes = table.take(list(judged)), np.array(list(judged.values()))
+        regions, distances = (
+            images.regions.take(slice(None)),
+            images.regions.distances_to(self.vectors),
+        )
+        nearest = [
+            rows.start + distances[:, rows].argmin(axis=1)
+            for rows in map(images.rows_of, range(len(votes)))
+        ]
+        liked, disliked = np.maximum(votes, 0), np.maximum(-votes, 0)
+        pulls = TOWARDS_LIKED * liked / (liked.sum() + SETTLING)
+        pulls -= AWAY_FROM_DISLIKED * disliked / (disliked.sum() + SETTLING)
+        vectors = _moved(self.vectors, np.tensordot(pulls, regions[np.array(nearest)], 1))
+        whole = _moved(self.whole, pulls @ images.wholes.take(slice(None)))
+        weights = self.weights
+        if liked.any() and disliked.any():
+            apart = images.smallest_per_image(distances) @ (
+                disliked / disliked.sum() - liked / liked.sum()
+            )
+            weights = weights * np.exp(SHARPENING * apart)
+        return WeightedQuery(vectors, weights / (weights.sum() or 1), whole, self.whole_share)
+
+    def scores(self, table: RegionTable) -> Scores:
+        comparison = Comparison(self.vectors, self.whole, table)
+        return comparison.weighted_distance(self.weights, self.whole_share)
+
+
+def avoiding(scores: Scores, vectors: Floats, first_number: int, table: RegionTable) -> Scores:
+    """An image pays for being nearer to one of `vectors` than the median image is.
+
+    In its matches, they are query regions from `first_number` on, with negative weights.
+    """
+    distances = table.regions.distances_to(vectors)
+    nearest = table.smallest_per_image(distances)
+    costs = AVOIDING * np.maximum(np.median(nearest, axis=1, keepdims=True) - nearest, 0)
+
+    def matches(image: int) -> list[Match]:
+        regions = distances[:, table.rows_of(image)].argmin(axis=1).tolist()
+        rows = zip(regions, nearest[:, image].tolist(), costs[:, image].tolist(), strict=True)
+        return scores.matches(image) + [
+            Match(number, region, -AVOIDING, distance, share=cost, lead=-cost)
+            for number, (region, distance, cost) in enumerate(rows, first_number)
+            if cost
+        ]
+
+    return replace(scores, distances=scores.distances + costs.sum(axis=0), matches=matches)
+
+
+def _moved(vectors: Floats, by: Floats) -> Floats:
+    """They keep their length."""
+    return unit_length(vectors + by) * np.linalg.norm(vectors, axis=-1, keepdims=True)
