@@ -6,6 +6,9 @@ class RetrievalConfig(AppConfig):
 
     def ready(self) -> None:
         from cbir.jobs.sweep import sweeping
+        from gaze.sessions import erasing_viewer
+        from retrieval.page.history import forget_viewer
         from retrieval.uploads import delete_old_uploads
 
         sweeping.connect(delete_old_uploads)
+        erasing_viewer.connect(forget_viewer)

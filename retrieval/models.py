@@ -3,6 +3,8 @@ import uuid
 from django.conf import settings
 from django.db import models
 
+from cbir.library.models import LABEL_LENGTH, Collection, Image
+
 
 class QueryPhoto(models.Model):
     """A photo that someone searched with. It joins no collection, and only they can see it."""
@@ -18,3 +20,16 @@ class QueryPhoto(models.Model):
     @property
     def path(self) -> str:
         return f"queries/{self.id.hex}"
+
+
+class PastSearch(models.Model):
+    """Of a stored image or of an uploaded photo. Only its owner sees it."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="past_searches")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    image = models.ForeignKey(Image, models.CASCADE, null=True, related_name="+")
+    photo = models.ForeignKey(QueryPhoto, models.CASCADE, null=True, related_name="+")
+    address = models.TextField(help_text="The page's query string.")
+    caption = models.TextField()
+    viewer = models.CharField(max_length=LABEL_LENGTH, blank=True, help_text="Whose gaze it used.")
+    made_at = models.DateTimeField(auto_now_add=True)

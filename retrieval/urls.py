@@ -1,6 +1,6 @@
 from django.urls import path
 
-from retrieval import views
+from retrieval.page import glances, history, views
 
 app_name = "retrieval"
 
@@ -12,5 +12,7 @@ urlpatterns = [
     path(
         "collections/<int:collection_id>/search/<uuid:photo_id>/", views.search_upload, name="photo"
     ),
+    path("collections/<int:collection_id>/search/history/", history.history, name="history"),
+    path("collections/<int:collection_id>/search/glances/", glances.weigh, name="glances"),
     path("query-photos/<uuid:photo_id>.jpg", views.upload_preview, name="photo-preview"),
 ]

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from cbir.regions.features.regions import Size
+from cbir.regions.features.outlines import crop_around
 from cbir.wording import count_of
 from gaze.analysis.area_measures import Pooled, pool
 from gaze.analysis.onsets import Timing
@@ -66,17 +66,14 @@ def _rows(scene: Scene, group: Group) -> list[Row]:
         return []
     total = float(group.fixations[:, 2].sum())
     return [
-        Row(n, area, _crop(area, scene.size), pool(list(map(area.measure, group.tracks)), total))
+        Row(
+            n,
+            area,
+            crop_around(area.bounds, scene.size),
+            pool(list(map(area.measure, group.tracks)), total),
+        )
         for n, area in enumerate(scene.areas)
     ]
-
-
-def _crop(area: Area, size: Size) -> str:
-    x, y, width, height = area.bounds
-    side = min(max(width, height) * 1.15, min(size))
-    left = min(max(x + (width - side) / 2, 0), size.width - side)
-    top = min(max(y + (height - side) / 2, 0), size.height - side)
-    return f"{left:g} {top:g} {side:g} {side:g}"
 
 
 def _title(asked: Asked, group: Group) -> str:

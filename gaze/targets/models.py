@@ -1,8 +1,10 @@
 from functools import cached_property
 
+from django.conf import settings
 from django.db import models
 
 from cbir.library.models import LABEL_LENGTH, Collection, Image
+from gaze.analysis.relevance.model import RelevanceModel
 from gaze.analysis.targets.fit import Fit
 
 
@@ -51,6 +53,23 @@ class StoredModel(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("collection", "unit", name="one_model_a_unit")]
+
+
+class Searcher(models.Model):
+    """How one person attended to pages of results, and which photos they gave a thumb up."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="searchers")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    source = models.CharField(max_length=20)
+    pages = models.JSONField(default=list, help_text="Features and labels. It names no photo.")
+    model = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("collection", "user", "source", name="one_searcher")]
+
+    @property
+    def relevance_model(self) -> RelevanceModel | None:
+        return RelevanceModel.model_validate(self.model) if self.model else None
 
 
 class Report(models.Model):

@@ -1,8 +1,9 @@
 // Turns the pointer and keys on the query photo into boxes and clicked regions, in image pixels.
 
 const DRAG_THRESHOLD_PX = 6;
+const LONGEST_TAP_MS = 350;
 
-export function watchStage(stage, { onBox, onRegion }) {
+export function watchStage(stage, { onBox, onRegion, isResting = () => false }) {
   const draft = stage.querySelector("#draft");
   const { width, height } = stage.viewBox.baseVal;
   const clamp = (value, limit) => Math.min(Math.max(value, 0), limit);
@@ -26,8 +27,18 @@ export function watchStage(stage, { onBox, onRegion }) {
     };
   }
 
+  // A finger that stays is attending, and is neither a tap nor the start of a box.
+  function isHeld(event) {
+    return event.pointerType === "touch" && event.timeStamp - press.event.timeStamp > LONGEST_TAP_MS && isResting();
+  }
+
   function drawDraft(box) {
     for (const [name, value] of Object.entries(box)) draft.setAttribute(name, value);
+  }
+
+  function release() {
+    press = null;
+    stage.classList.remove("boxing");
   }
 
   function clearDraft() {
@@ -55,7 +66,8 @@ export function watchStage(stage, { onBox, onRegion }) {
   stage.addEventListener("pointermove", (event) => {
     if (!press || !event.isPrimary) return;
     const moved = Math.hypot(event.clientX - press.event.clientX, event.clientY - press.event.clientY);
-    press.dragged ||= moved > DRAG_THRESHOLD_PX;
+    press.dragged ||= moved > DRAG_THRESHOLD_PX && !isHeld(event);
+    stage.classList.toggle("boxing", press.dragged);
     if (press.dragged) drawDraft(boxTo(event));
   });
 
@@ -63,10 +75,10 @@ export function watchStage(stage, { onBox, onRegion }) {
     if (!press || !event.isPrimary) return;
     const box = boxTo(event);
     const { dragged } = press;
-    press = null;
+    const region = !dragged && !isHeld(event) && regionAt(event);
+    release();
     if (!dragged) {
-      const region = regionAt(event);
-      if (region) onRegion(region, inImage(event));
+      if (region) onRegion(region, inImage(event), event);
     } else if (box.width >= 1 && box.height >= 1) {
       onBox(box);
     } else {
@@ -75,15 +87,16 @@ export function watchStage(stage, { onBox, onRegion }) {
   });
 
   stage.addEventListener("pointercancel", () => {
-    press = null;
+    release();
     clearDraft();
   });
 
   stage.addEventListener("keydown", (event) => {
     if (!event.target.matches(".region") || !["Enter", " "].includes(event.key)) return;
     event.preventDefault();
-    onRegion(event.target);
+    onRegion(event.target, null, event);
   });
 
   document.addEventListener("htmx:afterSwap", () => press || clearDraft());
+  stage.addEventListener("redrawn", () => press || clearDraft());
 }

@@ -31,7 +31,7 @@ def test_names_stay_text(pairs, run, write, admin_client):
 def test_pointer_data_is_not_called_gaze(pairs, run, write, admin_client):
     rows = "image,viewer,source,x,y,duration_ms\nred-blue.png,cy,pointer,5,5,500"
     run("import_gaze", "pairs", write("g.csv", rows))
-    caption = admin_client.get(page_of(pairs)).context["caption"]
+    caption = admin_client.get(page_of(pairs)).context["columns"][0]["caption"]
     assert caption == "Photos that match the pointer data of cy."
 
 
@@ -54,7 +54,7 @@ def test_a_damaged_upload_is_refused_and_a_good_one_expires(pairs, admin_client)
         )
 
     assert "Cannot read q.jpg: the file is damaged" in upload(noise_jpeg()[:3000]).text
-    assert len(upload(noise_jpeg()).context["tiles"]) == 4
+    assert len(upload(noise_jpeg()).context["answer"].results) == 4
     photo = QueryPhoto.objects.get()
     delete_old_uploads()
     assert default_storage.exists(photo.path)

@@ -17,6 +17,15 @@ def bounds(cells: Cells, size: Size) -> Box:
     return in_cells.scaled(size.width / cells.shape[1], size.height / cells.shape[0])
 
 
+def crop_around(box: Box, size: Size) -> str:
+    """The viewBox of a square around it, within the image."""
+    x, y, width, height = box
+    side = min(max(width, height) * 1.15, min(size))
+    left = min(max(x + (width - side) / 2, 0), size.width - side)
+    top = min(max(y + (height - side) / 2, 0), size.height - side)
+    return f"{left:g} {top:g} {side:g} {side:g}"
+
+
 def inner_point(cells: Cells, size: Size) -> tuple[float, float]:
     """The centre of the cell that is farthest from the region's edge."""
     depth = cv2.distanceTransform(np.pad(cells, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]

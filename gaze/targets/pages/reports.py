@@ -54,6 +54,7 @@ def table_2(request: HttpRequest, collection_id: int) -> HttpResponse:
     context = _standing(report) | {
         "labels": labels.labels_of(collection),
         "models": relevance.models_of(collection),
+        "searchers": collection.searchers.filter(user__in=[request.user.pk]).order_by("source"),
         "with_models": others.filter(relevance_models__isnull=False).distinct().order_by("name"),
     }
     if report and report.result:
@@ -95,6 +96,13 @@ def change_relevance(request: HttpRequest, collection_id: int) -> HttpResponse:
     return place.redirect("targets:relevance")
 
 
+@require_POST
+def forget_thumbs(request: HttpRequest, collection_id: int) -> HttpResponse:
+    place = place_of(request, collection_id)
+    place.collection.searchers.filter(user__in=[request.user.pk]).delete()
+    return place.redirect("targets:relevance")
+
+
 def _change_relevance(request: HttpRequest, place: Place) -> str:
     collection, form = place.collection, request.POST
     match form.get("action"):
@@ -114,6 +122,10 @@ def _change_relevance(request: HttpRequest, place: Place) -> str:
         case "upload-model":
             model = relevance.parse_model(*_chosen_file(request, relevance.LARGEST_MODEL_FILE))
             return relevance.use_models(collection, [model])
+        case "share-model":
+            own = collection.searchers.filter(user__in=[request.user.pk], source=form.get("of"))
+            if models := [each.relevance_model for each in own if each.relevance_model]:
+                return relevance.use_models(collection, models)
         case "remove-model":
             collection.relevance_models.filter(unit=form.get("unit", "")).delete()
     return ""

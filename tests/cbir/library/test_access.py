@@ -41,6 +41,7 @@ NEEDS = {
     "targets:compare": ("post", Role.EDITOR),
     "targets:relevance": ("get", Role.VIEWER),
     "targets:change-relevance": ("post", Role.EDITOR),
+    "targets:forget-thumbs": ("post", Role.VIEWER),
     "targets:model": ("get", Role.VIEWER),
     "targets:targets-csv": ("get", Role.VIEWER),
     "targets:features-csv": ("get", Role.VIEWER),
@@ -51,6 +52,8 @@ NEEDS = {
     "studies:points": ("get", Role.EDITOR),
     "studies:traces": ("get", Role.EDITOR),
     "retrieval:image": ("get", Role.VIEWER),
+    "retrieval:history": ("get", Role.VIEWER),
+    "retrieval:glances": ("post", Role.VIEWER),
     "retrieval:upload": ("post", Role.VIEWER),
     "retrieval:photo": ("get", Role.VIEWER),
     "evaluation:runs": ("get", Role.VIEWER),
@@ -111,7 +114,7 @@ def test_each_route_checks_the_role(pairs, run, write, role):
     for name, (method, needs) in NEEDS.items():
         url = reverse(name, kwargs={key: ids[key] for key in routes()[name]})
         assert getattr(Client(), method)(url).url.startswith("/accounts/sign-in/"), name
-        expected = [404] if role is None else [403] if role < needs else [200, 302]
+        expected = [404] if role is None else [403] if role < needs else [200, 302, 400]
         assert getattr(client, method)(url).status_code in expected, name
     assert ("pairs" in client.get("/").text) == bool(role)
 

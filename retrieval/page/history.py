@@ -1,0 +1,70 @@
+"""Each person's own recent searches of a collection."""
+
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+
+from cbir.errors import UserError
+from cbir.library.access import collection_for
+from cbir.library.models import LABEL_LENGTH, Collection, Role
+from retrieval.models import PastSearch, QueryPhoto
+from retrieval.page.address import image_id
+
+MOST_KEPT = 200
+LONGEST_ADDRESS = 20_000
+
+
+@never_cache
+def history(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    own = collection.past_searches.filter(owner__in=[request.user.pk])
+    if request.method != "POST":
+        searches = own.select_related("image", "photo").order_by("-pk")
+        context = {"collection": collection, "searches": searches}
+        return render(request, "retrieval/history.html", context)
+    try:
+        if "address" in request.POST:
+            _remember(request, collection)
+            return HttpResponse(status=204)
+        (own.filter(pk=image_id(pk)) if (pk := request.POST.get("forget")) else own).delete()
+    except UserError as error:
+        return HttpResponseBadRequest(str(error), content_type="text/plain; charset=utf-8")
+    return redirect("retrieval:history", collection.pk)
+
+
+@transaction.atomic
+def _remember(request: HttpRequest, collection: Collection) -> None:
+    form = request.POST
+    if len(form.get("address", "")) > LONGEST_ADDRESS:
+        raise UserError("The address is too long to keep.")
+    address, own = QueryDict(form.get("address")), {"owner_id": request.user.pk}
+    viewer = address.get("gaze", "").partition(":")[2]
+    if (key := form.get("subject", "")).isdecimal():
+        subject: dict[str, Any] = {"image": get_object_or_404(collection.images, pk=image_id(key))}
+    else:
+        photos = {str(photo.pk): photo for photo in QueryPhoto.objects.filter(**own)}
+        if key not in photos:
+            raise UserError("The photo of this search is no longer kept.")
+        subject = {"photo": photos[key]}
+    searches = collection.past_searches.filter(**own)
+    searches.filter(address=address.urlencode(), **subject).delete()
+    collection.past_searches.create(
+        address=address.urlencode(),
+        caption=form.get("caption", "")[:500],
+        viewer=viewer[:LABEL_LENGTH],
+        **own,
+        **subject,
+    )
+    searches.filter(
+        pk__in=list(searches.order_by("-pk")[MOST_KEPT:].values_list("pk", flat=True))
+    ).delete()
+
+
+def forget_viewer(collection: Collection, viewer: str, **_: Any) -> None:
+    """Their name is in the address, or in the caption if theirs was the only gaze on the photo."""
+    searches = PastSearch.objects.filter(collection=collection)
+    searches.filter(viewer=viewer).delete()
+    searches.filter(image__viewings__viewer=viewer, caption__contains=viewer).update(caption="")

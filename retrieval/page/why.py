@@ -1,0 +1,118 @@
+"""One result beside the query: the matched regions, joined, and their shares of the distance."""
+
+from dataclasses import dataclass
+
+from cbir.regions.features.outlines import bounds, crop_around, inner_point
+from cbir.regions.features.regions import Box, Mask, Size
+from gaze.looking.drawing import COLOURS
+from retrieval.answers import Answer, Picked, Result
+from retrieval.page.drawing import box_path, path_around, point_text
+from retrieval.ranking.scores import Match
+
+MOST_PAIRS = 6
+HEIGHT, GAP = 100, 5
+"""Both photos are drawn this high, with this between them."""
+WIDEST = 200
+
+
+@dataclass(frozen=True)
+class Side:
+    """One end of a pair, in its own photo's pixels."""
+
+    size: Size
+    path: str
+    point: tuple[float, float]
+    crop: str
+
+
+@dataclass(frozen=True)
+class Pair:
+    colour: str
+    query: Side
+    picked: Picked | None
+    result: Side
+    match: Match
+    share: float
+    """Of the result's distance."""
+    line: tuple[float, ...]
+    """Its two ends in the figure. The first is the second if the query region is not drawn."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    result: Result
+    width: float
+    query_place: str
+    """An SVG transform, as is `result_place`."""
+    result_place: str
+    pairs: list[Pair]
+    other_pairs: int
+    others_share: float
+    whole_share: float
+    regions: list[tuple[str, str]]
+    """The result's, each with its path and a point in it."""
+    best_region: int
+
+
+def explain(answer: Answer) -> Explanation:
+    result = answer.results[0]
+    entry, total = result.entry, result.distance or 1
+    _, query_top, query_scale = _placed(answer.size, 0)
+    left = answer.size.width * query_scale + GAP
+    placed = _, top, scale = _placed(entry.size, left)
+    avoided = [match for match in result.matches if match.weight < 0]
+    shown = [match for match in result.matches if match.weight >= 0][:MOST_PAIRS] + avoided
+    pairs = []
+    for number, match in enumerate(shown):
+        picked, query = answer.picked_in(match), _query_side(answer, match)
+        found = _side(entry.mask, entry.size, match.region, match.boxes and match.boxes[1])
+        end = left + found.point[0] * scale, top + found.point[1] * scale
+        start = query.point[0] * query_scale, query_top + query.point[1] * query_scale
+        line = (*(end if picked and picked.row is not None else start), *end)
+        colour = COLOURS[number % len(COLOURS)]
+        pairs.append(Pair(colour, query, picked, found, match, match.share / total, line))
+    all_shares = sum(match.share for match in result.matches) / total
+    return Explanation(
+        result,
+        left + entry.size.width * scale,
+        _transform(0, query_top, query_scale),
+        _transform(*placed),
+        pairs,
+        other_pairs=len(result.matches) - len(shown),
+        others_share=all_shares - sum(pair.share for pair in pairs),
+        whole_share=max(0, 1 - all_shares) if result.distance else 0,
+        regions=[
+            (
+                path_around(entry.mask, entry.size, region),
+                point_text(entry.mask, entry.size, region),
+            )
+            for region in range(int(entry.mask.max()) + 1)
+        ],
+        best_region=shown[0].region if shown and not shown[0].boxes else 0,
+    )
+
+
+def _placed(size: Size, left: float) -> tuple[float, float, float]:
+    """Its left, its top and its scale in the figure."""
+    scale = min(HEIGHT / size.height, WIDEST / size.width)
+    return left, (HEIGHT - size.height * scale) / 2, scale
+
+
+def _transform(left: float, top: float, scale: float) -> str:
+    return f"translate({left:g} {top:g}) scale({scale:.6f})"
+
+
+def _query_side(answer: Answer, match: Match) -> Side:
+    if picked := answer.picked_in(match):
+        return _side(picked.mask, picked.size, picked.region, None)
+    box = match.boxes[0] if match.boxes else answer.own_box
+    return _side(answer.mask, answer.size, match.query_region, box)
+
+
+def _side(mask: Mask, size: Size, region: int, box: Box | None) -> Side:
+    if box:
+        x, y, width, height = box
+        return Side(size, box_path(box), (x + width / 2, y + height / 2), crop_around(box, size))
+    cells = mask == region
+    crop = crop_around(bounds(cells, size), size)
+    return Side(size, path_around(mask, size, region), inner_point(cells, size), crop)

@@ -1,0 +1,89 @@
+// Thumbs on the results, and attention on them. Both take effect when the grid is left.
+
+import * as results from "./results.js";
+import { post } from "./server.js";
+import * as state from "./state.js";
+
+const MOST_NOTICED = 12;
+const MOST_GLANCES = 1000;
+const grid = document.querySelector("#grid");
+const following = document.querySelector("#follow-attention");
+const basis = document.querySelector("#attention-basis");
+const updateButton = document.querySelector("#update");
+let glances = new Map();
+let glanceSource = null;
+
+export function restOnResults(rest, source) {
+  if (!following.checked) return;
+  // Reaching for a thumb is not looking at the photo, and would give its label away.
+  rest.tile ??= document.elementFromPoint(rest.x, rest.y)?.closest(".tiles a")?.parentElement ?? false;
+  if (!rest.tile?.isConnected) return;
+  if (source !== glanceSource) [glances, glanceSource] = [new Map(), source];
+  if (glances.size < MOST_GLANCES) glances.set(rest, Number(rest.tile.dataset.image));
+  rest.tile.classList.add("glanced");
+  updateButton.hidden = false;
+}
+
+// Lets go of the grid for `holders`, once what was noticed on it is part of the search.
+export async function leaveGrid(...holders) {
+  const noticed = [...glances];
+  glances = new Map();
+  if (noticed.length) await weigh(noticed);
+  results.letGo("thumbs", ...holders);
+  if (!results.isWaiting()) updateButton.hidden = true;
+}
+
+async function weigh(noticed) {
+  const first = noticed[0][0].start;
+  const [up, down] = ["up", "down"].map((key) => state.items(key).map(Number));
+  const rows = noticed.map(([rest, image]) => [image, Math.max(rest.start - first, 0), Math.min(rest.duration, 3000)]);
+  const response = await post("glances", JSON.stringify({ source: glanceSource, glances: rows, up, down }));
+  const answer = await response?.json();
+  basis.textContent = answer ? `By ${answer.basis}.` : "That could not be weighed.";
+  const votes = Object.entries(answer?.votes ?? {});
+  if (!votes.length) return;
+  const earlier = state.items("noticed").filter((item) => !(item.split(":")[0] in answer.votes));
+  const all = [...earlier, ...votes.map((vote) => vote.join(":"))].slice(-MOST_NOTICED);
+  state.change({ noticed: all }, { cause: "feedback" });
+}
+
+function showThumbs() {
+  const given = { up: state.items("up"), down: state.items("down") };
+  for (const button of grid.querySelectorAll("[data-thumb]")) {
+    button.ariaPressed = given[button.dataset.thumb].includes(button.closest("li").dataset.image);
+  }
+}
+
+grid.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-thumb]");
+  if (!button) return;
+  const { image } = button.closest("li").dataset;
+  const others = (key) => state.items(key).filter((item) => item.split(":")[0] !== image);
+  const values = { up: others("up"), down: others("down"), noticed: others("noticed") };
+  if (button.ariaPressed !== "true") values[button.dataset.thumb].push(image);
+  results.hold("thumbs");
+  state.change(values, { entry: !results.isWaiting(), cause: "feedback" });
+});
+
+const update = () => leaveGrid("pointer", "tracker");
+updateButton.addEventListener("click", update);
+document.addEventListener("keydown", (event) => {
+  const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[list], [type=search], select"));
+  if (event.key.toLowerCase() === "u" && isPlain && !updateButton.hidden) update();
+});
+grid.addEventListener("pointermove", ({ pointerType, target }) => {
+  if (pointerType !== "touch" && target !== updateButton) results.hold("pointer");
+});
+grid.addEventListener("pointerleave", ({ pointerType }) => pointerType !== "touch" && leaveGrid("pointer"));
+
+following.addEventListener("change", () => {
+  glances = new Map();
+  basis.textContent = "";
+});
+document.addEventListener("lookalike:results", () => {
+  glances = new Map();
+  showThumbs();
+});
+document.addEventListener("lookalike:more", showThumbs);
+state.watch(showThumbs);
+showThumbs();

@@ -1,0 +1,96 @@
+// Feeds the pointer, or a tracker in its place, to the photo and the results.
+
+import { following, restOnPhoto } from "./dwell.js";
+import { leaveGrid, restOnResults } from "./feedback.js";
+import { inViewport, stage } from "./photo.js";
+import { restFinder } from "./rests.js";
+import { hold } from "./results.js";
+
+const POINTER = { radius: 10, shortest: 60 };
+const TICK_MS = 15;
+const SOURCES = ["gaze", "pointer", "simulated"];
+const grid = document.querySelector("#grid");
+const label = following.nextSibling;
+let tracker = null;
+
+function attend(rest, source) {
+  if (document.querySelector("dialog[open]")) return;
+  restOnPhoto(rest, source);
+  restOnResults(rest, source);
+}
+
+// A resting pointer sends no events, so a timer repeats its position.
+const pauses = restFinder(POINTER, (rest) => attend(rest, "pointer"));
+let position = null;
+let timer = null;
+
+function pointAt(event) {
+  position = [event.clientX, event.clientY];
+  timer ??= setInterval(() => pauses.add(...position, performance.now()), TICK_MS);
+  pauses.add(...position, performance.now());
+}
+
+function lift() {
+  clearInterval(timer);
+  timer = null;
+  pauses.end();
+}
+
+let lastMove = null;
+document.addEventListener("pointermove", (event) => {
+  // A page that opens or changes under a still pointer also gets this event.
+  const hasMoved = lastMove && (lastMove.screenX !== event.screenX || lastMove.screenY !== event.screenY);
+  lastMove = event;
+  if (tracker || !event.isPrimary || !hasMoved) return;
+  const isHovering = event.pointerType === "touch" ? timer !== null : !event.buttons && !event.shiftKey;
+  if (isHovering && event.target.closest("#stage, #grid")) pointAt(event);
+  else lift();
+});
+document.addEventListener("pointerdown", (event) => {
+  lift();
+  if (!tracker && event.pointerType === "touch" && event.isPrimary && event.target.closest("#stage, #grid")) pointAt(event);
+});
+for (const name of ["pointerup", "pointercancel", "visibilitychange", "scroll"]) document.addEventListener(name, lift);
+for (const area of [stage, grid]) area.addEventListener("pointerleave", lift);
+stage.addEventListener("contextmenu", (event) => event.pointerType === "touch" && event.preventDefault());
+
+// docs/live-search.md describes this interface.
+function useTracker({ source = "gaze", space = "viewport", radius = 35, shortest = 80 } = {}) {
+  if (!SOURCES.includes(source)) throw new RangeError(`source must be one of ${SOURCES.join(", ")}`);
+  if (!["viewport", "image"].includes(space)) throw new RangeError("space must be viewport or image");
+  if (!(radius > 0 && shortest > 0)) throw new RangeError("radius and shortest must be above 0");
+  tracker?.stop();
+  lift();
+  let isOnGrid = false;
+
+  function lookAtGrid(isNow) {
+    if (isNow) hold("tracker");
+    else if (isOnGrid) leaveGrid("tracker");
+    isOnGrid = isNow;
+  }
+
+  const fixations = restFinder({ radius, shortest }, (rest) => {
+    lookAtGrid(grid.contains(document.elementFromPoint(rest.x, rest.y)));
+    attend(rest, source);
+  });
+  const own = {
+    sample(x, y, time = performance.now()) {
+      if (tracker !== own || ![x, y, time].every(Number.isFinite)) return;
+      const point = space === "image" ? inViewport(x, y) : { x, y };
+      fixations.add(point.x, point.y, time);
+    },
+    stop() {
+      if (tracker !== own) return;
+      fixations.end();
+      lookAtGrid(false);
+      [tracker, label.textContent] = [null, "Follow my pointer"];
+      following.classList.remove("tracking");
+    },
+  };
+  [tracker, label.textContent, following.checked] = [own, "Follow the tracker", true];
+  following.classList.add("tracking");
+  return own;
+}
+
+window.lookalike = { useTracker };
+document.dispatchEvent(new Event("lookalike:ready"));

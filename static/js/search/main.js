@@ -1,0 +1,90 @@
+// Ties the search page's controls to its address.
+
+import "./dialog.js";
+import "./history.js";
+import "./live.js";
+import { following } from "./dwell.js";
+import { NO_MARKS } from "./marks.js";
+import { refresh } from "./results.js";
+import * as state from "./state.js";
+
+const STORED_GAZE = ["gaze", "task", "weighting"];
+const FILTERS = ["keyword", "category", "folder", "taken_from", "taken_to", "has_gaze"];
+const CLEARED = { ...NO_MARKS, also: "", avoid: "", up: "", down: "", noticed: "" };
+const form = document.querySelector("#search");
+const element = (id) => document.getElementById(id);
+
+function showState() {
+  const isOwn = ["box", "points", "rests"].some(state.get);
+  for (const control of form.elements) {
+    const value = control.name === "gaze" && isOwn ? "none" : state.get(control.name);
+    if (control.type === "radio") control.checked = control.value === (value || "default");
+    else if (control.type === "checkbox") control.checked = Boolean(value);
+    // What is being typed is left alone.
+    else if (control.matches("select, :not(:focus)")) control.value = value;
+    if (control.selectedIndex < 0) control.selectedIndex = 0;
+  }
+  element("undo").disabled = !state.canUndo();
+  element("clear").disabled = !Object.keys(CLEARED).some(state.get);
+  const filters = FILTERS.filter(state.get).length;
+  element("filter-count").textContent = filters ? `(${filters})` : "";
+  element("export").search = state.withValues(state.search(), { part: "csv" });
+  const gaze = state.get("gaze").replace(/^none$/, "");
+  if (element("see-gaze")) element("see-gaze").search = state.withValues("", { gaze, task: state.get("task") });
+}
+
+function showFilters(isShown) {
+  element("filters").hidden = !isShown;
+  element("show-filters").ariaExpanded = isShown;
+}
+
+// After a deliberate choice, a pointer that happens to pause on the photo must not undo it.
+const isDeliberate = () => !state.get("rests") && [...STORED_GAZE, "up", "down", "noticed"].some(state.get);
+
+state.watch((cause) => {
+  if (cause === "feedback" && !following.matches(".tracking")) following.checked = false;
+  showState();
+  if (cause !== "view") refresh(cause);
+});
+
+document.querySelector(".search").addEventListener("change", ({ target }) => {
+  if (target.form !== form) return;
+  const value = target.type === "checkbox" && !target.checked ? "" : target.value.trim();
+  const isGaze = STORED_GAZE.includes(target.name);
+  if (isGaze) following.checked = false;
+  const isDefault = ["default", "dwell"].includes(value) && ["method", "weighting"].includes(target.name);
+  state.change({ ...(isGaze && NO_MARKS), [target.name]: isDefault ? "" : value });
+});
+
+document.querySelector(".search").addEventListener("click", ({ target }) => {
+  const { remove, item } = target.closest("[data-remove]")?.dataset ?? {};
+  if (remove) state.change({ [remove]: state.items(remove).filter((each) => each !== item) });
+  if (remove && !target.closest("#grid")) element("undo").focus();
+});
+
+function clear() {
+  if (!element("clear").disabled) state.change(CLEARED);
+}
+
+form.addEventListener("submit", (event) => event.preventDefault());
+element("undo").addEventListener("click", state.undo);
+element("clear").addEventListener("click", clear);
+element("show-filters").addEventListener("click", () => showFilters(element("filters").hidden));
+element("no-filters").addEventListener("click", () => state.change(Object.fromEntries(FILTERS.map((name) => [name, ""]))));
+document.addEventListener("keydown", (event) => {
+  if (event.target.closest("dialog, .field")) return;
+  if (event.key === "Escape") clear();
+  if (event.key === "z" && (event.ctrlKey || event.metaKey)) state.undo();
+});
+document.addEventListener("lookalike:results", ({ detail }) => {
+  if (detail.cause !== "live") element("announcement").textContent = document.querySelector(".caption")?.textContent;
+});
+
+for (const id of ["follow-pointer", "follow-attention"]) {
+  const remembered = localStorage.getItem(id);
+  element(id).checked = remembered ? remembered === "true" : element(id).defaultChecked;
+  element(id).addEventListener("change", ({ target }) => localStorage.setItem(id, target.checked));
+}
+if (isDeliberate()) following.checked = false;
+showState();
+if (FILTERS.some(state.get)) element("show-filters").click();

@@ -1,0 +1,32 @@
+// Boxes, chosen regions and "not this" on the query photo.
+
+import { watchStage } from "../stage.js";
+import { pointText, regionUnder, stage } from "./photo.js";
+import * as state from "./state.js";
+
+export const NO_MARKS = { box: "", points: "", target: "", rests: "", live: "" };
+export const avoiding = document.querySelector("#avoiding");
+
+watchStage(stage, {
+  isResting: () => Boolean(state.get("rests")),
+  onBox({ x, y, width, height }) {
+    state.change({ ...NO_MARKS, box: [x, y, width, height].map((value) => value.toFixed(1)).join(",") });
+  },
+  // The click itself is kept, so that another method's regions are asked about the same spot.
+  onRegion(region, click, { shiftKey }) {
+    const clicked = click && pointText(click);
+    const point = clicked && regionUnder(clicked) === region ? clicked : region.dataset.point;
+    const points = state.items("points").filter((each) => regionUnder(each) !== region);
+    const avoid = state.items("avoid").filter((each) => each[0] !== ":" || regionUnder(each.slice(1)) !== region);
+    const wasAvoided = avoid.length < state.items("avoid").length;
+    if (avoiding.checked || shiftKey) {
+      state.change({ points, avoid: wasAvoided ? avoid : [...avoid, `:${point}`] });
+    } else {
+      const isAdded = points.length === state.items("points").length;
+      region.setAttribute("aria-checked", isAdded);
+      state.change({ ...NO_MARKS, avoid, points: isAdded ? [...points, point] : points });
+    }
+  },
+});
+
+document.addEventListener("lookalike:overlay", () => stage.dispatchEvent(new Event("redrawn")));

@@ -1,0 +1,26 @@
+// Finds where a stream of positions rests: fixations for an eye, pauses for a pointer.
+
+const LONGEST_GAP_MS = 150;
+
+// `onRest` gets the same object again and again as a rest grows, and last with `isOver`.
+export function restFinder({ radius, shortest }, onRest) {
+  let rest = null;
+
+  function end() {
+    if (rest?.duration >= shortest) onRest(Object.assign(rest, { isOver: true }));
+    rest = null;
+  }
+
+  function add(x, y, time) {
+    const gap = rest && time - rest.start - rest.duration;
+    if (rest && (gap < 0 || gap > LONGEST_GAP_MS || Math.hypot(x - rest.x, y - rest.y) > radius)) end();
+    rest ??= { x, y, start: time, samples: 0 };
+    rest.samples += 1;
+    rest.x += (x - rest.x) / rest.samples;
+    rest.y += (y - rest.y) / rest.samples;
+    rest.duration = time - rest.start;
+    if (rest.duration >= shortest) onRest(rest);
+  }
+
+  return { add, end };
+}

@@ -1,0 +1,118 @@
+// Keeps the results in step with the search, but never moves them under a pointer, finger or eye.
+
+import { part } from "./server.js";
+import * as state from "./state.js";
+
+const grid = document.querySelector("#grid");
+const results = document.querySelector("#results");
+const updateButton = document.querySelector("#update");
+const holders = new Set();
+
+let asked = 0;
+let answered = 0;
+let waitingFor = 0;
+let isLiveSearchDue = false;
+let shownSearch = state.search();
+let held = null;
+
+// `holder` is what is on the grid: "pointer", "tracker", or "thumbs" until they are let go.
+export function hold(holder) {
+  holders.add(holder);
+}
+
+export function letGo(...those) {
+  for (const holder of those) holders.delete(holder);
+  if (!holders.size && held?.ticket === asked) show(held);
+}
+
+export const isWaiting = () => waitingFor > 0 || held !== null;
+
+export async function refresh(cause) {
+  // Live attention changes faster than it is worth asking, so only its latest state is sent.
+  isLiveSearchDue = cause === "live" && waitingFor > 0;
+  if (isLiveSearchDue) return;
+  const answer = { ticket: ++asked, search: state.search(), cause };
+  if (!["live", "feedback"].includes(cause)) holders.delete("thumbs");
+  waitingFor += 1;
+  grid.classList.toggle("busy", cause !== "feedback");
+  answer.page = await part("results", answer.search, { top: state.get("top") });
+  waitingFor -= 1;
+  grid.classList.toggle("busy", grid.matches(".busy") && waitingFor > 0);
+  if (answer.page && answer.ticket > answered) receive(answer);
+  if (isLiveSearchDue) refresh("live");
+}
+
+function receive(answer) {
+  answered = answer.ticket;
+  for (const id of ["overlay", "picks"]) {
+    keepingFocus(() => document.getElementById(id).replaceWith(answer.page.getElementById(id)));
+  }
+  document.dispatchEvent(new Event("lookalike:overlay"));
+  if (holders.size && ["live", "feedback"].includes(answer.cause)) {
+    held = answer;
+    updateButton.hidden = false;
+  } else {
+    show(answer);
+  }
+}
+
+function show({ page, search, cause }) {
+  const fresh = page.getElementById("results");
+  // A photo that stays keeps its picture, which would otherwise blink.
+  const pictures = new Map([...results.querySelectorAll("image")].map((each) => [each.href.baseVal, each]));
+  for (const picture of fresh.querySelectorAll("image")) {
+    const href = picture.getAttribute("href");
+    if (pictures.has(href)) picture.replaceWith(pictures.get(href));
+    pictures.delete(href);
+  }
+  const hadFocus = grid.contains(document.activeElement);
+  results.replaceChildren(...fresh.childNodes);
+  [held, shownSearch, updateButton.hidden] = [null, search, true];
+  if (hadFocus) results.focus({ preventScroll: true });
+  if (cause === "feedback" && grid.getBoundingClientRect().top < 0) grid.scrollIntoView();
+  const detail = { search, cause, images: names() };
+  document.dispatchEvent(new CustomEvent("lookalike:results", { detail }));
+  watchForEnd();
+}
+
+function names() {
+  return [...results.querySelectorAll('[data-side="1"] .name')].map((name) => name.textContent);
+}
+
+function keepingFocus(replace) {
+  const { id } = document.activeElement;
+  replace();
+  if (id && document.activeElement === document.body) document.getElementById(id)?.focus({ preventScroll: true });
+}
+
+async function loadMore(button) {
+  if (button.ariaBusy === "true") return;
+  button.ariaBusy = "true";
+  const { top } = button.dataset;
+  const page = await part("results", shownSearch, { top, skip: names().length });
+  button.ariaBusy = "false";
+  if (!page?.querySelector(".more") || !button.isConnected) return;
+  const hadFocus = document.activeElement === button;
+  const firstNew = page.querySelector(".tiles a");
+  const lists = results.querySelectorAll(".tiles");
+  page.querySelectorAll(".tiles").forEach((list, side) => lists[side].append(...list.children));
+  for (const line of [".more", ".overlap"]) results.querySelector(line)?.replaceWith(page.querySelector(line));
+  if (hadFocus) firstNew?.focus();
+  if (shownSearch === state.search()) state.change({ top }, { entry: false, cause: "view" });
+  document.dispatchEvent(new Event("lookalike:more"));
+  watchForEnd();
+}
+
+const nearEnd = new IntersectionObserver((entries) => {
+  for (const entry of entries) if (entry.isIntersecting) loadMore(entry.target);
+}, { rootMargin: "200px" });
+
+// Only once the page has been scrolled: a live search should not fetch twice.
+function watchForEnd() {
+  nearEnd.disconnect();
+  const button = results.querySelector("#more");
+  if (button && scrollY > 0) nearEnd.observe(button);
+}
+
+addEventListener("scroll", watchForEnd, { passive: true });
+results.addEventListener("click", ({ target }) => target.id === "more" && loadMore(target));
