@@ -26,7 +26,7 @@ from retrieval.prediction.examples import example_of
 from retrieval.prediction.learning import taught_by
 from retrieval.prediction.lessons import LEAST_IMAGES, lesson_on, viewed_images
 from retrieval.prediction.models import Predictor
-from retrieval.query import Query
+from retrieval.query import parse_query
 from retrieval.scorer import Scorer
 from retrieval.subjects import Subject
 
@@ -46,12 +46,13 @@ def predicted_attention(
     labels, holders = defaultdict(list), images_by_label(collection)
     for name, _, label in evenly_spaced(attended_rows(collection, queries), limit):
         labels[find_image(collection, name)].append(plain_word(label))
-    predictors, scores = held_out_predictors(collection), defaultdict(list)
+    predictors, by_gaze = held_out_predictors(collection), parse_query({"source": Source.GAZE})
+    scores: dict[str, list[list[float]]] = defaultdict(list)
     for image in tqdm(labels, "Searching", unit="image", mininterval=1):
         subject = Subject.of_image(image)
         ways = {
             "none": Attention(),
-            "crowd's gaze": attention_of(subject, Query(source=Source.GAZE)),
+            "crowd's gaze": attention_of(subject, by_gaze),
         }
         for way, predictor in predictors[image.original_id].items():
             ways[way] = (
@@ -82,7 +83,7 @@ def held_out_predictors(collection: Collection) -> dict[str, Predictors]:
     viewed = viewed_images(collection, Source.GAZE)
     digests = dict(collection.images.values_list("pk", "original"))
     examples: dict[int, Example | None] = {}
-    by_digest = {}
+    by_digest: dict[str, Predictors] = {}
 
     def taught(images: list[int]) -> Predictor:
         lesson = lesson_on(collection, Source.GAZE, images)
