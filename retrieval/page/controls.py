@@ -17,6 +17,8 @@ METHODS_OFFERED = [
     ("regions-histogram", "Colour and texture", "Regions and attention, on histograms."),
     ("ren2015", "Ren 2015, as printed", "The one closest pair of colour regions."),
     ("global-histogram", "Global histogram", "The colour and edges of the whole photo."),
+    ("salient-objects", "Salient objects", "The closest pair of objects that stand out."),
+    ("first-salient-object", "First salient object", "The object that stands out most."),
 ]
 
 

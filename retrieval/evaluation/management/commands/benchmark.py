@@ -6,6 +6,7 @@ from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.library.names import find_collection
 from retrieval.evaluation import detection_quality, quality, speed, target_search, target_speed
+from retrieval.evaluation.feedback_quality import feedback
 from retrieval.evaluation.text import aligned
 from retrieval.prediction.benchmark import predicted_attention
 
@@ -20,8 +21,12 @@ OF_A_COLLECTION = {
     "stored-search": speed.stored_search,
     "targets": target_speed.target_fitting,
 }
-WITH_QUERIES = {"attended": quality.attended, "target-search": target_search.weightings}
-WITH_QUERIES["predicted-attention"] = predicted_attention
+WITH_QUERIES = {
+    "attended": quality.attended,
+    "feedback": feedback,
+    "predicted-attention": predicted_attention,
+    "target-search": target_search.weightings,
+}
 
 
 class Command(LookalikeCommand):
