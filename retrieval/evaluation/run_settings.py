@@ -51,17 +51,17 @@ class RunSettings(BaseModel):
     methods: Annotated[Names, AfterValidator(_some_of(ALL_METHODS))] = USUAL_METHODS
     controls: bool = True
     queries: Annotated[Names, AfterValidator(_some_of(SECTIONS))] = tuple(SECTIONS)
-    images: int | None = Field(None, ge=1)
+    images: int | None = Field(default=None, ge=1)
     """The most query photos of each section."""
     categories: Words = ()
-    boxes: int = Field(500, ge=1)
+    boxes: int = Field(default=500, ge=1)
     """The most box queries. Each takes a pass through the image model."""
     source: Source | Literal["none"] | None = None
     """Left out, the most direct that the collection has."""
     task: Annotated[str, AfterValidator(_plain)] | None = None
     ignored_classes: Words = IGNORED_CLASSES
-    least_photos: int = Field(LEAST_PHOTOS, ge=2)
-    seed: int = Field(0, ge=0, lt=2**32)
+    least_photos: int = Field(default=LEAST_PHOTOS, ge=2)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 def parse_settings(given: Mapping[str, Any]) -> RunSettings:

@@ -155,7 +155,7 @@ class _Ranker:
     def _lies_on(
         self, query: RunQuery, photo: int, scores: Scores, snapshot: Snapshot, row: int
     ) -> bool:
-        """Whether the middle of the matched region is in a box of the wanted class."""
+        """Whether the innermost point of the matched region is in a box of the wanted class."""
         match, entry = scores.matches(row)[0], snapshot.entries[row]
         if match.boxes:
             x, y, width, height = match.boxes[1]

@@ -11,7 +11,7 @@ MEASURES = {
     "recall_at_100": "Recall@100",
     "ndcg_at_10": "nDCG@10",
     "map": "mAP",
-    "on_object": "On the object",
+    "on_object": "On-object rate",
 }
 CURVE_TITLES = {
     "similarity": "Semantic similarity S",
@@ -65,8 +65,8 @@ BOXES = Section(
     "Box queries",
     "object boxes",
     (*_STANDARD, "on_object"),
-    "Each box is a query. A result is relevant if it holds the box's class. On the object is the "
-    "share of the relevant results among the first 10 whose matched region lies on that class.",
+    "Each box is a query. A result is relevant if it holds the box's class. The on-object rate "
+    "is the share of the relevant results in the first 10 whose matched region is on that class.",
 )
 SECTIONS = {section.name: section for section in (KEYWORDS, CATEGORIES, ATTENDED, BOXES)}
 

@@ -31,8 +31,9 @@ def line(
         [math.nan if (number := getattr(point, part)) is None else number for point in points]
         for part in ("value", "low", "high")
     )
-    band = () if any(map(math.isnan, lows)) else (lows, highs)
-    return Line(name, colour_of(method), depths, values, *band, dash=dash)
+    if any(map(math.isnan, lows)):
+        lows, highs = [], []
+    return Line(name, colour_of(method), depths, values, lows, highs, dash)
 
 
 def axis_title(results: Results, curve: str) -> str:
