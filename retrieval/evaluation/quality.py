@@ -14,7 +14,7 @@ from cbir.library.models import Collection, Image, Keyword, ObjectBox
 from cbir.library.names import find_image
 from cbir.library.tables import read_table
 from gaze.formats.recording import Source
-from retrieval.evaluation.evidence import read_evidence
+from retrieval.evaluation.evidence import read_evidence, sources_of
 from retrieval.evaluation.measures import mean_similarity, precision
 from retrieval.evaluation.queries import attended_queries
 from retrieval.evaluation.queries import evenly_spaced as evenly_spaced
@@ -33,10 +33,12 @@ SMALL_BOX = 0.05
 def attended(collection: Collection, queries: Path | None, limit: int | None) -> list[Row]:
     """Precision at 10 for the object class that a viewer dwelt on most."""
     holders, mark = _images_by_label(collection), model_labelled(collection, ObjectBox)
+    source = next(iter(sources_of(collection)), Source.GAZE)
+    mark = {"source": source.value} | mark
     scores = defaultdict(list)
-    for name, viewer, label in _working_through(attended_rows(collection, queries), limit):
+    for name, viewer, label in _working_through(attended_rows(collection, queries, source), limit):
         image = find_image(collection, name)
-        for method, ranked in _rankings(image, COMPARED, viewer=viewer, source="gaze", top=10):
+        for method, ranked in _rankings(image, COMPARED, viewer=viewer, source=source, top=10):
             scores[method].append(precision(ranked, holders[plain_word(label)], 10))
     return [
         {"method": method, "queries": len(values), "precision_at_10": fmean(values)} | mark
@@ -44,12 +46,14 @@ def attended(collection: Collection, queries: Path | None, limit: int | None) ->
     ]
 
 
-def attended_rows(collection: Collection, file: Path | None = None) -> list[tuple[str, ...]]:
+def attended_rows(
+    collection: Collection, file: Path | None = None, source: Source = Source.GAZE
+) -> list[tuple[str, ...]]:
     """Each query's image, viewer and class: a file's, or else those that the stored gaze gives."""
     if file:
         table = read_table(file, ["image", "viewer", "label"])
         return list(zip(*(table.texts(name, required=True) for name in table.columns), strict=True))
-    evidence = read_evidence(collection, Source.GAZE)
+    evidence = read_evidence(collection, source)
     return [
         (evidence.photos[q.photo].name, evidence.scanpaths[q.photo][q.viewing].viewer, *q.wanted)
         for q in attended_queries(evidence)

@@ -18,6 +18,8 @@ from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.scoring import Scored
 from retrieval.evaluation.sections import SECTIONS, LabelKind
 
+GROUP_NOUNS = {"keywords": "keyword", "categories": "category", "object boxes": "object class"}
+
 
 def outcome_of(run: Run, scored: Scored) -> Outcome:
     return Outcome(
@@ -85,6 +87,11 @@ class Results:
         if self.section.asks_for_objects:
             return "object boxes"
         return "categories" if any(self.run.labels.by_kind["categories"]) else "keywords"
+
+    @property
+    def group_noun(self) -> str:
+        by_model = self.grouped_by in self.run.record.model_labelled
+        return "model-labelled " * by_model + GROUP_NOUNS[self.grouped_by]
 
     def groups_of(self, query: RunQuery) -> list[str]:
         if self.grouped_by == "categories":

@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from cbir.wording import count_of
 from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.report import Summary
+from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import MEASURES
+
+MOST_GROUPS = 50
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -51,3 +54,24 @@ def section_lines(figures: Summary) -> Iterator[str]:
         ]
     )
     yield from figures.notes
+
+
+def group_lines(results: Results, measure: str) -> Iterator[str]:
+    """What the dashboard's panels show, at one point of their curves and without the controls."""
+    methods = [each for each in results.contenders if not each.control]
+    values = results.values([measure])[:, [results.keys.index(each.key) for each in methods]]
+    rows = [
+        [
+            " ".join(name.split()),
+            f"{len(members):,}",
+            *(
+                with_interval(Estimate(mean.value))
+                for (mean,) in results.estimates(values, members)
+            ),
+        ]
+        for name, members in list(results.groups.items())[:MOST_GROUPS]
+    ]
+    header = [f"{MEASURES[measure]} by {results.group_noun}", "Queries"]
+    yield from aligned([header + [each.label for each in methods], *rows])
+    if len(results.groups) > MOST_GROUPS:
+        yield f"These are the largest {MOST_GROUPS} of {len(results.groups):,}. --json has them all."

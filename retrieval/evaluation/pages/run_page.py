@@ -17,7 +17,6 @@ from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import CURVE_TITLES, SECTIONS, curve_of
 
 PANELS_A_PAGE = 6
-GROUP_NOUNS = {"keywords": "keyword", "categories": "category", "object boxes": "object class"}
 
 
 @never_cache
@@ -96,10 +95,9 @@ def _panels(results: Results, curve: str, number: str | None) -> dict[str, Any]:
     page = Paginator(list(results.groups), PANELS_A_PAGE).get_page(number)
     members = [results.groups[name] for name in page]
     by_group = report.curves_among(results, curve, members)
-    by_model = results.grouped_by in results.run.record.model_labelled
     return {
         "page": page,
-        "grouped_by": "model-labelled " * by_model + GROUP_NOUNS[results.grouped_by],
+        "grouped_by": results.group_noun,
         "panels": [
             curve_charts.methods_chart(results, f"{name} ({text.queries_in_words(len(own))})", each)
             for name, own, each in zip(page, members, by_group, strict=True)

@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from gaze.formats.recording import Source
 from retrieval.evaluation.measures import precision, semantic_similarity
+from retrieval.evaluation.quality import attended_rows
+from tests.colour_study import NAMES
 
 
 def test_measures_by_hand():
@@ -31,6 +34,15 @@ def test_figures_are_refused_rather_than_measured_on_a_fallback(pairs, run, writ
     assert "would mislead" in run("benchmark", "no-attention", "--collection", "pairs").error
 
 
+def test_attended_queries_are_derived_from_one_source(study, run, write):
+    names = [name for name in NAMES if "red" in name or "blue" in name]
+    boxes = "".join(f"{name},cup,0,0,100,100\n" for name in names)
+    run("import_images", "study", "--objects", write("o", f"image,label,x,y,width,height\n{boxes}"))
+    rows = attended_rows(study, source=Source.SIMULATED)
+    assert [(image, label) for image, _, label in rows] == [(f"{n}.png", "cup") for n in names]
+    assert attended_rows(study) == []
+
+
 def test_speed_benchmarks_leave_the_collection_as_it_was(model, pairs, benchmark, monkeypatch):
     monkeypatch.setattr("retrieval.evaluation.speed.find_spec", lambda name: None)
     revision = pairs.revision
@@ -51,6 +63,7 @@ def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run,
     queries = write("q.csv", "\n".join([header, *(q for q in lines if q.split(",")[0] in names)]))
 
     rows = benchmark("attended", "osie", "--queries", queries)
+    assert {row["source"] for row in rows} == {"gaze"}
     attended = {row["method"]: row["precision_at_10"] for row in rows}
     assert attended["default"] > attended["whole-image"] + 0.02 > attended["ren2015"] + 0.15
 

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from statistics import fmean
 
 import pytest
@@ -41,6 +42,7 @@ def test_a_run_finds_the_planted_gain_and_names_its_source(study, evaluate, run)
     printed = run("evaluate", "study", "--run", report["run"]["id"]).out
     assert printed.startswith(report["verdict"])
     assert f"{value(attended, 'ren2015', 'map'):.3f}" in printed
+    assert re.search(r"S@20 by category .*\ncool +12 +0\.368 ", printed)
     assert "image model is not ready" in printed
 
 

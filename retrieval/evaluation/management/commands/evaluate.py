@@ -79,7 +79,7 @@ class Command(LookalikeCommand):
         if options["json"]:
             self.print_json(_as_json(run, sections, figures))
         else:
-            self.stdout.write("\n".join(_as_lines(run, figures)))
+            self.stdout.write("\n".join(_as_lines(run, sections, figures)))
         for results in sections:
             self.export(results, baseline, options["csv"], options["trec"])
 
@@ -137,13 +137,15 @@ def _as_json(run: Run, sections: list[Results], figures: list[report.Summary]) -
     }
 
 
-def _as_lines(run: Run, figures: list[report.Summary]) -> Iterator[str]:
+def _as_lines(run: Run, sections: list[Results], figures: list[report.Summary]) -> Iterator[str]:
     record = run.record
     yield figures[0].verdict
     if changes := out_of_date(run):
         yield f"Out of date. Changed since this run: the {', the '.join(changes)}."
-    for section in figures:
-        yield from ("", *text.section_lines(section))
+    for results, summary in zip(sections, figures, strict=True):
+        yield from ("", *text.section_lines(summary))
+        if results.groups:
+            yield from ("", *text.group_lines(results, summary.measure))
     yield from ("", *record.notes, *_need_lines(record.needs))
     yield (
         f"{run} of {run.collection}: {record.photos:,} photos, "
