@@ -74,4 +74,4 @@ def group_lines(results: Results, measure: str) -> Iterator[str]:
     header = [f"{MEASURES[measure]} by {results.group_noun}", "Queries"]
     yield from aligned([header + [each.label for each in methods], *rows])
     if len(results.groups) > MOST_GROUPS:
-        yield f"These are the largest {MOST_GROUPS} of {len(results.groups):,}. --json has them all."
+        yield f"These are the largest {MOST_GROUPS} of {len(results.groups):,}. --json has all."
