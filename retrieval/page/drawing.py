@@ -1,14 +1,14 @@
 """An answer as SVG geometry, in each image's own pixels."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 
-from cbir.regions.features.outlines import inner_point, svg_path, svg_points
-from cbir.regions.features.regions import Box, Mask, Size
+from cbir.regions.features.outlines import svg_points
+from cbir.regions.features.regions import Box, Mask
 from retrieval.answers import Answer, Result
 from retrieval.attention import Boxed, Chosen, Dwell
+from retrieval.page.shapes import box_path, shape_of
 
 MOST_FIXATIONS_DRAWN = 1000
 LEAST_LABELLED = 0.08
@@ -63,11 +63,9 @@ def overlay(answer: Answer) -> Overlay:
     unit = max(size) / 100
     regions = [
         DrawnRegion(
-            path_around(answer.mask, size, region),
-            point_text(answer.mask, size, region),
-            np.clip(
-                inner_point(answer.mask == region, size), 5 * unit, np.subtract(size, 5 * unit)
-            ).tolist(),
+            (shape := shape_of(answer.mask, size, region)).path,
+            shape.point_text,
+            np.clip(shape.point, 5 * unit, np.subtract(size, 5 * unit)).tolist(),
             share,
             (share / (importance.max() or 1)) ** 0.7,
             isinstance(attention, Chosen) and bool(chosen[region]),
@@ -106,25 +104,4 @@ def _matched_path(result: Result) -> str:
         best.region,
         *(match.region for match in others if match.lead > abs(best.lead) * 0.6),
     ]
-    return path_around(result.entry.mask, result.entry.size, *sorted(set(regions[:3])))
-
-
-def path_around(mask: Mask, size: Size, *regions: int) -> str:
-    cells = np.isin(mask, regions)
-    return _outline(np.packbits(cells).tobytes(), cells.shape, size)
-
-
-@lru_cache(4096)
-def _outline(bits: bytes, shape: tuple[int, int], size: Size) -> str:
-    """Live search draws the same ones many times a second."""
-    cells = np.unpackbits(np.frombuffer(bits, np.uint8), count=shape[0] * shape[1])
-    return svg_path(cells.reshape(shape).astype(bool), size)
-
-
-def box_path(box: Box) -> str:
-    return f"M{box.x:g},{box.y:g}h{box.width:g}v{box.height:g}h{-box.width:g}Z"
-
-
-def point_text(mask: Mask, size: Size, region: int) -> str:
-    """A point well inside the region, as the address writes it."""
-    return "{:.6g},{:.6g}".format(*inner_point(mask == region, size))
+    return shape_of(result.entry.mask, result.entry.size, *regions[:3]).path

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from cbir.regions.features.outlines import bounds, crop_around, inner_point
+from cbir.regions.features.outlines import bounds, crop_around
 from cbir.regions.features.regions import Box, Mask, Size
 from gaze.looking.drawing import COLOURS
 from retrieval.answers import Answer, Picked, Result
-from retrieval.page.drawing import box_path, path_around, point_text
+from retrieval.page.shapes import Shape, box_path, shape_of
 from retrieval.ranking.scores import Match
 
 MOST_PAIRS = 6
@@ -49,8 +49,8 @@ class Explanation:
     other_pairs: int
     others_share: float
     whole_share: float
-    regions: list[tuple[str, str]]
-    """The result's, each with its path and a point in it."""
+    regions: list[Shape]
+    """All of the result's."""
     best_region: int
 
 
@@ -81,13 +81,7 @@ def explain(answer: Answer) -> Explanation:
         other_pairs=len(result.matches) - len(shown),
         others_share=all_shares - sum(pair.share for pair in pairs),
         whole_share=max(0, 1 - all_shares) if result.distance else 0,
-        regions=[
-            (
-                path_around(entry.mask, entry.size, region),
-                point_text(entry.mask, entry.size, region),
-            )
-            for region in range(int(entry.mask.max()) + 1)
-        ],
+        regions=[shape_of(entry.mask, entry.size, n) for n in range(int(entry.mask.max()) + 1)],
         best_region=shown[0].region if shown and not shown[0].boxes else 0,
     )
 
@@ -113,6 +107,5 @@ def _side(mask: Mask, size: Size, region: int, box: Box | None) -> Side:
     if box:
         x, y, width, height = box
         return Side(size, box_path(box), (x + width / 2, y + height / 2), crop_around(box, size))
-    cells = mask == region
-    crop = crop_around(bounds(cells, size), size)
-    return Side(size, path_around(mask, size, region), inner_point(cells, size), crop)
+    crop = crop_around(bounds(mask == region, size), size)
+    return Side(size, *shape_of(mask, size, region), crop)

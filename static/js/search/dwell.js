@@ -2,12 +2,13 @@
 
 import { avoiding } from "./marks.js";
 import { onPhoto, pointText, regionUnder, stage } from "./photo.js";
+import { askAhead } from "./server.js";
 import * as state from "./state.js";
 
 const MOST_RESTS = 200;
 const LONGEST_POINTER_REST_MS = 1500; // A parked pointer is not attention.
 const FULL_GLOW_MS = 1200;
-const WORTH_ASKING = 0.05; // How much of the attention has to shift.
+const WORTH_ASKING = 0.08; // How much of the attention has to shift.
 
 export const following = document.querySelector("#follow-pointer");
 let run = null;
@@ -15,7 +16,16 @@ let run = null;
 const lengthOf = (rest) => Number(rest.split(",")[2]);
 const totalOf = (rests) => rests.reduce((sum, rest) => sum + lengthOf(rest), 0);
 
+// The server works on a pause's results while it is still too short to count as a rest.
+export function expect(rest, shortest) {
+  const { before, point } = begin(rest, "pointer") ?? {};
+  if (!point) return;
+  rest.opening = `${point},${shortest}`;
+  askAhead(state.withValues(state.search(), { rests: [...before, rest.opening], live: "" }));
+}
+
 export function restOnPhoto(rest, source) {
+  const opening = !rest.isTaken && rest.opening;
   if (!rest.isTaken) run = begin(rest, source);
   rest.isTaken = true;
   // Anything else that changes the attention, such as Undo or a click, ends the rest.
@@ -23,7 +33,7 @@ export function restOnPhoto(rest, source) {
   const milliseconds = Math.round(Math.min(rest.duration, source === "pointer" ? LONGEST_POINTER_REST_MS : Infinity));
   const point = onPhoto(rest.x, rest.y);
   run.point = point ? pointText(point) : run.point;
-  const rests = [...run.before, `${run.point},${milliseconds}`];
+  const rests = [...run.before, opening || `${run.point},${milliseconds}`];
   glow(rests);
   const share = milliseconds / totalOf(rests);
   const isFirst = run.share === undefined;
@@ -47,7 +57,7 @@ function glow(rests) {
   const dwell = Map.groupBy(rests, regionUnder);
   for (const region of stage.querySelectorAll(".region")) {
     const level = Math.min(totalOf(dwell.get(region) ?? []) / FULL_GLOW_MS, 1);
-    region.style.setProperty("--glow", Math.sqrt(level).toFixed(2));
+    region.style.setProperty("--glow", Math.sqrt(level).toFixed(1));
   }
 }
 

@@ -1,13 +1,13 @@
 // Feeds the pointer, or a tracker in its place, to the photo and the results.
 
-import { following, restOnPhoto } from "./dwell.js";
+import { expect, following, restOnPhoto } from "./dwell.js";
 import { leaveGrid, restOnResults } from "./feedback.js";
 import { inViewport, stage } from "./photo.js";
 import { restFinder } from "./rests.js";
 import { hold } from "./results.js";
 
-const POINTER = { radius: 10, shortest: 60 };
-const TICK_MS = 15;
+const POINTER = { radius: 10, shortest: 70 };
+const TICK_MS = 10;
 const SOURCES = ["gaze", "pointer", "simulated"];
 const grid = document.querySelector("#grid");
 const label = following.nextSibling;
@@ -20,7 +20,7 @@ function attend(rest, source) {
 }
 
 // A resting pointer sends no events, so a timer repeats its position.
-const pauses = restFinder(POINTER, (rest) => attend(rest, "pointer"));
+const pauses = restFinder(POINTER, (rest) => attend(rest, "pointer"), (rest) => expect(rest, POINTER.shortest));
 let position = null;
 let timer = null;
 

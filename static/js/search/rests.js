@@ -1,9 +1,11 @@
 // Finds where a stream of positions rests: fixations for an eye, pauses for a pointer.
 
 const LONGEST_GAP_MS = 150;
+const PAUSE_MS = 20;
 
 // `onRest` gets the same object again and again as a rest grows, and last with `isOver`.
-export function restFinder({ radius, shortest }, onRest) {
+// `onPause` gets it once, a moment after it begins.
+export function restFinder({ radius, shortest }, onRest, onPause = () => {}) {
   let rest = null;
 
   function end() {
@@ -20,6 +22,7 @@ export function restFinder({ radius, shortest }, onRest) {
     rest.y += (y - rest.y) / rest.samples;
     rest.duration = time - rest.start;
     if (rest.duration >= shortest) onRest(rest);
+    else if (rest.duration >= PAUSE_MS && !rest.hasPaused) onPause(Object.assign(rest, { hasPaused: true }));
   }
 
   return { add, end };

@@ -4,21 +4,36 @@ import { withValues } from "./state.js";
 
 const { dataset } = document.querySelector("#search");
 const failure = document.querySelector("#failure");
+let ahead = { isDone: true };
+
+async function load(url) {
+  try {
+    const response = await fetch(url);
+    // A redirect leads to the sign-in page.
+    if (!response.ok || response.redirected) return null;
+    const template = document.createElement("template");
+    template.innerHTML = await response.text();
+    return template.content;
+  } catch {
+    return null;
+  }
+}
+
+// Starts on results that may be wanted in a moment, one guess at a time.
+export function askAhead(address) {
+  if (!ahead.isDone) return;
+  const guess = (ahead = { url: `?${withValues(address, { part: "results" })}` });
+  guess.page = load(guess.url).finally(() => (guess.isDone = true));
+}
 
 // Null if there is no answer. Nothing in a part loads until it is put on the page.
 export async function part(name, address, values = {}) {
-  try {
-    const response = await fetch(`?${withValues(address, { ...values, part: name })}`);
-    // A redirect leads to the sign-in page.
-    if (!response.ok || response.redirected) throw new Error(response.statusText);
-    const template = document.createElement("template");
-    template.innerHTML = await response.text();
-    failure.hidden = true;
-    return template.content;
-  } catch {
-    failure.hidden = false;
-    return null;
-  }
+  const url = `?${withValues(address, { ...values, part: name })}`;
+  const loading = ahead.url === url ? ahead.page : load(url);
+  ahead.url = null;
+  const page = await loading;
+  failure.hidden = page !== null;
+  return page;
 }
 
 export async function post(route, body) {
