@@ -18,7 +18,7 @@ def create_admin(page, link):
 
 def on_screen(page, x, y):
     """Where an image pixel is, worked out from the drawn photo and not by the page's own code."""
-    photo = page.locator("#stage image")
+    photo = page.locator("#stage > image")
     drawn = photo.bounding_box()
     scale = drawn["width"] / float(photo.get_attribute("width"))
     return drawn["x"] + x * scale, drawn["y"] + y * scale
@@ -73,7 +73,7 @@ def test_a_newcomer_finds_what_a_viewer_looked_at(lab_with_model, shared_data, p
     box = parse_qs(urlsplit(page.url).query)["box"][0].split(",")
     assert list(map(float, box)) == pytest.approx([470, 250, 150, 190], abs=2)
 
-    page.get_by_role("button", name="Show more").click()
+    page.mouse.wheel(0, 900)
     expect(names).to_have_count(48)
     page.get_by_role("button", name="Clear").click()
     expect(caption).to_contain_text("V02 looked at")
@@ -119,6 +119,6 @@ def test_own_photos_and_clicked_regions_at_phone_width(lab, page, write):
     expect(caption).to_contain_text("2 regions you chose")
     page.mouse.click(*on_screen(page, 150, 50))
     expect(best).to_have_text("yellow-white.png")
-    page.get_by_role("checkbox", checked=True).press("Enter")
+    page.locator("#stage").get_by_role("checkbox", checked=True).press("Enter")
     expect(caption).to_contain_text("every region counted equally")
     assert page.evaluate("document.documentElement.scrollWidth") == 390

@@ -18,7 +18,8 @@ START_CLOCK = """() => {
     let moved;
     addEventListener("pointermove", (event) => (moved = event.timeStamp), true);
     const painted = () => setTimeout(() => resolve(performance.now() - moved));
-    document.addEventListener("lookalike:results", () => requestAnimationFrame(painted), {once: true});
+    const drawn = () => requestAnimationFrame(painted);
+    document.addEventListener("lookalike:results", drawn, {once: true});
   });
 }"""
 

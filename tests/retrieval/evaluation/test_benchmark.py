@@ -75,3 +75,15 @@ def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run,
     assert all(row["model_labelled"] for row in rows)
     similarity = {row["method"]: row["similarity_at_20"] for row in rows}
     assert similarity["default"] > similarity["global-histogram"]
+
+
+def test_thumbs_help_a_simulated_searcher_on_real_photos(model, shared_data, run, benchmark):
+    corel = shared_data / "corel5k"
+    rows = [line.split(",") for line in (corel / "keywords.csv").read_text().splitlines()[1:]]
+    groups = sorted({row[1] for row in rows})[::10]
+    by_group = ([row[0] for row in rows if row[1] == group][:40] for group in groups)
+    photos = [corel / "images" / name for names in by_group for name in names]
+    run("import_images", "corel", *photos, "--keywords", corel / "keywords.csv")
+    thumbs = benchmark("feedback", "corel", "--images", 40)[0]
+    assert thumbs["gain"] > 0.05
+    assert thumbs["precision_at_10"] > thumbs["third_page"]
