@@ -70,6 +70,7 @@ form.addEventListener("submit", (event) => event.preventDefault());
 element("undo").addEventListener("click", state.undo);
 element("clear").addEventListener("click", clear);
 element("show-filters").addEventListener("click", () => showFilters(element("filters").hidden));
+element("show-options").addEventListener("click", ({ target }) => (target.ariaExpanded = target.ariaExpanded !== "true"));
 element("no-filters").addEventListener("click", () => state.change(Object.fromEntries(FILTERS.map((name) => [name, ""]))));
 document.addEventListener("keydown", (event) => {
   if (event.target.closest("dialog, .field")) return;
@@ -87,4 +88,4 @@ for (const id of ["follow-pointer", "follow-attention"]) {
 }
 if (isDeliberate()) following.checked = false;
 showState();
-if (FILTERS.some(state.get)) element("show-filters").click();
+if (FILTERS.some(state.get)) for (const id of ["show-filters", "show-options"]) element(id).click();
