@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,16 @@ class Estimate:
     def beyond_noise(self) -> bool:
         """For a difference: whether its 95% interval leaves out 0."""
         return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
+
+    def is_ahead_as_best_of(self, tried: int) -> bool:
+        """For the largest of `tried` differences: whether it is above 0 by Bonferroni's rule.
+
+        The resamples are too few for so far a tail, so the interval is widened as a normal one.
+        """
+        if self.value is None or self.low is None:
+            return False
+        widening = NormalDist().inv_cdf(0.025 / tried) / NormalDist().inv_cdf(0.025)
+        return self.value > (self.value - self.low) * widening
 
 
 def estimates(

@@ -35,8 +35,11 @@ def verdict(results: Results, measure: str, baseline: str) -> str:
     words = f"{winner} leads with {name} {means[best]:.3f}, {lead.value:.3f} above {rival_label}"
     if lead.low is None:
         return f"{words}; there are too few query photos to tell that from noise."
-    noise = "beyond" if _is_ahead(lead) else "within"
-    words += f", which is {noise} noise (95% interval {lead.low:+.3f} to {lead.high:+.3f})"
+    interval = f"(95% interval {lead.low:+.3f} to {lead.high:+.3f})"
+    # Among a dozen rows that do not differ, the best is often clear of the baseline by luck.
+    if _is_ahead(lead) and not lead.is_ahead_as_best_of(len(others)):
+        return f"{words} {interval}, which for the best of {len(means)} rows is within noise."
+    words += f", which is {'beyond' if _is_ahead(lead) else 'within'} noise {interval}"
     if _is_ahead(lead) and not _is_ahead(over_next):
         return f"{words}, though its lead over {results.contender(others[0]).label} is not."
     return f"{words}."

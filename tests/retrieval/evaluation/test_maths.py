@@ -66,6 +66,18 @@ def test_missing_values_are_left_out_and_few_photos_get_no_interval():
     assert Estimate(-0.1, -0.2, -0.01).beyond_noise
 
 
+def test_the_luckiest_of_a_dozen_equal_methods_is_seldom_called_ahead():
+    plain, allowing = [], []
+    for seed in range(200):
+        values = np.random.default_rng(seed).random((60, 13))
+        leads = estimates(values[:, 1:] - values[:, :1], range(60), seed)
+        best = max(leads, key=lambda lead: lead.value)
+        plain.append(best.low > 0)
+        allowing.append(best.is_ahead_as_best_of(12))
+    assert np.mean(allowing) <= 0.05 < 0.1 < np.mean(plain)
+    assert Estimate(0.05, 0.03, 0.07).is_ahead_as_best_of(12)
+
+
 @pytest.mark.parametrize(
     ("fixations", "expected"),
     [
