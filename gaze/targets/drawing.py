@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -53,14 +54,21 @@ class TaskKey:
     viewings: int
 
 
-def task_keys(fit: Fit) -> list[TaskKey]:
-    tasks = enumerate(sorted(fit.viewings.items()))
-    return [TaskKey(task, COLOURS[i % len(COLOURS)], count) for i, (task, count) in tasks]
+def shared_colours(tasks: Set[str]) -> dict[str, str]:
+    """One for each of a collection's tasks, on every image. Nothing if there are too many."""
+    return dict(zip(sorted(tasks), COLOURS, strict=False)) if len(tasks) <= len(COLOURS) else {}
 
 
-def drawn_targets(fit: Fit) -> list[DrawnTarget]:
+def task_keys(fit: Fit, colours: Mapping[str, str]) -> list[TaskKey]:
+    """A task that `colours` lacks takes one that is spare."""
+    spare = cycle([each for each in COLOURS if each not in colours.values()] or COLOURS)
+    tasks = sorted(fit.viewings.items())
+    return [TaskKey(task, colours.get(task) or next(spare), count) for task, count in tasks]
+
+
+def drawn_targets(fit: Fit, tasks: Sequence[TaskKey]) -> list[DrawnTarget]:
     """A ring for each task that visits a target, one outside the other."""
-    tasks, gap, drawn = task_keys(fit), 0.009 * max(fit.size), list[DrawnTarget]()
+    gap, drawn = 0.009 * max(fit.size), list[DrawnTarget]()
     by_target = np.transpose([fit.visit_shares(task.name) for task in tasks]).tolist()
     for number, (target, shares) in enumerate(zip(fit.targets, by_target, strict=True), 1):
         visiting = [
@@ -83,10 +91,12 @@ def largest_first(targets: Sequence[DrawnTarget]) -> list[DrawnTarget]:
     return sorted(targets, key=lambda each: -each.ellipse.major * each.ellipse.minor)
 
 
-def heat_maps(fit: Fit, viewings: Sequence[Seen]) -> list[tuple[TaskKey, str]]:
+def heat_maps(
+    fit: Fit, tasks: Sequence[TaskKey], viewings: Sequence[Seen]
+) -> list[tuple[TaskKey, str]]:
     """A PNG for each task, on one scale."""
     heats = {}
-    for task in task_keys(fit)[:MOST_HEAT_MAPS]:
+    for task in tasks[:MOST_HEAT_MAPS]:
         if rows := [seen.fixations for seen in viewings if seen.task == task.name]:
             heats[task] = heat_map(np.vstack(rows), fit.size)
     peak = max((float(heat.max()) for heat in heats.values()), default=1)

@@ -15,6 +15,7 @@ from cbir.library.access import collection_for
 from cbir.library.models import Collection, Role
 from gaze.formats.recording import Source
 from gaze.models import Viewing
+from gaze.targets.drawing import shared_colours
 from gaze.targets.seen import chosen_source, sources_of, viewings_in
 
 
@@ -28,6 +29,10 @@ class Place:
     @property
     def query(self) -> str:
         return f"?{urlencode({'source': self.source.value})}"
+
+    def task_colours(self) -> dict[str, str]:
+        tasks = viewings_in(self.collection, self.source).values_list("task", flat=True)
+        return shared_colours(set(tasks.distinct()))
 
     def redirect(self, page: str, *ids: int) -> HttpResponse:
         return HttpResponseRedirect(reverse(page, args=[self.collection.pk, *ids]) + self.query)

@@ -42,9 +42,9 @@ def _figures(place: Place, stored: TargetFit) -> dict[str, object]:
     fit, model = stored.fit, relevance.model_of(place.collection)
     viewings = seen_in(stored.image.viewings.filter(source=stored.source))
     viewings.sort(key=lambda seen: (seen.task, seen.viewer, seen.trial))
-    judged, targets = relevance.judge(stored, viewings, model), drawing.drawn_targets(fit)
+    tasks = drawing.task_keys(fit, place.task_colours())
+    judged, targets = relevance.judge(stored, viewings, model), drawing.drawn_targets(fit, tasks)
     derived = sum(seen.timed[1] is Timing.DERIVED for seen in viewings)
-    tasks = drawing.task_keys(fit)
     return {
         "stored": stored,
         "fit": fit,
@@ -53,7 +53,7 @@ def _figures(place: Place, stored: TargetFit) -> dict[str, object]:
         "has_tasks": any(task.name for task in tasks),
         "targets": targets,
         "stacked": drawing.largest_first(targets),
-        "heat_maps": drawing.heat_maps(fit, viewings),
+        "heat_maps": drawing.heat_maps(fit, tasks, viewings),
         "judged": judged,
         "most_relevant": drawing.most_relevant_rings(fit, judged),
         "model": model,

@@ -9,7 +9,7 @@ from cbir.jobs.models import failure_of
 from cbir.library.models import Role
 from gaze.analysis.targets.settings import FitSettings
 from gaze.targets import fits
-from gaze.targets.drawing import drawn_targets
+from gaze.targets.drawing import drawn_targets, task_keys
 from gaze.targets.forms import SettingsForm
 from gaze.targets.pages.common import is_poll, place_of, poll_answer, progress_under
 from gaze.targets.refitting import fitting_subject, queue_fitting
@@ -33,11 +33,12 @@ def images(request: HttpRequest, collection_id: int) -> HttpResponse:
     shown, settings = list(page), fits.settings_of(collection)
     all_due = fits.fits_due(viewings.filter(image__in=shown), settings)
     stored = {f.image_id: f for f in fits.fits_in(collection, place.source).filter(image__in=shown)}
-    tiles = []
+    tiles, colours = [], place.task_colours()
     for image in shown:
         due, fit = all_due.get((image.pk, place.source.value)), stored.get(image.pk)
         if fit and (fit.pinned or (due and fit.key == due.key)):
-            tiles.append({"image": image, "stored": fit, "targets": drawn_targets(fit.fit)})
+            targets = drawn_targets(fit.fit, task_keys(fit.fit, colours))
+            tiles.append({"image": image, "stored": fit, "targets": targets})
         else:
             tiles.append({"image": image, "is_scarce": not due or due.shortfall})
     return place.render(
@@ -45,6 +46,7 @@ def images(request: HttpRequest, collection_id: int) -> HttpResponse:
         "images",
         page=page,
         tiles=tiles,
+        colours=sorted(colours.items()),
         progress=progress_under(subject),
         failure=failure,
         changed_settings=settings_in_words(settings),
