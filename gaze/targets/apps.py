@@ -8,10 +8,11 @@ class TargetsConfig(AppConfig):
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
         from gaze.sessions import erasing_viewer
-        from gaze.targets import fits, refitting, reports
+        from gaze.targets import fits, refitting, relevance, reports
 
         HANDLERS[refitting.JOB_KIND] = refitting.fit_images
         HANDLERS[reports.JOB_KIND] = reports.work_on
         sweeping.connect(refitting.Refitter().on_sweep, weak=False)
         erasing_viewer.connect(fits.forget_viewer)
+        erasing_viewer.connect(relevance.forget_viewer)
         erasing_viewer.connect(reports.forget_viewer)

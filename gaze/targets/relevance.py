@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Q
 from pydantic import ValidationError
@@ -60,6 +61,10 @@ def use_models(collection: Collection, models: Sequence[RelevanceModel]) -> str:
     for model in models:
         values = {"values": model.model_dump(mode="json")}
         StoredModel.objects.update_or_create(values, collection=collection, unit=model.unit.value)
+    return models_in_words(collection, models)
+
+
+def models_in_words(collection: Collection, models: Sequence[RelevanceModel]) -> str:
     uses = (f"for {model.unit}, the model trained on {model.trained_on}" for model in models)
     return f"{collection} now uses, {'; and '.join(uses)}."
 
@@ -81,6 +86,15 @@ def parse_model(file_name: str, text: str) -> RelevanceModel:
 
 def training_name(collection: Collection, source: Source) -> str:
     return f"the {source.label} of {collection}"
+
+
+def forget_viewer(collection: Collection, viewer: str, **_: Any) -> None:
+    """Deletes the collection's models that were trained on a source that the viewer has."""
+    sources = viewings_in(collection).filter(viewer=viewer).values_list("source", flat=True)
+    theirs = {training_name(collection, Source(source)) for source in set(sources)}
+    for model in models_of(collection):
+        if model.trained_on in theirs:
+            collection.relevance_models.filter(unit=model.unit.value).delete()
 
 
 def name_of_relevance(model: RelevanceModel | None) -> str:

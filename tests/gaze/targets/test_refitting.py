@@ -11,8 +11,9 @@ from gaze.formats.recording import Source
 from gaze.targets import fits, reports
 from gaze.targets.models import Report, ReportPart, TargetFit
 from gaze.targets.refitting import Refitter, fitting_subject
+from gaze.targets.relevance import model_of, use_models
 from gaze.targets.seen import seen_in
-from tests.gaze.planted import searching_csv
+from tests.gaze.planted import model_of_weights, searching_csv
 
 
 @pytest.fixture
@@ -92,10 +93,16 @@ def test_erasing_a_viewer_removes_what_was_made_of_their_gaze(searched, run, wri
     run("import_gaze", "pairs", write("more.csv", searching_csv([12], ["red-blue"])))
     run("fit_targets", "pairs", "--pin")
     run("train_relevance", "pairs")
+    assert model_of(searched)
     sessions.erase_viewer(searched, "V12")
     kept = TargetFit.objects.values_list("image__name", flat=True)
     assert set(kept) == {"green-red.png", "blue-yellow.png"}
     assert not Report.objects.exists()
+    assert model_of(searched) is None
+
+    use_models(searched, [from_elsewhere := model_of_weights(visits=2)])
+    sessions.erase_viewer(searched, "V11")
+    assert model_of(searched) == from_elsewhere
 
 
 def test_a_report_outlasts_a_deleted_image_and_knows_when_it_is_out_of_date(searched):
