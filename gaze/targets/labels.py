@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import Q
 
 from cbir.errors import UserError
 from cbir.library.labels import plain_word
@@ -15,6 +14,7 @@ from cbir.regions.features.regions import Box, Size
 from cbir.wording import count_of, some_of
 from gaze.analysis.relevance.labels import Labels
 from gaze.targets.models import RelevantImage
+from gaze.targets.seen import viewings_in
 
 REQUIRED_COLUMNS, OPTIONAL_COLUMNS = ["image"], ["task", "relevant"]
 _ANSWERS = dict.fromkeys(("1", "1.0", "yes", "y", "true", "x"), True)
@@ -47,12 +47,14 @@ def mark_by_word(collection: Collection, word: str, task: str) -> str:
     """Marks the images that have this keyword or category. Returns a message."""
     if not word.strip() or len(task) > LABEL_LENGTH:
         raise UserError(f"Give a keyword, and a task of at most {LABEL_LENGTH} characters.")
-    has_it = Q(keywords__word=plain_word(word)) | Q(category__iexact=word.strip())
-    image_ids = set(collection.images.filter(has_it).values_list("pk", flat=True))
+    rows = collection.images.values_list("pk", "category", "keywords__word")
+    image_ids = {
+        pk for pk, category, own in rows if plain_word(word) in (plain_word(category), own)
+    }
     if not image_ids:
         raise UserError(f"No image has the keyword or category “{word}”.")
     mark((pk, task) for pk in image_ids)
-    return f"Marked {count_of(len(image_ids), 'image')} as relevant."
+    return f"Marked {count_of(len(image_ids), 'image')} as relevant." + _unseen(collection, [task])
 
 
 @transaction.atomic
@@ -63,7 +65,7 @@ def mark_from_table(collection: Collection, table: Table) -> str:
     unknown = [name for name, pk in ids.items() if pk is None]
     if len(unknown) == len(ids):
         raise UserError(f"{table.file_name} names no image of {collection}.")
-    answers = table.columns.get("relevant", ["yes"] * len(names))
+    answers = table.columns.get("relevant") or _all_relevant(table)
     marks = set()
     for row, task in enumerate(table.texts("task", longest=LABEL_LENGTH)):
         if answers[row].lower() not in _ANSWERS:
@@ -74,4 +76,26 @@ def mark_from_table(collection: Collection, table: Table) -> str:
         RelevantImage.objects.filter(image=pk).delete()
     mark(marks)
     message = f"Marked {count_of(len({pk for pk, _ in marks}), 'image')} as relevant."
-    return message + (f" Not in the collection: {some_of(unknown)}." if unknown else "")
+    if unknown:
+        message += f" Not in the collection: {some_of(unknown)}."
+    if table.ignored_columns:
+        message += f" Columns that were not read: {some_of(table.ignored_columns)}."
+    return message + _unseen(collection, (task for _, task in marks))
+
+
+def _all_relevant(table: Table) -> list[str]:
+    """A file of answers under another heading must not pass for a list of relevant images."""
+    for name in table.ignored_columns:
+        if "relev" in name:
+            raise UserError(
+                f"{table.file_name} has a column named {name}. Rename it to relevant, or remove "
+                "it to mark every image in the file."
+            )
+    return ["yes"] * len(table.lines)
+
+
+def _unseen(collection: Collection, tasks: Iterable[str]) -> str:
+    """A warning, since a mark for a mistyped task labels nothing."""
+    viewed = viewings_in(collection).values_list("task", flat=True).distinct()
+    unseen = sorted(set(map(plain_word, tasks)) - {"", *map(plain_word, viewed)})
+    return f" No viewing has the task {some_of(unseen)}." if unseen else ""

@@ -137,3 +137,34 @@ def test_a_model_moves_by_file_and_only_from_a_collection_that_one_may_see(searc
     assert model_of(searched) is None
     client.post(url("change-relevance"), {"action": "upload-model", "file": file})
     assert model_of(searched) == model
+
+
+def test_marks_that_may_not_mean_what_was_meant_are_pointed_out(searched, client, url, run, write):
+    def post(**form):
+        return client.post(url("change-relevance"), form, follow=True).text
+
+    def upload(text):
+        return post(action="mark-file", file=SimpleUploadedFile("marks.csv", text.encode()))
+
+    refused = upload("image,Is relevant?\nred-blue,1\ngreen-red,0")
+    assert "Rename it to relevant" in refused
+    assert "and 0 marked" in refused
+    warned = upload("image,task,notes\nred-blue,LEFT,\ngreen-red,rihgt,")
+    assert "not read: notes. No viewing has the task rihgt." in warned
+
+    keywords = write("k.csv", "image,category,keywords\nblue-yellow,Café terrace,cup")
+    run("import_images", "pairs", "--keywords", keywords)
+    by_category = post(action="mark-keyword", word="CAFÉ  terrace", task="up")
+    assert "Marked 1 image as relevant. No viewing has the task up." in by_category
+
+
+def test_a_task_has_one_colour_on_every_image(client, url, run, write):
+    only_right = searching_csv(range(0, 12, 2), ["yellow-white"])
+    run("import_gaze", "pairs", write("right.csv", only_right))
+    run("fit_targets", "pairs", "--regions", 3)
+    overview = client.get(url("images")).context
+    colours = dict(overview["colours"])
+    assert colours["left"] != colours["right"]
+    rings = [ring for each in overview["tiles"][-1]["targets"] for ring in each.rings]
+    (task,) = client.get(url("image", "yellow-white")).context["tasks"]
+    assert {ring.colour for ring in rings} == {task.colour} == {colours["right"]}
