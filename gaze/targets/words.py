@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from cbir.wording import count_of
+from gaze.analysis.relevance.model import Unit
 from gaze.analysis.relevance.study import Study
 from gaze.analysis.relevance.training import CHOOSERS, LEAST_EXAMPLES, Accuracy
 from gaze.analysis.resampling import Estimate
@@ -14,8 +15,13 @@ if TYPE_CHECKING:
 SIGNIFICANT = 0.05
 TOO_FEW_CASES = (
     f"Too few cases to learn from. It takes {LEAST_EXAMPLES}, on two or more images, in which a "
-    "viewer visits several regions and one of them is relevant. Check that the labels and the "
+    "viewer visits several regions and one of them is relevant. Images that were shown one by "
+    "one need several that are relevant and several that are not. Check that the labels and the "
     "gaze name the same tasks."
+)
+NO_MODEL_FOR_TARGETS = (
+    "Too few cases to learn about targets. That takes the tasks' target boxes, or pages of "
+    "several images, and enough gaze on each image to find targets."
 )
 
 
@@ -58,11 +64,16 @@ def task_verdict(comparison: "Comparison") -> str:
     test = comparison.task_test
     if test is None:
         return "No image was viewed under two tasks, so there are no task differences to test."
+    viewers = count_of(test.viewers, "viewer")
+    if test.least_p >= SIGNIFICANT:
+        return (
+            f"There is too little to tell whether tasks differ: with these {viewers}, no "
+            f"shuffle of the tasks gives a p below {test.least_p:.2f}."
+        )
     differing = sum(image.adjusted_p < SIGNIFICANT for image in test.images)
     finding = "Tasks visit different targets"
     if test.p >= SIGNIFICANT:
-        finding = "The tasks do not differ beyond chance"
-    viewers = count_of(test.viewers, "viewer")
+        finding = "The tasks are not shown to differ"
     return (
         f"{finding}: they explain {test.explained:.0%} of the variation in visits, against "
         f"{test.by_chance:.0%} when shuffled (p = {test.p:.4f}, {viewers}, "
@@ -89,6 +100,8 @@ def accuracy_table(study: Study) -> list[list[str]]:
 
 def accuracy_verdicts(study: Study) -> list[str]:
     verdicts = [_lead_over_best(row) for row in study.rows]
+    if study.rows and all(model.unit is not Unit.TARGETS for model in study.models):
+        verdicts.append(NO_MODEL_FOR_TARGETS)
     if derived := max((row.derived_onsets for row in study.rows), default=0):
         verdicts.append(derived_onsets(derived))
     return verdicts

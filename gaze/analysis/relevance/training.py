@@ -51,8 +51,11 @@ def cross_validate(title: str, examples: Sequence[Example], seed: int) -> Accura
     if len(set(groups.values())) < 2:
         return None
     shuffled = np.random.default_rng(seed).permutation(sorted(set(groups.values()))).tolist()
-    fold_of = {group: place % FOLDS for place, group in enumerate(shuffled)}
     group_rows = [np.array([groups[r.seen.image] for r in e.scan.regions]) for e in examples]
+    # A scan of several groups is scored fold by fold, and one image alone offers no choice.
+    is_split = any(np.ptp(rows) for rows in group_rows)
+    fold_count = min(FOLDS, max(2, len(shuffled) // 2)) if is_split else FOLDS
+    fold_of = {group: place % fold_count for place, group in enumerate(shuffled)}
     fold_rows = [np.array([fold_of[group] for group in rows]) for rows in group_rows]
     hits, resampled_with = [], []
     for example, scores, folds, own_groups in zip(

@@ -35,6 +35,8 @@ class ImageDifference(Difference):
 class TaskTest(Difference):
     viewers: int
     shuffles: int
+    least_p: float = 0
+    """What the best of the shuffles would get. Few viewers can be split in only a few ways."""
     images: list[ImageDifference]
 
 
@@ -77,11 +79,13 @@ def permutation_test(images: Mapping[str, Visits], seed: int) -> TaskTest:
         ImageDifference(image=name, adjusted_p=p, **difference.model_dump())
         for name, difference, p in zip(images, each, adjusted, strict=True)
     ]
+    overall = np.sum(between, axis=0)
     return TaskTest(
         viewers=len(viewers),
         shuffles=SHUFFLES,
+        least_p=_difference(np.sort(overall)[::-1], sum(totals)).p,
         images=sorted(listed, key=lambda image: (image.p, -image.explained)),
-        **_difference(np.sum(between, axis=0), sum(totals)).model_dump(),
+        **_difference(overall, sum(totals)).model_dump(),
     )
 
 

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from gaze.targets.relevance import model_of
 from tests.gaze.planted import as_csv, scattered_centres, searching_csv, simulated_looks
@@ -124,3 +125,33 @@ def test_the_predictor_reaches_82_percent_on_real_searches(run, shared_data, wri
     run("fit_targets", "rooms", "--sweeps", 200, "--chains", 2)
     for row in json.loads(run("train_relevance", "rooms", "--json").out)["rows"]:
         assert row["scores"]["Predictor"]["value"] > 0.82 > 2 * row["scores"]["Random"]["value"]
+
+
+@pytest.mark.parametrize(
+    ("viewers", "verdict"), [(4, "too little to tell"), (12, "Tasks visit different targets")]
+)
+def test_too_few_viewers_are_not_taken_for_no_task_difference(run, write, viewers, verdict):
+    rng = np.random.default_rng(0)
+    rows = [
+        f"a,V{viewer},{'xy'[viewer % 2]},{x},{y},200"
+        for viewer in range(viewers)
+        for x, y in rng.normal(RIGHT if viewer % 2 else LEFT, 3, (5, 2))
+    ]
+    file = write("few.csv", "\n".join(["image,viewer,task,x,y,duration_ms", *rows]))
+    assert verdict in run("compare_targets", "--fixations", file, "--size", "200x100").out
+
+
+def test_a_few_images_shown_one_by_one_train_a_model_of_whole_images_alone(run, write, tmp_path):
+    rows, rng = ["image,viewer,x,y,duration_ms"], np.random.default_rng(0)
+    (tmp_path / "few").mkdir()
+    for image in range(10):
+        Image.new("RGB", (200, 100), (20 * image, 0, 0)).save(tmp_path / "few" / f"{image}.png")
+        durations = rng.uniform(100, 200, 12) + 400 * (image % 2)
+        rows += [f"{image}.png,V{viewer},50,50,{ms}" for viewer, ms in enumerate(durations)]
+    run("import_images", "few", tmp_path / "few", "--no-wait")
+    run("import_gaze", "few", write("gaze.csv", "\n".join(rows)))
+    marks = write("marks.csv", "image\n1\n3\n5\n7\n9")
+    result = run("train_relevance", "few", "--relevant", marks)
+    assert "Whole images  100.0%" in result.out
+    assert "few now uses, for images, the model trained on" in result.err
+    assert "Too few cases to learn about targets" in result.out

@@ -39,6 +39,7 @@ class Command(TargetsCommand):
             study = Study.model_validate(self.report_on(collection, Report.Kind.RELEVANCE, source))
             if not study.rows:
                 raise UserError(words.TOO_FEW_CASES)
+            self.say(relevance.models_in_words(collection, study.models))
             if options["json"]:
                 self.print_json(study.model_dump(mode="json"))
             else:
