@@ -3,6 +3,7 @@ import threading
 
 from playwright.sync_api import expect
 
+from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.test_browser import create_admin
 from tests.mirror import serving
 
@@ -26,6 +27,7 @@ def test_one_click_shows_progress_a_failure_and_the_way_on(lab, shared_data, pag
         release.set()
         expect(panel.get_by_role("alert")).to_contain_text("1004.jpg")
         expect(page.locator(".collections")).to_contain_text("3 photos")
+        assert_accessible(page)
 
         mirror.faults = {"1005.jpg": 404}
         page.get_by_role("button", name="Try again").click()

@@ -4,6 +4,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests import colour_study
+from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.test_browser import create_admin
 from tests.end_to_end.test_seeing_gaze import downloaded
 
@@ -16,6 +17,7 @@ def test_a_researcher_labels_runs_reads_and_exports(lab, page, write):
     create_admin(page, lab.serve().link)
     page.get_by_role("link", name="study").click()
     page.get_by_role("link", name="Evaluation").click()
+    assert_accessible(page)
     keywords = write("k.csv", colour_study.KEYWORDS.replace("warm", MARKUP))
     page.get_by_label("Label file").set_input_files(keywords)
     page.get_by_label("A model made these labels").check()
@@ -24,6 +26,7 @@ def test_a_researcher_labels_runs_reads_and_exports(lab, page, write):
     expect(page.locator(".headline")).to_contain_text("model-labelled keywords and with simulated")
 
     expect(page.locator(".chart").first.locator(".js-line")).to_have_count(7)
+    assert_accessible(page)
     page.get_by_label("Measure").select_option("mAP")
     expect(page.locator(".headline")).to_contain_text("mAP")
     page.get_by_role("button", name="mAP", exact=True).press("Enter")
@@ -46,5 +49,6 @@ def test_a_researcher_labels_runs_reads_and_exports(lab, page, write):
     page.get_by_role("link", name="Categories").click()
     page.get_by_role("link", name="helped and hurt").click()
     expect(page.locator(".query-card").first.locator("img")).to_have_count(20)
+    assert_accessible(page)
     page.locator(".asked").first.click()
     expect(page.locator(".caption")).to_contain_text("simulated gaze")

@@ -25,7 +25,7 @@ class RunForm(forms.Form):
     source = forms.ChoiceField(label="Attention", required=False)
     task = forms.ChoiceField(required=False)
     images = forms.IntegerField(
-        label="Most query photos",
+        label="Most query photos of each kind",
         min_value=1,
         required=False,
         widget=forms.NumberInput({"placeholder": "All"}),
