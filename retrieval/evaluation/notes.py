@@ -6,7 +6,7 @@ from cbir.wording import count_of, some_of
 from retrieval.evaluation import object_classes
 from retrieval.evaluation.plan import Plan
 from retrieval.evaluation.run_settings import RANDOM
-from retrieval.evaluation.sections import ATTENDED, BOXES, CATEGORIES, SECTIONS, Section
+from retrieval.evaluation.sections import ATTENDED, BOXES, CATEGORIES, MEASURES, SECTIONS, Section
 from retrieval.methods import METHODS
 from retrieval.salient_objects import ObjectBasis
 
@@ -66,6 +66,14 @@ def section_notes(plan: Plan, section: Section) -> list[str]:
         notes.append(
             f"Left out of precision, recall, nDCG and mAP, with nothing relevant to find: "
             f"{photos['unmatched']}."
+        )
+    ranked = len(evidence.photos) - (0 if section.asks_for_objects else counts["unlabelled"]) - 1
+    depths = {MEASURES[key]: key.rpartition("_at_")[2] for key in section.measures if "_at_" in key}
+    # nDCG still tells the orders apart.
+    if alike := [name for name, at in depths.items() if ranked <= int(at) and "nDCG" not in name]:
+        notes.append(
+            f"The same for every method, since a query has only {count_of(ranked, 'photo')} to "
+            f"rank: {some_of(alike)}. Compare by mAP or nDCG."
         )
     if section.asks_for_objects and _uses_objects(plan):
         notes.append("The salient-object methods are given the boxes that they are judged by.")

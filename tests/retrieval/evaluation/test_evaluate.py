@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 import pytrec_eval
 
+from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from tests import colour_study
@@ -186,3 +187,17 @@ def test_bad_settings_are_named_and_start_nothing(study, run):
     ]:
         assert cause in run("evaluate", "study", *options).error
     assert not Run.objects.exists()
+
+
+def test_measures_that_a_small_collection_cannot_move_are_named(study, evaluate):
+    section = evaluate("--queries", "keywords", "--no-controls")["sections"]["keywords"]
+    assert "only 19 photos to rank: S@20, Recall@100." in " ".join(section["notes"])
+    rows = section["rows"].values()
+    assert len({row["measures"]["similarity_at_20"]["value"] for row in rows}) == 1
+
+
+def test_a_lead_that_the_pick_of_the_best_explains_is_noise(study, evaluate, monkeypatch):
+    monkeypatch.setattr(Estimate, "is_ahead_as_best_of", lambda _, tried: tried < 4)
+    options = "--queries", "attended", "--methods", "default,random", "--measure", "map"
+    assert "the best of 5 rows is within noise" in evaluate(*options, *OF_OBJECTS)["verdict"]
+    assert "beyond noise" in evaluate(*options, *OF_OBJECTS, "--no-controls")["verdict"]
