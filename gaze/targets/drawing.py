@@ -71,9 +71,8 @@ def drawn_targets(fit: Fit, tasks: Sequence[TaskKey]) -> list[DrawnTarget]:
     gap, drawn = 0.009 * max(fit.size), list[DrawnTarget]()
     by_target = np.transpose([fit.visit_shares(task.name) for task in tasks]).tolist()
     for number, (target, shares) in enumerate(zip(fit.targets, by_target, strict=True), 1):
-        visiting = [
-            pair for pair in zip(tasks, shares, strict=True) if pair[1] >= LEAST_DRAWN_SHARE
-        ]
+        least = min(LEAST_DRAWN_SHARE, max(shares))  # No target is a number with no ring.
+        visiting = [pair for pair in zip(tasks, shares, strict=True) if pair[1] >= least]
         ellipse = target.ellipse
         rings = [
             Ring(_moved(ellipse, grow=place * gap), task.colour, share)

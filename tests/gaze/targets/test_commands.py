@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from gaze.analysis.targets import chains
 from gaze.targets.relevance import model_of
 from tests.gaze.planted import as_csv, scattered_centres, searching_csv, simulated_looks
 from tests.photos import LEFT, RIGHT, write_pairs
@@ -155,3 +156,12 @@ def test_a_few_images_shown_one_by_one_train_a_model_of_whole_images_alone(run, 
     assert "Whole images  100.0%" in result.out
     assert "few now uses, for images, the model trained on" in result.err
     assert "Too few cases to learn about targets" in result.out
+
+
+def test_fits_to_doubt_are_named(run, write, monkeypatch):
+    file = "--fixations", write("g.csv", searching_csv().replace("V3,left", "V3,Left"))
+    for r_hat in 1.0, 1.5:
+        monkeypatch.setattr(chains, "split_r_hat", lambda _, r_hat=r_hat: r_hat)
+        said = run("fit_targets", *file, "--size", "200x100", "--sweeps", 100).err
+        assert ("chains do not agree" in said) == (r_hat > 1.1)
+        assert "look alike: “Left”, “left”." in said

@@ -168,3 +168,14 @@ def test_a_task_has_one_colour_on_every_image(client, url, run, write):
     rings = [ring for each in overview["tiles"][-1]["targets"] for ring in each.rings]
     (task,) = client.get(url("image", "yellow-white")).context["tasks"]
     assert {ring.colour for ring in rings} == {task.colour} == {colours["right"]}
+
+
+def test_a_target_that_few_visit_has_a_ring_and_a_lone_visit_no_score(client, url, run, write):
+    lone = "\n".join(f"red-blue.png,V99,left,{100 + x},90,200" for x in range(3))
+    run("import_gaze", "pairs", write("more.csv", f"{searching_csv(range(12, 50))}\n{lone}"))
+    run("fit_targets", "pairs", "--regions", 4)
+    page = client.get(url("image", "red-blue"))
+    rare = page.context["targets"][-1]
+    assert max(rare.shares) < 0.05
+    assert len(rare.rings) == 1
+    assert page.text.count("The only one visited") == 1

@@ -1,12 +1,14 @@
 from argparse import ArgumentParser
+from collections import Counter
 from typing import Any
 
 from cbir.errors import UserError
 from cbir.jobs.models import failure_of
 from cbir.jobs.running import see_through
+from cbir.library.labels import plain_word
 from cbir.library.models import Collection
 from cbir.wording import count_of, some_of
-from gaze.analysis.targets.fit import Fit
+from gaze.analysis.targets.fit import CONVERGED_BELOW, Fit
 from gaze.analysis.targets.looks import TooLittleGaze
 from gaze.analysis.targets.settings import FitSettings
 from gaze.targets import fits
@@ -45,6 +47,19 @@ class Command(TargetsCommand):
             raise UserError(f"{scarce[0]}: {found[scarce[0]]['message']}")
         if scarce:
             self.say(f"Too little gaze to find targets on {some_of(scarce)}.")
+        self.say_doubts({name: each for name, each in found.items() if name not in scarce})
+
+    def say_doubts(self, fitted: Found) -> None:
+        r_hats = {name: each["convergence"]["r_hat"] for name, each in fitted.items()}
+        if unsettled := [name for name, r_hat in r_hats.items() if r_hat >= CONVERGED_BELOW]:
+            self.say(
+                f"The chains do not agree (R-hat of {CONVERGED_BELOW} or over) on "
+                f"{some_of(unsettled)}. More --sweeps or fewer --regions help."
+            )
+        tasks = sorted({task for each in fitted.values() for task in each["viewings"]})
+        spellings = Counter(map(plain_word, tasks))
+        if alike := [f"“{task}”" for task in tasks if spellings[plain_word(task)] > 1]:
+            self.say(f"These count as different tasks, though they look alike: {some_of(alike)}.")
 
     def fit_file(self, options: dict[str, Any]) -> Found:
         from gaze.analysis.targets.fitting import fit_targets
