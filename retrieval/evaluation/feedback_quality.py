@@ -86,10 +86,10 @@ def feedback(collection: Collection, queries: Path | None, limit: int | None) ->
         mark["model_labelled"] = collection.images.filter(category_model_labelled=True).exists()
     rows = []
     for name, values in scores.items():
-        after, without, gain, paged = estimates(np.array(values), [n.image.pk for n in chosen], 0)
+        refined, kept, gain, paged = estimates(np.array(values), [n.image.pk for n in chosen], 0)
         rows.append(
-            {"simulated_searcher": name, "queries": len(chosen), "precision_at_10": after.value}
-            | {"no_feedback": without.value, "gain": gain.value, "low": gain.low, "high": gain.high}
+            {"simulated_searcher": name, "queries": len(chosen), "precision_at_10": refined.value}
+            | {"no_feedback": kept.value, "gain": gain.value, "low": gain.low, "high": gain.high}
             | {"third_page": paged.value, **mark}
         )
     return rows
