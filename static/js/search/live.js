@@ -23,9 +23,11 @@ function attend(rest, source) {
 const pauses = restFinder(POINTER, (rest) => attend(rest, "pointer"), (rest) => expect(rest, POINTER.shortest));
 let position = null;
 let timer = null;
+let photoTop = null;
 
 function pointAt(event) {
   position = [event.clientX, event.clientY];
+  photoTop = stage.contains(event.target) ? stage.getBoundingClientRect().top : null;
   timer ??= setInterval(() => pauses.add(...position, performance.now()), TICK_MS);
   pauses.add(...position, performance.now());
 }
@@ -50,7 +52,9 @@ document.addEventListener("pointerdown", (event) => {
   lift();
   if (!tracker && event.pointerType === "touch" && event.isPrimary && event.target.closest("#stage, #grid")) pointAt(event);
 });
-for (const name of ["pointerup", "pointercancel", "visibilitychange", "scroll"]) document.addEventListener(name, lift);
+for (const name of ["pointerup", "pointercancel", "visibilitychange"]) document.addEventListener(name, lift);
+// A rest on the photo outlasts a scroll that moves only the results.
+document.addEventListener("scroll", () => stage.getBoundingClientRect().top !== photoTop && lift(), true);
 for (const area of [stage, grid]) area.addEventListener("pointerleave", lift);
 stage.addEventListener("contextmenu", (event) => event.pointerType === "touch" && event.preventDefault());
 

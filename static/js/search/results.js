@@ -25,6 +25,7 @@ export function letGo(...those) {
   if (!holders.size && held?.ticket === asked) show(held);
 }
 
+export const searchOnShow = () => shownSearch;
 export const isWaiting = () => waitingFor > 0 || held !== null;
 
 export async function refresh(cause) {
@@ -69,7 +70,9 @@ function show({ page, search, cause }) {
   results.replaceChildren(...fresh.childNodes);
   [held, shownSearch, updateButton.hidden] = [null, search, true];
   if (hadFocus) results.focus({ preventScroll: true });
-  if (cause === "feedback" && grid.getBoundingClientRect().top < 0) grid.scrollIntoView();
+  // A new ranking is seen from its start. Only Back returns to a place further down.
+  const isReturn = cause === "restored" && state.get("top");
+  if (!isReturn && grid.getBoundingClientRect().top < 0) grid.scrollIntoView();
   const detail = { search, cause, images: names() };
   document.dispatchEvent(new CustomEvent("lookalike:results", { detail }));
   watchForEnd();
