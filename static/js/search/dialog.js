@@ -1,18 +1,28 @@
 // One result beside the query, and choosing a region of another photo.
 
+import { searchOnShow } from "./results.js";
 import { part } from "./server.js";
 import * as state from "./state.js";
 
 const NO_RESULT = { why: "", side: "" };
+const PATIENCE_MS = 300;
 const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 const dialog = document.querySelector("#dialog");
 const body = document.querySelector("#dialog-body");
 let shown = "";
 
-async function open(name, values) {
+async function open(name, search, values) {
   const wanted = (shown = `${name} ${state.get("why")}`);
-  const page = await part(name, state.search(), values);
-  if (wanted !== shown || !page) return;
+  const fillIfWanted = (page) => wanted === shown && fill(page);
+  const slow = setTimeout(() => fillIfWanted(template("dialog-waiting")), PATIENCE_MS);
+  const page = await part(name, search, values);
+  clearTimeout(slow);
+  fillIfWanted(page ?? template("dialog-failed"));
+}
+
+const template = (id) => document.getElementById(id).content.cloneNode(true);
+
+function fill(page) {
   body.replaceChildren(page);
   htmx.process(body);
   const chosen = body.querySelector('[aria-checked="true"]');
@@ -21,9 +31,10 @@ async function open(name, values) {
   (body.querySelector("input") ?? dialog.querySelector("#close")).focus();
 }
 
-function follow() {
+function follow(cause) {
   const [why, side] = [state.get("why"), state.get("side")];
-  if (why && shown !== `why ${why}`) open("why", { why, side });
+  // A tile is explained as it was ranked, though feedback may be waiting to change that.
+  if (why && shown !== `why ${why}`) open("why", cause === "view" ? searchOnShow() : state.search(), { why, side });
   if (!why && shown.startsWith("why")) {
     shown = "";
     dialog.close();
@@ -76,6 +87,6 @@ dialog.addEventListener("close", () => {
   else state.change(NO_RESULT, { entry: false, cause: "view" });
 });
 
-document.querySelector("#pick").addEventListener("click", () => open("pick"));
+document.querySelector("#pick").addEventListener("click", () => open("pick", state.search()));
 state.watch(follow);
 follow();

@@ -12,6 +12,7 @@ const basis = document.querySelector("#attention-basis");
 const updateButton = document.querySelector("#update");
 let glances = new Map();
 let glanceSource = null;
+let isPointerOnGrid = false;
 
 export function restOnResults(rest, source) {
   if (!following.checked) return;
@@ -69,12 +70,23 @@ const update = () => leaveGrid("pointer", "tracker");
 updateButton.addEventListener("click", update);
 document.addEventListener("keydown", (event) => {
   const isPlain = !(event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input[list], [type=search], select"));
-  if (event.key.toLowerCase() === "u" && isPlain && !updateButton.hidden) update();
+  if (event.key.toLowerCase() === "u" && isPlain && !updateButton.hidden && !state.get("why")) update();
 });
 grid.addEventListener("pointermove", ({ pointerType, target }) => {
-  if (pointerType !== "touch" && target !== updateButton) results.hold("pointer");
+  if (pointerType === "touch") return;
+  isPointerOnGrid = true;
+  if (target !== updateButton) results.hold("pointer");
 });
-grid.addEventListener("pointerleave", ({ pointerType }) => pointerType !== "touch" && leaveGrid("pointer"));
+
+// Opening a result is not leaving the grid, which must be the same when it closes.
+function pointerLeft({ pointerType }) {
+  if (pointerType === "touch" || !isPointerOnGrid || state.get("why")) return;
+  isPointerOnGrid = false;
+  leaveGrid("pointer");
+}
+
+grid.addEventListener("pointerleave", pointerLeft);
+document.addEventListener("pointermove", (event) => grid.contains(event.target) || pointerLeft(event));
 
 following.addEventListener("change", () => {
   glances = new Map();

@@ -10,11 +10,12 @@ const POINTER = { radius: 10, shortest: 70 };
 const TICK_MS = 10;
 const SOURCES = ["gaze", "pointer", "simulated"];
 const grid = document.querySelector("#grid");
+const dialog = document.querySelector("#dialog");
 const label = following.nextSibling;
 let tracker = null;
 
 function attend(rest, source) {
-  if (document.querySelector("dialog[open]")) return;
+  if (dialog.open) return;
   restOnPhoto(rest, source);
   restOnResults(rest, source);
 }
@@ -74,7 +75,7 @@ function useTracker({ source = "gaze", space = "viewport", radius = 35, shortest
   }
 
   const fixations = restFinder({ radius, shortest }, (rest) => {
-    lookAtGrid(grid.contains(document.elementFromPoint(rest.x, rest.y)));
+    if (!dialog.open) lookAtGrid(grid.contains(document.elementFromPoint(rest.x, rest.y)));
     attend(rest, source);
   });
   const own = {

@@ -6,6 +6,7 @@ import * as state from "./state.js";
 const grid = document.querySelector("#grid");
 const results = document.querySelector("#results");
 const updateButton = document.querySelector("#update");
+const failure = document.querySelector("#failure");
 const holders = new Set();
 
 let asked = 0;
@@ -39,6 +40,7 @@ export async function refresh(cause) {
   answer.page = await part("results", answer.search, { top: state.get("top") });
   waitingFor -= 1;
   grid.classList.toggle("busy", grid.matches(".busy") && waitingFor > 0);
+  if (answer.ticket === asked) failure.hidden = answer.page !== null;
   if (answer.page && answer.ticket > answered) receive(answer);
   if (isLiveSearchDue) refresh("live");
 }
@@ -94,6 +96,7 @@ async function loadMore(button) {
   const { top } = button.dataset;
   const page = await part("results", shownSearch, { top, skip: names().length });
   button.ariaBusy = "false";
+  button.textContent = page ? "Show more" : "No answer. Try again";
   if (!page?.querySelector(".more") || !button.isConnected) return;
   const hadFocus = document.activeElement === button;
   const firstNew = page.querySelector(".tiles a");
@@ -117,5 +120,6 @@ function watchForEnd() {
   if (button && scrollY > 0) nearEnd.observe(button);
 }
 
+document.querySelector("#retry").addEventListener("click", () => refresh("restored"));
 addEventListener("scroll", watchForEnd, { passive: true });
 results.addEventListener("click", ({ target }) => target.id === "more" && loadMore(target));

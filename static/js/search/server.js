@@ -3,7 +3,6 @@
 import { withValues } from "./state.js";
 
 const { dataset } = document.querySelector("#search");
-const failure = document.querySelector("#failure");
 let ahead = { isDone: true };
 
 async function load(url) {
@@ -27,13 +26,11 @@ export function askAhead(address) {
 }
 
 // Null if there is no answer. Nothing in a part loads until it is put on the page.
-export async function part(name, address, values = {}) {
+export function part(name, address, values = {}) {
   const url = `?${withValues(address, { ...values, part: name })}`;
   const loading = ahead.url === url ? ahead.page : load(url);
   ahead.url = null;
-  const page = await loading;
-  failure.hidden = page !== null;
-  return page;
+  return loading;
 }
 
 export async function post(route, body) {
