@@ -11,17 +11,18 @@ import * as state from "./state.js";
 const STORED_GAZE = ["gaze", "task", "weighting"];
 const FILTERS = ["keyword", "category", "folder", "taken_from", "taken_to", "has_gaze"];
 const CLEARED = { ...NO_MARKS, also: "", avoid: "", up: "", down: "", noticed: "" };
+const isTouchOnly = matchMedia("(any-pointer: coarse) and (any-hover: none)");
 const form = document.querySelector("#search");
 const element = (id) => document.getElementById(id);
 
-function showState() {
+function showState(cause) {
   const isOwn = ["box", "points", "rests"].some(state.get);
   for (const control of form.elements) {
     const value = control.name === "gaze" && isOwn ? "none" : state.get(control.name);
     if (control.type === "radio") control.checked = control.value === (value || "default");
     else if (control.type === "checkbox") control.checked = Boolean(value);
     // What is being typed is left alone.
-    else if (control.matches("select, :not(:focus)")) control.value = value;
+    else if (cause === "restored" || control.matches("select, :not(:focus)")) control.value = value;
     if (control.selectedIndex < 0) control.selectedIndex = 0;
   }
   element("undo").disabled = !state.canUndo();
@@ -41,17 +42,26 @@ function showFilters(isShown) {
 // After a deliberate choice, a pointer that happens to pause on the photo must not undo it.
 const isDeliberate = () => !state.get("rests") && [...STORED_GAZE, "up", "down", "noticed"].some(state.get);
 
+const isTurnedOn = (tick) => (localStorage.getItem(tick.id) ?? String(tick.defaultChecked)) === "true";
+
+// A finger never pauses there by chance.
+function followUnless(isChosen) {
+  if (!following.matches(".tracking")) following.checked = isTurnedOn(following) && (!isChosen || isTouchOnly.matches);
+}
+
 state.watch((cause) => {
-  if (cause === "feedback" && !following.matches(".tracking")) following.checked = false;
-  showState();
+  if (cause === "feedback") followUnless(true);
+  if (["restored", "cleared"].includes(cause)) followUnless(isDeliberate());
+  showState(cause);
   if (cause !== "view") refresh(cause);
 });
 
 document.querySelector(".search").addEventListener("change", ({ target }) => {
-  if (target.form !== form) return;
+  // A year changes with each digit that is typed.
+  if (target.form !== form || target.validity.rangeUnderflow) return;
   const value = target.type === "checkbox" && !target.checked ? "" : target.value.trim();
   const isGaze = STORED_GAZE.includes(target.name);
-  if (isGaze) following.checked = false;
+  if (isGaze) following.checked &&= isTouchOnly.matches && !following.matches(".tracking");
   const isDefault = ["default", "dwell"].includes(value) && ["method", "weighting"].includes(target.name);
   state.change({ ...(isGaze && NO_MARKS), [target.name]: isDefault ? "" : value });
 });
@@ -63,7 +73,7 @@ document.querySelector(".search").addEventListener("click", ({ target }) => {
 });
 
 function clear() {
-  if (!element("clear").disabled) state.change(CLEARED);
+  if (!element("clear").disabled) state.change(CLEARED, { cause: "cleared" });
 }
 
 form.addEventListener("submit", (event) => event.preventDefault());
@@ -82,10 +92,9 @@ document.addEventListener("lookalike:results", ({ detail }) => {
 });
 
 for (const id of ["follow-pointer", "follow-attention"]) {
-  const remembered = localStorage.getItem(id);
-  element(id).checked = remembered ? remembered === "true" : element(id).defaultChecked;
+  element(id).checked = isTurnedOn(element(id));
   element(id).addEventListener("change", ({ target }) => localStorage.setItem(id, target.checked));
 }
-if (isDeliberate()) following.checked = false;
+followUnless(isDeliberate());
 showState();
 if (FILTERS.some(state.get)) for (const id of ["show-filters", "show-options"]) element(id).click();

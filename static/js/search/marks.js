@@ -7,11 +7,24 @@ import * as state from "./state.js";
 export const NO_MARKS = { box: "", points: "", target: "", rests: "", live: "" };
 export const avoiding = document.querySelector("#avoiding");
 
+let restsAtTouch = null;
+
+// A finger rests for a moment on its way to a tap or a box. That is no step for Undo or Back.
+function mark(values) {
+  const hasRested = restsAtTouch !== null && restsAtTouch !== state.get("rests");
+  state.change({ ...NO_MARKS, ...values }, { step: !hasRested, entry: !hasRested || restsAtTouch !== "" });
+}
+
+function onBox({ x, y, width, height }) {
+  mark({ box: [x, y, width, height].map((value) => value.toFixed(1)).join(",") });
+}
+
+stage.addEventListener("pointerdown", ({ pointerType }) => (restsAtTouch = pointerType === "touch" ? state.get("rests") : null));
+document.addEventListener("pointerup", () => (restsAtTouch = null));
+
 watchStage(stage, {
   isResting: () => Boolean(state.get("rests")),
-  onBox({ x, y, width, height }) {
-    state.change({ ...NO_MARKS, box: [x, y, width, height].map((value) => value.toFixed(1)).join(",") });
-  },
+  onBox,
   // The click itself is kept, so that another method's regions are asked about the same spot.
   onRegion(region, click, { shiftKey }) {
     const clicked = click && pointText(click);
@@ -24,7 +37,7 @@ watchStage(stage, {
     } else {
       const isAdded = points.length === state.items("points").length;
       region.setAttribute("aria-checked", isAdded);
-      state.change({ ...NO_MARKS, avoid, points: isAdded ? [...points, point] : points });
+      mark({ avoid, points: isAdded ? [...points, point] : points });
     }
   },
 });
