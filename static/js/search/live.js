@@ -59,6 +59,18 @@ document.addEventListener("scroll", () => stage.getBoundingClientRect().top !== 
 for (const area of [stage, grid]) area.addEventListener("pointerleave", lift);
 stage.addEventListener("contextmenu", (event) => event.pointerType === "touch" && event.preventDefault());
 
+// The keyboard rests on a result by tabbing to it.
+grid.addEventListener("keyup", ({ key, target }) => {
+  if (key !== "Tab" || tracker || !target.matches(".tiles a")) return;
+  const rest = { tile: target.parentElement, start: performance.now() };
+  const ticking = setInterval(() => {
+    if (!target.matches(":focus")) return clearInterval(ticking);
+    rest.duration = performance.now() - rest.start;
+    if (rest.duration >= POINTER.shortest) restOnResults(rest, "pointer");
+  }, TICK_MS);
+  for (const name of ["keydown", "pointermove"]) document.addEventListener(name, () => clearInterval(ticking), { once: true });
+});
+
 // docs/live-search.md describes this interface.
 function useTracker({ source = "gaze", space = "viewport", radius = 35, shortest = 80 } = {}) {
   if (!SOURCES.includes(source)) throw new RangeError(`source must be one of ${SOURCES.join(", ")}`);

@@ -1,6 +1,7 @@
 // Boxes, chosen regions and "not this" on the query photo.
 
 import { watchStage } from "../stage.js";
+import { watchKeysForBox } from "./keyed-box.js";
 import { pointText, regionUnder, stage } from "./photo.js";
 import * as state from "./state.js";
 
@@ -22,6 +23,7 @@ function onBox({ x, y, width, height }) {
 stage.addEventListener("pointerdown", ({ pointerType }) => (restsAtTouch = pointerType === "touch" ? state.get("rests") : null));
 document.addEventListener("pointerup", () => (restsAtTouch = null));
 
+watchKeysForBox(onBox);
 watchStage(stage, {
   isResting: () => Boolean(state.get("rests")),
   onBox,
