@@ -29,6 +29,7 @@ def choices(collection: Collection, subject: Subject) -> dict[str, Any]:
     model, predictor = model_of(collection), predictor_of(collection)
     return {
         "viewers_by_source": [(source, names) for source, names in viewers.items() if names],
+        "has_gaze": bool(viewers[Source.GAZE] or viewers[Source.SIMULATED]),
         "can_predict": predictor and predictor.held_out.passed and not viewers[Source.PREDICTED],
         "tasks": sorted({task for _, _, task in rows} - {""}),
         "weightings": [

@@ -7,6 +7,10 @@ import subprocess
 import pytest
 
 from tests.end_to_end.lab import Lab, wait_until
+from tests.end_to_end.test_browser import create_admin
+from tests.photos import PAIRS, write_pairs
+
+MORE = ["red-yellow", "red-white", "green-yellow", "green-white", "blue-white"]
 
 
 @pytest.fixture
@@ -64,3 +68,18 @@ def page():
         yield page
         browser.close()
     assert not problems
+
+
+@pytest.fixture
+def searching(lab, page, write):
+    """The page of red-blue.png, among nine two-colour photos and a copy of one."""
+    folder = write_pairs(lab.folder / "pairs", PAIRS + MORE)
+    write("pairs/copies/green-white.png", (folder / "green-white.png").read_bytes())
+    keywords = write("k.csv", "image,keywords\nyellow-white.png,pale\nblue-white.png,pale")
+    lab.run("import_images", "pairs", folder, "--keywords", keywords)
+    create_admin(page, lab.serve().link)
+    page.get_by_role("link", name="pairs").click()
+    page.get_by_role("link", name="red-blue.png").click()
+    page.wait_for_load_state()
+    page.mouse.move(0, 0)
+    return page

@@ -11,24 +11,7 @@ from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.lab import wait_until
 from tests.end_to_end.test_browser import create_admin, on_screen
 from tests.end_to_end.test_seeing_gaze import downloaded
-from tests.photos import LEFT, PAIRS, RIGHT, write_pairs
-
-MORE = ["red-yellow", "red-white", "green-yellow", "green-white", "blue-white"]
-
-
-@pytest.fixture
-def searching(lab, page, write):
-    """The page of red-blue.png, among nine two-colour photos and a copy of one."""
-    folder = write_pairs(lab.folder / "pairs", PAIRS + MORE)
-    write("pairs/copies/green-white.png", (folder / "green-white.png").read_bytes())
-    keywords = write("k.csv", "image,keywords\nyellow-white.png,pale\nblue-white.png,pale")
-    lab.run("import_images", "pairs", folder, "--keywords", keywords)
-    create_admin(page, lab.serve().link)
-    page.get_by_role("link", name="pairs").click()
-    page.get_by_role("link", name="red-blue.png").click()
-    page.wait_for_load_state()
-    page.mouse.move(0, 0)
-    return page
+from tests.photos import LEFT, RIGHT
 
 
 def address(page):

@@ -37,8 +37,15 @@ def test_names_stay_text(pairs, run, write, admin_client):
 def test_pointer_data_is_not_called_gaze(pairs, run, write, admin_client):
     rows = "image,viewer,source,x,y,duration_ms\nred-blue.png,cy,pointer,5,5,500"
     run("import_gaze", "pairs", write("g.csv", rows))
-    caption = admin_client.get(page_of(pairs)).context["columns"][0]["caption"]
-    assert caption == "Photos that match the pointer data of cy."
+    page = admin_client.get(page_of(pairs))
+    assert page.context["columns"][0]["caption"] == "Photos that match the pointer data of cy."
+    assert "Whose attention" in page.text
+
+
+def test_an_empty_grid_says_why(pairs, admin_client):
+    down = " ".join(map(str, pairs.images.values_list("pk", flat=True)))
+    assert "leave no other photo" in admin_client.get(page_of(pairs), {"down": down}).text
+    assert "passes the filters" in admin_client.get(page_of(pairs), {"keyword": "x"}).text
 
 
 def test_the_page_says_when_there_is_no_model(pairs, admin_client):

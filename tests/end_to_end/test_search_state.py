@@ -1,0 +1,128 @@
+"""The search page when things happen in an awkward order."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.end_to_end.accessibility import PHONE, assert_accessible
+from tests.end_to_end.test_browser import on_screen
+from tests.end_to_end.test_live_search import address, expect_first, names, rest_on
+from tests.photos import LEFT, RIGHT
+
+GRID_TOP = "document.querySelector('#grid').getBoundingClientRect().top"
+
+
+def test_an_open_result_leaves_the_grid_as_it_was(searching):
+    page, dialog = searching, searching.get_by_role("dialog")
+    before, tile = names(page).all_text_contents(), page.get_by_role("link", name="red-white.png")
+    distance = tile.locator(".distance").text_content()
+    page.get_by_label("Follow my attention").check()
+    page.get_by_role("link", name="yellow-white.png").hover()
+    page.wait_for_timeout(600)
+    page.get_by_role("button", name="More like green-red.png").click()
+    tile.click()
+    expect(dialog.get_by_role("heading")).to_contain_text(f"distance {distance}")
+    dialog.get_by_role("heading").hover()
+    tile.hover(force=True)
+    page.keyboard.press("Escape")
+    page.wait_for_url(lambda url: "why" not in url)
+    page.wait_for_load_state("networkidle")
+    assert names(page).all_text_contents() == before
+
+    page.mouse.move(0, 0)
+    expect(page.locator(".caption")).to_contain_text("Refined by 1 thumb, ")
+    page.go_back()
+    expect(page.locator(".caption")).not_to_contain_text("noticed")
+    assert "why" not in address(page)
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Follow my pointer")).to_be_checked()
+
+
+def test_a_slow_or_missing_answer_is_shown_and_can_be_asked_for_again(searching):
+    page, dialog, late = searching, searching.get_by_role("dialog"), []
+    tile = page.get_by_role("link", name="red-white.png")
+    page.route(lambda url: "part=why" in url, lambda route: late.append(route), times=1)
+    tile.click()
+    expect(dialog).to_contain_text("Loading")
+    late[0].abort()
+    expect(dialog).to_contain_text("No answer")
+    page.keyboard.press("Escape")
+    page.wait_for_url(lambda url: "why" not in url)
+    tile.click()
+    expect(dialog).to_contain_text("Matched regions")
+    page.keyboard.press("Escape")
+
+    page.get_by_label("Follow my pointer").uncheck()
+    page.route(lambda url: "points=" in url, lambda route: route.abort(), times=1)
+    page.mouse.click(*on_screen(page, *RIGHT))
+    expect(page.locator("#failure")).to_be_in_viewport()
+    assert_accessible(page)
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator(".caption")).to_contain_text("1 region you chose")
+    expect(page.locator("#failure")).to_be_hidden()
+
+
+def test_a_rest_on_a_scrolled_page_shows_the_best_results(searching):
+    page = searching
+    page.set_viewport_size({"width": 900, "height": 400})
+    page.evaluate("scrollTo(0, 380)")
+    assert page.evaluate(GRID_TOP) < -100
+    page.wait_for_timeout(100)
+    page.mouse.move(*on_screen(page, *RIGHT))
+    page.wait_for_url(lambda url: url.endswith("1500"))
+    expect_first(page, 2, "blue")
+    assert page.evaluate(GRID_TOP) == pytest.approx(0, abs=1)
+
+
+def test_a_tap_is_one_step_and_a_phone_keeps_its_controls_above_the_results(searching):
+    page, caption = searching, searching.locator(".caption")
+    page.set_viewport_size(PHONE)
+    screen = page.context.new_cdp_session(page)
+    screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    (x, y), now = on_screen(page, *LEFT), page.evaluate("Date.now() / 1000")
+    start = {"type": "touchStart", "touchPoints": [{"x": x, "y": y}], "timestamp": now}
+    screen.send("Input.dispatchTouchEvent", start)
+    expect(caption).to_contain_text("your pointer rested on")
+    end = {"type": "touchEnd", "touchPoints": [], "timestamp": now + 0.12}
+    screen.send("Input.dispatchTouchEvent", end)
+    expect(caption).to_contain_text("1 region you chose")
+    page.get_by_role("button", name="Undo").click()
+    expect(caption).to_contain_text("every region counted equally")
+
+    page.get_by_role("button", name="More options").click()
+    assert page.locator("#upload").bounding_box()["y"] < page.evaluate(GRID_TOP)
+
+
+def test_a_box_and_attention_by_keyboard(searching):
+    page, caption = searching, searching.locator(".caption")
+    regions = page.locator("#stage .region")
+    left = min(regions.all(), key=lambda r: float(r.get_attribute("data-point").split(",")[0]))
+    left.press("b")
+    for key in ["Shift+ArrowLeft", "Shift+ArrowUp"] * 40 + ["ArrowRight", "ArrowDown"] * 8:
+        page.keyboard.press(key)
+    page.keyboard.press("Enter")
+    expect(caption).to_contain_text("in your box")
+    expect_first(page, 3, "red")
+    x, y, width, height = map(float, address(page)["box"].split(","))
+    assert (x / width, y / height) == pytest.approx((8, 8), abs=1)
+    page.keyboard.press("b")
+    page.keyboard.press("Escape")
+    assert "box" in address(page)
+
+    page.get_by_label("Follow my attention").press("Space")
+    first = names(page).first.text_content()
+    page.get_by_role("link", name="History").press("Tab")
+    page.wait_for_timeout(700)
+    page.keyboard.press("u")
+    expect(page.get_by_role("button", name=f"Take back noticed: {first}")).to_be_visible()
+
+
+def test_back_takes_a_typed_filter_away_in_one_step(searching):
+    page = searching
+    rest_on(page, LEFT, 200)
+    page.get_by_role("button", name="Filters", exact=True).click()
+    date = page.get_by_label("Taken from")
+    date.press_sequentially("01012020")
+    assert address(page)["taken_from"] == "2020-01-01"
+    page.go_back()
+    expect(date).to_have_value("")
+    assert "taken_from" not in address(page)
