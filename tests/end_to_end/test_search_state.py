@@ -73,6 +73,15 @@ def test_a_rest_on_a_scrolled_page_shows_the_best_results(searching):
     assert page.evaluate(GRID_TOP) == pytest.approx(0, abs=1)
 
 
+def test_a_busy_page_does_not_split_a_rest(searching):
+    page = searching
+    page.mouse.move(*on_screen(page, *RIGHT))
+    page.wait_for_url(lambda url: "rests" in url)
+    page.evaluate("() => { const end = Date.now() + 300; while (Date.now() < end); }")
+    page.wait_for_url(lambda url: url.endswith("1500"))
+    assert len(address(page)["rests"].split()) == 1
+
+
 def test_a_tap_is_one_step_and_a_phone_keeps_its_controls_above_the_results(searching):
     page, caption = searching, searching.locator(".caption")
     page.set_viewport_size(PHONE)

@@ -6,7 +6,8 @@ import { inViewport, stage } from "./photo.js";
 import { restFinder } from "./rests.js";
 import { hold } from "./results.js";
 
-const POINTER = { radius: 10, shortest: 70 };
+// A gap only means that the page was busy. A new rest after each would search without end.
+const POINTER = { radius: 10, shortest: 70, skipsGaps: true };
 const TICK_MS = 10;
 const SOURCES = ["gaze", "pointer", "simulated"];
 const grid = document.querySelector("#grid");

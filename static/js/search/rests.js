@@ -5,7 +5,8 @@ const PAUSE_MS = 20;
 
 // `onRest` gets the same object again and again as a rest grows, and last with `isOver`.
 // `onPause` gets it once, a moment after it begins.
-export function restFinder({ radius, shortest }, onRest, onPause = () => {}) {
+// With `skipsGaps`, a gap in the positions is left out of a rest instead of ending it.
+export function restFinder({ radius, shortest, skipsGaps = false }, onRest, onPause = () => {}) {
   let rest = null;
 
   function end() {
@@ -15,7 +16,9 @@ export function restFinder({ radius, shortest }, onRest, onPause = () => {}) {
 
   function add(x, y, time) {
     const gap = rest && time - rest.start - rest.duration;
-    if (rest && (gap < 0 || gap > LONGEST_GAP_MS || Math.hypot(x - rest.x, y - rest.y) > radius)) end();
+    if (gap > LONGEST_GAP_MS && skipsGaps) rest.start += gap;
+    else if (gap < 0 || gap > LONGEST_GAP_MS) end();
+    if (rest && Math.hypot(x - rest.x, y - rest.y) > radius) end();
     rest ??= { x, y, start: time, samples: 0 };
     rest.samples += 1;
     rest.x += (x - rest.x) / rest.samples;
