@@ -7,7 +7,7 @@ import { restFinder } from "./rests.js";
 import { hold } from "./results.js";
 
 // A gap only means that the page was busy. A new rest after each would search without end.
-const POINTER = { radius: 10, shortest: 70, skipsGaps: true };
+const POINTER = { radius: 10, shortest: 70, bridgesGaps: true };
 const TICK_MS = 10;
 const SOURCES = ["gaze", "pointer", "simulated"];
 const grid = document.querySelector("#grid");

@@ -5,8 +5,8 @@ const PAUSE_MS = 20;
 
 // `onRest` gets the same object again and again as a rest grows, and last with `isOver`.
 // `onPause` gets it once, a moment after it begins.
-// With `skipsGaps`, a gap in the positions is left out of a rest instead of ending it.
-export function restFinder({ radius, shortest, skipsGaps = false }, onRest, onPause = () => {}) {
+// With `bridgesGaps`, a rest goes on through a gap in the positions, but a gap alone makes none.
+export function restFinder({ radius, shortest, bridgesGaps = false }, onRest, onPause = () => {}) {
   let rest = null;
 
   function end() {
@@ -16,7 +16,7 @@ export function restFinder({ radius, shortest, skipsGaps = false }, onRest, onPa
 
   function add(x, y, time) {
     const gap = rest && time - rest.start - rest.duration;
-    if (gap > LONGEST_GAP_MS && skipsGaps) rest.start += gap;
+    if (gap > LONGEST_GAP_MS && bridgesGaps) rest.start += rest.duration < shortest ? gap : 0;
     else if (gap < 0 || gap > LONGEST_GAP_MS) end();
     if (rest && Math.hypot(x - rest.x, y - rest.y) > radius) end();
     rest ??= { x, y, start: time, samples: 0 };
