@@ -11,24 +11,7 @@ from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.lab import wait_until
 from tests.end_to_end.test_browser import create_admin, on_screen
 from tests.end_to_end.test_seeing_gaze import downloaded
-from tests.photos import LEFT, PAIRS, RIGHT, write_pairs
-
-MORE = ["red-yellow", "red-white", "green-yellow", "green-white", "blue-white"]
-
-
-@pytest.fixture
-def searching(lab, page, write):
-    """The page of red-blue.png, among nine two-colour photos and a copy of one."""
-    folder = write_pairs(lab.folder / "pairs", PAIRS + MORE)
-    write("pairs/copies/green-white.png", (folder / "green-white.png").read_bytes())
-    keywords = write("k.csv", "image,keywords\nyellow-white.png,pale\nblue-white.png,pale")
-    lab.run("import_images", "pairs", folder, "--keywords", keywords)
-    create_admin(page, lab.serve().link)
-    page.get_by_role("link", name="pairs").click()
-    page.get_by_role("link", name="red-blue.png").click()
-    page.wait_for_load_state()
-    page.mouse.move(0, 0)
-    return page
+from tests.photos import LEFT, RIGHT
 
 
 def address(page):
@@ -55,7 +38,9 @@ def test_results_follow_a_resting_pointer_and_can_be_undone(searching):
     rest_on(page, LEFT, 400)
     expect(caption).to_contain_text("your pointer rested on")
     expect_first(page, 3, "red")
-    rest_on(page, RIGHT, 1600)
+    page.mouse.move(*on_screen(page, *RIGHT))
+    page.wait_for_url(lambda url: url.endswith("1500"))
+    page.mouse.move(0, 0)
     expect_first(page, 2, "blue")
     rests = np.array([rest.split(",") for rest in address(page)["rests"].split()], float)
     assert np.allclose(rests[:, :2], [LEFT, RIGHT], atol=1)

@@ -6,15 +6,17 @@ import { inViewport, stage } from "./photo.js";
 import { restFinder } from "./rests.js";
 import { hold } from "./results.js";
 
-const POINTER = { radius: 10, shortest: 70 };
+// A gap only means that the page was busy. A new rest after each would search without end.
+const POINTER = { radius: 10, shortest: 70, bridgesGaps: true };
 const TICK_MS = 10;
 const SOURCES = ["gaze", "pointer", "simulated"];
 const grid = document.querySelector("#grid");
+const dialog = document.querySelector("#dialog");
 const label = following.nextSibling;
 let tracker = null;
 
 function attend(rest, source) {
-  if (document.querySelector("dialog[open]")) return;
+  if (dialog.open) return;
   restOnPhoto(rest, source);
   restOnResults(rest, source);
 }
@@ -23,9 +25,11 @@ function attend(rest, source) {
 const pauses = restFinder(POINTER, (rest) => attend(rest, "pointer"), (rest) => expect(rest, POINTER.shortest));
 let position = null;
 let timer = null;
+let photoTop = null;
 
 function pointAt(event) {
   position = [event.clientX, event.clientY];
+  photoTop = stage.contains(event.target) ? stage.getBoundingClientRect().top : null;
   timer ??= setInterval(() => pauses.add(...position, performance.now()), TICK_MS);
   pauses.add(...position, performance.now());
 }
@@ -50,9 +54,23 @@ document.addEventListener("pointerdown", (event) => {
   lift();
   if (!tracker && event.pointerType === "touch" && event.isPrimary && event.target.closest("#stage, #grid")) pointAt(event);
 });
-for (const name of ["pointerup", "pointercancel", "visibilitychange", "scroll"]) document.addEventListener(name, lift);
+for (const name of ["pointerup", "pointercancel", "visibilitychange"]) document.addEventListener(name, lift);
+// A rest on the photo outlasts a scroll that moves only the results.
+document.addEventListener("scroll", () => stage.getBoundingClientRect().top !== photoTop && lift(), true);
 for (const area of [stage, grid]) area.addEventListener("pointerleave", lift);
 stage.addEventListener("contextmenu", (event) => event.pointerType === "touch" && event.preventDefault());
+
+// The keyboard rests on a result by tabbing to it.
+grid.addEventListener("keyup", ({ key, target }) => {
+  if (key !== "Tab" || tracker || !target.matches(".tiles a")) return;
+  const rest = { tile: target.parentElement, start: performance.now() };
+  const ticking = setInterval(() => {
+    if (!target.matches(":focus")) return clearInterval(ticking);
+    rest.duration = performance.now() - rest.start;
+    if (rest.duration >= POINTER.shortest) restOnResults(rest, "pointer");
+  }, TICK_MS);
+  for (const name of ["keydown", "pointermove"]) document.addEventListener(name, () => clearInterval(ticking), { once: true });
+});
 
 // docs/live-search.md describes this interface.
 function useTracker({ source = "gaze", space = "viewport", radius = 35, shortest = 80 } = {}) {
@@ -70,7 +88,7 @@ function useTracker({ source = "gaze", space = "viewport", radius = 35, shortest
   }
 
   const fixations = restFinder({ radius, shortest }, (rest) => {
-    lookAtGrid(grid.contains(document.elementFromPoint(rest.x, rest.y)));
+    if (!dialog.open) lookAtGrid(grid.contains(document.elementFromPoint(rest.x, rest.y)));
     attend(rest, source);
   });
   const own = {
