@@ -1,7 +1,10 @@
 from django.contrib import admin
 from django.urls import include, path
 
+from cbir.accounts.forms import AdminSignInForm
+
 admin.site.site_header = admin.site.site_title = "Lookalike"
+admin.site.login_form = AdminSignInForm
 
 urlpatterns = [
     path("", include("cbir.library.urls")),

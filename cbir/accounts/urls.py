@@ -2,11 +2,14 @@ from django.contrib.auth.views import LoginView, LogoutView, PasswordChangeView
 from django.urls import path
 
 from cbir.accounts import first_admin, views
+from cbir.accounts.forms import SignInForm
 
 app_name = "accounts"
 
 sign_in = LoginView.as_view(
-    template_name="accounts/sign_in.html", extra_context={"admin_exists": first_admin.admin_exists}
+    form_class=SignInForm,
+    template_name="accounts/sign_in.html",
+    extra_context={"admin_exists": first_admin.admin_exists},
 )
 
 password = PasswordChangeView.as_view(template_name="accounts/password.html", success_url="/")
