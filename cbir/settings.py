@@ -56,6 +56,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "cbir.accounts.content_policy.add_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -67,6 +68,9 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+
+# The pages whose scripts may open a WebSocket to the user's own machine.
+TRACKER_PAGES = ("retrieval:image", "retrieval:photo")
 
 ROOT_URLCONF = "cbir.urls"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign-in"

@@ -5,7 +5,8 @@ from axe_playwright_python.base import AXE_SCRIPT
 PHONE = {"width": 360, "height": 740}
 _OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 _VIOLATIONS = "axe.run({resultTypes: ['violations']}).then((results) => results.violations)"
-_TRANSITIONS_ARE_OVER = "!document.getAnimations().some((each) => each instanceof CSSTransition)"
+# A function: to poll a bare expression Playwright needs eval, which the pages' policy forbids.
+_TRANSITIONS_ARE_OVER = "() => !document.getAnimations().some((a) => a instanceof CSSTransition)"
 
 
 def accessibility_faults(page, impacts=("serious", "critical")):

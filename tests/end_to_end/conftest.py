@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.end_to_end.lab import Lab, wait_until
+from tests.end_to_end.violations import watch_policy
 
 
 @pytest.fixture
@@ -56,11 +57,13 @@ def page():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        violations = watch_policy(browser)
+        page = browser.new_context(viewport={"width": 1440, "height": 900}).new_page()
+        page.violations = violations
         problems = []
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda r: "//127.0.0.1:" in r.url or problems.append(r.url))
         page.on("response", lambda r: r.status < 400 or problems.append((r.status, r.url)))
         yield page
         browser.close()
-    assert not problems
+    assert not violations + problems

@@ -1,0 +1,63 @@
+import base64
+import hashlib
+import re
+import socket
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.end_to_end.lab import wait_until
+from tests.end_to_end.test_browser import create_admin
+
+FIRST_MESSAGE = """(port) => new Promise((done) => {
+  const socket = new WebSocket(`ws://127.0.0.1:${port}`);
+  socket.onmessage = ({ data }) => done(data);
+  socket.onerror = () => done("refused");
+})"""
+
+
+@pytest.fixture
+def bridge_port():
+    """A tracker's bridge: a WebSocket that says "sample" to its first caller."""
+
+    def answer():
+        with listener.accept()[0] as caller:
+            key = re.search(rb"Sec-WebSocket-Key: (\S+)", caller.recv(65536))[1]
+            proof = hashlib.sha1(key + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11").digest()
+            caller.sendall(
+                b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+                b"Sec-WebSocket-Accept: " + base64.b64encode(proof) + b"\r\n\r\n\x81\x06sample"
+            )
+            caller.recv(1)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+        yield listener.getsockname()[1]
+
+
+def check_the_policy(page, bridge_port):
+    page.get_by_role("link", name="Accounts").click()
+    page.get_by_role("row").get_by_role("link", name="ada").click()
+    page.locator(".selector-chosen").first.wait_for()  # Drawn by the admin's own scripts.
+    page.get_by_role("link", name="View site").click()
+    page.get_by_role("link", name="sample").click()
+    page.get_by_role("link", name="astronaut").first.wait_for()
+    assert page.violations == []
+
+    page.evaluate("""() => {
+      document.body.append(Object.assign(document.createElement("script"), {text: "ran = true"}));
+    }""")
+    assert page.evaluate(FIRST_MESSAGE, bridge_port) == "refused"
+    wait_until(lambda: page.evaluate("!window.ran") and len(page.violations) == 2, 30)
+    page.violations.clear()
+
+    page.get_by_role("link", name="astronaut").first.click()
+    expect(page.locator("#stage")).to_be_visible()
+    assert page.evaluate(FIRST_MESSAGE, bridge_port) == "sample"
+
+
+def test_people_in_a_browser(lab, page, bridge_port):
+    lab.env["LOOKALIKE_WORKERS"] = "1"
+    create_admin(page, lab.serve().link)
+    check_the_policy(page, bridge_port)
