@@ -1,6 +1,7 @@
 """Reads settings from the environment and the data folder, and rejects bad values."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 
@@ -25,6 +26,20 @@ def url_setting(name: str, schemes: tuple[str, ...]) -> str | None:
     if value and value.partition("://")[0] not in schemes:
         raise ImproperlyConfigured(f"{name} must start with {'://, '.join(schemes)}://.")
     return value or None
+
+
+def https_host_setting(name: str) -> str | None:
+    """The host of an https:// address, with its port unless that is 443, as browsers send it."""
+    if not (value := os.environ.get(name)):
+        return None
+    found = re.fullmatch(
+        r"https://((?:\w[\w.-]*|\[[\da-f:]+])(?::\d+)?)/?", value.lower(), re.ASCII
+    )
+    if not found:
+        raise ImproperlyConfigured(
+            f"{name} must be like https://lookalike.example.org, with no path, not {value!r}."
+        )
+    return found[1].removesuffix(":443")
 
 
 def open_data_folder(folder: Path) -> str:

@@ -7,10 +7,12 @@ from typing import Any
 
 import environ
 import platformdirs
+from django.http.request import split_domain_port
 
 from cbir.environment import (
     count_setting,
     folder_setting,
+    https_host_setting,
     open_data_folder,
     private_file,
     url_setting,
@@ -31,6 +33,16 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("LOOKALIKE_HOSTS",
 # Cookies ignore the port, so Django's default names would clash with other apps on localhost.
 SESSION_COOKIE_NAME = "lookalike_session"
 CSRF_COOKIE_NAME = "lookalike_csrf"
+
+# Behind a reverse proxy that ends TLS. `serve` then believes the proxy's headers.
+PUBLIC_HOST = https_host_setting("LOOKALIKE_HTTPS_URL")
+if PUBLIC_HOST:
+    ALLOWED_HOSTS.append(split_domain_port(PUBLIC_HOST)[0])
+    CSRF_TRUSTED_ORIGINS = [f"https://{PUBLIC_HOST}"]
+    SECURE_SSL_HOST = PUBLIC_HOST
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "cbir",

@@ -5,8 +5,8 @@ import os
 import shutil
 import tempfile
 
-for name in ("LOOKALIKE_DATABASE_URL", "LOOKALIKE_BROKER_URL", "LOOKALIKE_DEBUG"):
-    os.environ.pop(name, None)
+for name in ("DATABASE_URL", "BROKER_URL", "DEBUG", "HTTPS_URL"):
+    os.environ.pop(f"LOOKALIKE_{name}", None)
 os.environ["LOOKALIKE_DATA"] = tempfile.mkdtemp(prefix="lookalike-tests-")
 atexit.register(shutil.rmtree, os.environ["LOOKALIKE_DATA"], ignore_errors=True)
 

@@ -60,7 +60,8 @@ class Lab:
             )
         self.servers.append(server)
         server.link = server.stdout.readline().strip()
-        assert server.link.startswith("http://127.0.0.1:"), self.log.read_text()
+        site = self.env.get("LOOKALIKE_HTTPS_URL", "http://127.0.0.1:")
+        assert server.link.startswith(site), self.log.read_text()
         return server
 
     def sql(self, statement):

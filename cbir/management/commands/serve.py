@@ -19,6 +19,10 @@ from cbir.errors import UserError
 from cbir.jobs.supervisor import supervised_workers
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
+BEHIND_A_PROXY = {
+    "trusted_proxy": "*",  # Whoever can reach the port: by default, this machine alone.
+    "trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"},
+}
 
 
 class Command(LookalikeCommand):
@@ -49,11 +53,17 @@ class Command(LookalikeCommand):
             sockets=[listener],
             threads=8,
             max_request_body_size=settings.MAX_REQUEST_BYTES,
+            **(BEHIND_A_PROXY if settings.PUBLIC_HOST else {}),
         )
         server.channel_class = LimitedChannel
         token = issue_setup_token()
         if token:
             call_command("create_sample")
+
+        site = f"http://{link_host}:{listener.getsockname()[1]}"
+        if settings.PUBLIC_HOST:
+            self.say(f"Point the reverse proxy at {site}. Let nothing else reach that port.")
+            site = f"https://{settings.PUBLIC_HOST}"
 
         with supervised_workers():
             page = reverse("accounts:set-up", args=[token]) if token else "/"
@@ -62,7 +72,7 @@ class Command(LookalikeCommand):
                 if token
                 else "Lookalike is running. Ctrl-C stops it."
             )
-            self.stdout.write(f"http://{link_host}:{listener.getsockname()[1]}{page}")
+            self.stdout.write(site + page)
             self.stdout.flush()
             if images:
                 threading.Thread(target=self.import_folder, args=[images], daemon=True).start()
