@@ -49,6 +49,7 @@ INSTALLED_APPS = [
     "cbir.accounts",
     "cbir.jobs",
     "cbir.library",
+    "cbir.invitations",
     "cbir.regions",
     "gaze",
     "gaze.targets",

@@ -8,6 +8,7 @@ admin.site.login_form = AdminSignInForm
 
 urlpatterns = [
     path("", include("cbir.library.urls")),
+    path("", include("cbir.invitations.urls")),
     path("", include("cbir.regions.urls")),
     path("", include("gaze.urls")),
     path("", include("gaze.looking.urls")),

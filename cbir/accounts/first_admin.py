@@ -1,11 +1,9 @@
 """The one-time link that creates the first account."""
 
-import hashlib
-import secrets
-
 from django.contrib.auth.models import User
 from django.db import transaction
 
+from cbir.accounts.link_secrets import digest_of, new_token
 from cbir.accounts.models import SetupToken
 
 
@@ -17,26 +15,22 @@ def issue_setup_token() -> str | None:
     """A new token in place of any earlier one, or None once there is an admin."""
     if admin_exists():
         return None
-    token = secrets.token_urlsafe(24)
+    token = new_token()
     with transaction.atomic():
         SetupToken.objects.all().delete()
-        SetupToken.objects.create(digest=_digest(token))
+        SetupToken.objects.create(digest=digest_of(token))
     return token
 
 
 def is_open(token: str) -> bool:
-    return not admin_exists() and SetupToken.objects.filter(digest=_digest(token)).exists()
+    return not admin_exists() and SetupToken.objects.filter(digest=digest_of(token)).exists()
 
 
 @transaction.atomic
 def make_first_admin(token: str, user: User) -> bool:
     """Spend the token and save `user` as an admin. False if someone else spent it first."""
-    spent, _ = SetupToken.objects.filter(digest=_digest(token)).delete()
+    spent, _ = SetupToken.objects.filter(digest=digest_of(token)).delete()
     if spent:
         user.is_staff = user.is_superuser = True
         user.save()
     return bool(spent)
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -16,7 +16,7 @@ class MemberForm(forms.Form):
         to_field_name="username",
         label="Username",
         widget=forms.TextInput,
-        error_messages={"invalid_choice": "No account has that name. An admin can create one."},
+        error_messages={"invalid_choice": "No account has that name. Invite them by link."},
     )
     role = forms.TypedChoiceField(choices=Role.choices, coerce=int)
 

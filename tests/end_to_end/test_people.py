@@ -7,6 +7,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from tests.end_to_end.accessibility import PHONE, assert_accessible
 from tests.end_to_end.lab import wait_until
 from tests.end_to_end.test_browser import create_admin
 
@@ -57,7 +58,41 @@ def check_the_policy(page, bridge_port):
     assert page.evaluate(FIRST_MESSAGE, bridge_port) == "sample"
 
 
+def check_the_header_on_a_phone(page):
+    size = page.viewport_size
+    page.get_by_role("heading", name="Collections").wait_for()
+    page.set_viewport_size(PHONE)
+    brand, account = (page.locator(part).bounding_box() for part in (".brand", ".account"))
+    assert account["x"] - (brand["x"] + brand["width"]) >= 16
+    page.set_viewport_size(size)
+
+
+def check_an_invitation(page):
+    page.get_by_role("link", name="sample").first.click()
+    page.get_by_role("link", name="Members").click()
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_label("Joins as").select_option("Editor")
+    page.get_by_role("button", name="Make a link").click()
+    expect(page.get_by_label("Copy this link now")).to_be_focused()
+    page.get_by_role("button", name="Copy").click()
+    page.get_by_role("button", name="Copied").wait_for()
+    assert_accessible(page)
+
+    guest = page.context.browser.new_context().new_page()
+    guest.goto(page.evaluate("navigator.clipboard.readText()"))
+    assert_accessible(guest)
+    guest.get_by_label("Username").fill("ben")
+    for label in ("Password", "Password confirmation"):
+        guest.get_by_label(label, exact=True).fill("brisk-otter-17")
+    guest.get_by_role("button", name="Create account and join").click()
+    guest.get_by_role("link", name="Members").click()
+    expect(guest.get_by_role("row", name="ben")).to_contain_text("Editor")
+
+
 def test_people_in_a_browser(lab, page, bridge_port):
+    """In one test, because starting a server takes longer than any of the checks."""
     lab.env["LOOKALIKE_WORKERS"] = "1"
     create_admin(page, lab.serve().link)
+    check_the_header_on_a_phone(page)
     check_the_policy(page, bridge_port)
+    check_an_invitation(page)

@@ -23,6 +23,8 @@ NEEDS = {
     "library:original": ("get", Role.VIEWER),
     "library:members": ("post", Role.OWNER),
     "library:remove-member": ("post", Role.OWNER),
+    "invitations:panel": ("post", Role.OWNER),
+    "invitations:withdraw": ("post", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
     "gaze:sessions": ("get", Role.VIEWER),
     "gaze:session": ("get", Role.VIEWER),
@@ -68,6 +70,7 @@ NEEDS = {
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
 NOT_OF_A_COLLECTION |= {"demo:panel", "demo:start", "demo:credit"}  # See test_demo_page.py.
 OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studies:leave"}
+OPEN_BY_LINK |= {"invitations:join"}
 
 
 def routes():
@@ -106,6 +109,7 @@ def test_each_route_checks_the_role(pairs, run, write, role):
         "member_id": pairs.members.get(user=other).pk,
         "session_id": pairs.gaze_sessions.get().pk,
         "number": 0,
+        "invitation_id": 0,
         "study_id": pairs.studies.create(name="study", tasks=["Look"]).pk,
         "run_id": start_run(plan_for(pairs, RunSettings())).pk,
         "draft_id": start_placing_again(pairs.gaze_sessions.get(), client.user.pk).pk,

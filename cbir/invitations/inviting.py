@@ -1,0 +1,57 @@
+"""Making, finding and spending invitations."""
+
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from cbir.accounts.link_secrets import digest_of, new_token
+from cbir.invitations.models import Invitation
+from cbir.library.models import Collection, Role
+
+
+def invite(collection: Collection, owner: User, role: Role, days: int, note: str = "") -> str:
+    """The link's token, which cannot be had again."""
+    token, now = new_token(), timezone.now()
+    Invitation.objects.filter(expires_at__lte=now).delete()
+    collection.invitations.create(
+        role=role,
+        note=note,
+        digest=digest_of(token),
+        made_by=owner,
+        expires_at=now + timedelta(days=days),
+    )
+    return token
+
+
+def is_open(invitation: Invitation) -> bool:
+    """An owner who was removed must not get back in by a link made beforehand."""
+    maker = invitation.made_by
+    return (
+        invitation.expires_at > timezone.now()
+        and maker.is_active
+        and invitation.collection.role_of(maker) == Role.OWNER
+    )
+
+
+def find_open(token: str) -> Invitation | None:
+    invitation = Invitation.objects.filter(digest=digest_of(token)).first()
+    return invitation if invitation and is_open(invitation) else None
+
+
+def adds_nothing(invitation: Invitation, user: User) -> bool:
+    return (invitation.collection.role_of(user) or 0) >= invitation.role
+
+
+@transaction.atomic
+def accept(invitation: Invitation, user: User) -> bool:
+    """Spend it on `user`, who is saved if new. False if it was spent or withdrawn first."""
+    spent, _ = Invitation.objects.filter(pk=invitation.pk).delete()
+    if spent:
+        if user.pk is None:
+            user.save()
+        invitation.collection.members.update_or_create(
+            user=user, defaults={"role": invitation.role}
+        )
+    return bool(spent)

@@ -1,0 +1,14 @@
+from django.urls import path
+
+from cbir.invitations import joining, panel
+
+app_name = "invitations"
+
+_PANEL = "collections/<int:collection_id>/invitations"
+
+urlpatterns = [
+    path(f"{_PANEL}/", panel.panel, name="panel"),
+    path(f"{_PANEL}/<int:invitation_id>/withdraw/", panel.withdraw, name="withdraw"),
+    # Under accounts/, where a request's body must be small.
+    path("accounts/invitation/<str:token>/", joining.join, name="join"),
+]
