@@ -36,7 +36,8 @@ def is_open(invitation: Invitation) -> bool:
 
 
 def find_open(token: str) -> Invitation | None:
-    invitation = Invitation.objects.filter(digest=digest_of(token)).first()
+    in_use = Collection.objects.all()  # A foreign key would also reach one that the manager hides.
+    invitation = Invitation.objects.filter(digest=digest_of(token), collection__in=in_use).first()
     return invitation if invitation and is_open(invitation) else None
 
 
