@@ -7,10 +7,12 @@ from typing import Any
 
 import environ
 import platformdirs
+from django.http.request import split_domain_port
 
 from cbir.environment import (
     count_setting,
     folder_setting,
+    https_host_setting,
     open_data_folder,
     private_file,
     url_setting,
@@ -32,11 +34,22 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("LOOKALIKE_HOSTS",
 SESSION_COOKIE_NAME = "lookalike_session"
 CSRF_COOKIE_NAME = "lookalike_csrf"
 
+# Behind a reverse proxy that ends TLS. `serve` then believes the proxy's headers.
+PUBLIC_HOST = https_host_setting("LOOKALIKE_HTTPS_URL")
+if PUBLIC_HOST:
+    ALLOWED_HOSTS.append(split_domain_port(PUBLIC_HOST)[0])
+    CSRF_TRUSTED_ORIGINS = [f"https://{PUBLIC_HOST}"]
+    SECURE_SSL_HOST = PUBLIC_HOST
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
 INSTALLED_APPS = [
     "cbir",
     "cbir.accounts",
     "cbir.jobs",
     "cbir.library",
+    "cbir.invitations",
     "cbir.regions",
     "gaze",
     "gaze.targets",
@@ -56,6 +69,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "cbir.accounts.content_policy.add_policy",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -63,9 +77,13 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "cbir.accounts.middleware.SignInRequired",
+    "cbir.accounts.known_browsers.remember_browsers",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
+
+# The pages whose scripts may open a WebSocket to the user's own machine.
+TRACKER_PAGES = ("retrieval:image", "retrieval:photo")
 
 ROOT_URLCONF = "cbir.urls"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign-in"

@@ -11,6 +11,7 @@ from tests.end_to_end.test_browser import create_admin
 from tests.photos import PAIRS, write_pairs
 
 MORE = ["red-yellow", "red-white", "green-yellow", "green-white", "blue-white"]
+from tests.end_to_end.violations import watch_policy
 
 
 @pytest.fixture
@@ -60,14 +61,16 @@ def page():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        violations = watch_policy(browser)
+        page = browser.new_context(viewport={"width": 1440, "height": 900}).new_page()
+        page.violations = violations
         problems = []
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda r: "//127.0.0.1:" in r.url or problems.append(r.url))
         page.on("response", lambda r: r.status < 400 or problems.append((r.status, r.url)))
         yield page
         browser.close()
-    assert not problems
+    assert not violations + problems
 
 
 @pytest.fixture
