@@ -9,7 +9,7 @@ run: $(VENV)/.run
 	@exec $(BIN)/lookalike serve $${PORT:+--port "$$PORT"} $${IMAGES:+--images "$$IMAGES"}
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -57,7 +57,7 @@ class SearchPage:
         try:
             context |= make()
         except UserError as error:
-            context["error"] = str(error)
+            context["error"] = str(error).replace("Bad query:", "This cannot be searched for:", 1)
         return render(self.request, f"retrieval/{template}.html", context)
 
     def _queries(self) -> list[Query]:

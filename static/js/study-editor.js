@@ -8,12 +8,3 @@ design?.addEventListener("change", () => {
 design?.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches("input")) event.preventDefault();
 });
-
-document.querySelector("#copy")?.addEventListener("click", async ({ target }) => {
-  const link = document.querySelector("#link");
-  link.select();
-  // Browsers offer the clipboard only over HTTPS and on loopback.
-  if (navigator.clipboard) await navigator.clipboard.writeText(link.value);
-  else if (!document.execCommand("copy")) return;
-  target.textContent = "Copied";
-});

@@ -10,6 +10,7 @@ const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 const dialog = document.querySelector("#dialog");
 const body = document.querySelector("#dialog-body");
 let shown = "";
+let isPicking = false;
 
 async function open(name, search, values) {
   const wanted = (shown = `${name} ${state.get("why")}`);
@@ -23,6 +24,9 @@ async function open(name, search, values) {
 const template = (id) => document.getElementById(id).content.cloneNode(true);
 
 function fill(page) {
+  // Someone who came through the picker is after a region to add.
+  isPicking ||= Boolean(page.querySelector("#offered"));
+  if (isPicking) for (const each of page.querySelectorAll('.primary, [data-add="also"]')) each.classList.toggle("primary");
   body.replaceChildren(page);
   htmx.process(body);
   const chosen = body.querySelector('[aria-checked="true"]');
@@ -80,6 +84,7 @@ dialog.addEventListener("keydown", (event) => {
 
 dialog.addEventListener("close", () => {
   if (dialog.open) return;
+  isPicking = false;
   shown = "";
   if (!state.get("why")) return;
   // Opening it added an entry, unless the page was opened that way.

@@ -47,7 +47,8 @@ export async function refresh(cause) {
 
 function receive(answer) {
   answered = answer.ticket;
-  for (const id of ["overlay", "picks"]) {
+  // After an error, the regions stay, so that the cause can be taken back.
+  for (const id of answer.page.querySelector(".error") ? [] : ["overlay", "picks"]) {
     keepingFocus(() => document.getElementById(id).replaceWith(answer.page.getElementById(id)));
   }
   document.dispatchEvent(new Event("lookalike:overlay"));
