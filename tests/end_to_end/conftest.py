@@ -8,10 +8,10 @@ import pytest
 
 from tests.end_to_end.lab import Lab, wait_until
 from tests.end_to_end.test_browser import create_admin
+from tests.end_to_end.violations import watch_policy
 from tests.photos import PAIRS, write_pairs
 
 MORE = ["red-yellow", "red-white", "green-yellow", "green-white", "blue-white"]
-from tests.end_to_end.violations import watch_policy
 
 
 @pytest.fixture
