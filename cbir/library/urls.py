@@ -1,6 +1,6 @@
 from django.urls import path
 
-from cbir.library import members, views
+from cbir.library import members, naming, views
 from cbir.library.renditions import Rendition
 
 app_name = "library"
@@ -9,7 +9,9 @@ _IMAGE = "collections/<int:collection_id>/images/<int:image_id>"
 
 urlpatterns = [
     path("", views.collections, name="collections"),
+    path("collections/new/", naming.create, name="new"),
     path("collections/<int:collection_id>/", views.browse, name="browse"),
+    path("collections/<int:collection_id>/settings/", naming.settings, name="settings"),
     path("collections/<int:collection_id>/members/", members.members, name="members"),
     path(
         "collections/<int:collection_id>/members/<int:member_id>/remove/",

@@ -23,6 +23,7 @@ NEEDS = {
     "library:original": ("get", Role.VIEWER),
     "library:members": ("post", Role.OWNER),
     "library:remove-member": ("post", Role.OWNER),
+    "library:settings": ("post", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
     "gaze:sessions": ("get", Role.VIEWER),
     "gaze:session": ("get", Role.VIEWER),
@@ -67,6 +68,7 @@ NEEDS = {
 }
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
 NOT_OF_A_COLLECTION |= {"demo:panel", "demo:start", "demo:credit"}  # See test_demo_page.py.
+NOT_OF_A_COLLECTION |= {"library:new"}
 OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studies:leave"}
 
 

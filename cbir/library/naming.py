@@ -1,0 +1,56 @@
+"""The pages that create and rename a collection."""
+
+from django import forms
+from django.contrib import messages
+from django.db import IntegrityError, transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from cbir.library.access import collection_for
+from cbir.library.models import LABEL_LENGTH, Collection, Role
+from cbir.library.names import clean_name
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(max_length=LABEL_LENGTH)
+
+    def clean_name(self) -> str:
+        name = clean_name(self.cleaned_data["name"])
+        if len(name) > LABEL_LENGTH or len(name.splitlines()) > 1:
+            raise forms.ValidationError(f"Use one line of {LABEL_LENGTH} characters at most.")
+        return name
+
+    def give_name(self, collection: Collection) -> bool:
+        """The database decides whether it is free, since two people may ask at once."""
+        if not self.is_valid():
+            return False
+        named = Collection(pk=collection.pk, name=self.cleaned_data["name"])
+        try:
+            with transaction.atomic():
+                named.save(update_fields=["name"] if named.pk else None)
+        except IntegrityError:
+            self.add_error("name", "That name is taken. Choose another.")
+            return False
+        collection.pk, collection.name = named.pk, named.name
+        return True
+
+
+def create(request: HttpRequest) -> HttpResponse:
+    form, collection = NameForm(request.POST if request.method == "POST" else None), Collection()
+    if form.is_valid():
+        with transaction.atomic():
+            if form.give_name(collection):
+                collection.members.create(user_id=request.user.pk, role=Role.OWNER)
+                return redirect("library:browse", collection.pk)
+    form.fields["name"].widget.attrs["autofocus"] = True
+    return render(request, "library/new.html", {"form": form})
+
+
+def settings(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.OWNER)
+    sent = request.POST if request.method == "POST" else None
+    form = NameForm(sent, initial={"name": collection.name})
+    if form.give_name(collection):
+        messages.success(request, f"The collection is now named {collection}.")
+        return redirect("library:settings", collection.pk)
+    return render(request, "library/settings.html", {"collection": collection, "form": form})
