@@ -1,6 +1,7 @@
 """Made-up photos whose right answers are plain."""
 
 import io
+import zipfile
 
 import numpy as np
 from PIL import Image
@@ -38,3 +39,11 @@ def write_pairs(folder, names=PAIRS):
     for name in names:
         halves(name).save(folder / f"{name}.png")
     return folder
+
+
+def zipped(contents):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)
+    return file.getvalue()

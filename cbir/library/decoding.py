@@ -17,6 +17,7 @@ from cbir.errors import UserError
 
 MAX_PIXELS = 160_000_000
 MAX_BYTES = 500 * 2**20
+TOO_MANY_BYTES = f"it is over {MAX_BYTES // 2**20} MB; save a smaller copy"
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF")
 
 _TO_UPRIGHT = {
@@ -93,7 +94,7 @@ def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
     try:
         with Image.open(file, formats=FORMATS) as image:
             if byte_count > MAX_BYTES:
-                raise UnreadableImage(f"it is over {MAX_BYTES // 2**20} MB; save a smaller copy")
+                raise UnreadableImage(TOO_MANY_BYTES)
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableImage(_TOO_LARGE)
             yield image

@@ -14,8 +14,13 @@ IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".gif", ".bmp"),
     *(".heic", ".heif", ".avif"),
 }
-# These look like a TIFF, whose first picture is a tiny preview.
+# Most of these look like a TIFF, whose first picture is a tiny preview.
 RAW_SUFFIXES = {".arw", ".cr2", ".dng", ".erf", ".nef", ".nrw", ".pef", ".sr2", ".srw", ".3fr"}
+RAW_SUFFIXES |= {".cr3", ".crw", ".orf", ".raf", ".rw2", ".rwl", ".x3f"}
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts", ".m2ts"),
+    *(".3gp", ".flv"),
+}
 SYSTEM_NAMES = {"__MACOSX", "Thumbs.db", "desktop.ini", "@eaDir", "$RECYCLE.BIN"}
 
 
@@ -48,16 +53,16 @@ def _walk(root: Path) -> Iterator[FoundFile]:
     for folder, subfolders, files in os.walk(root, onerror=errors.append, followlinks=True):
         for name in sorted(subfolders):
             target = Path(folder, name).resolve()
-            if _is_clutter(name) or target in seen:
+            if is_clutter(name) or target in seen:
                 subfolders.remove(name)
             seen.add(target)
         for name in files:
-            if not _is_clutter(name):
+            if not is_clutter(name):
                 path = Path(folder, name)
                 yield found(path, path.suffix.lower() in IMAGE_SUFFIXES)
     # A folder that cannot be listed fails again when it is opened, and is reported then.
     yield from (found(Path(error.filename), expected=True) for error in errors)
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in SYSTEM_NAMES

@@ -18,6 +18,13 @@ def clean_name(name: str) -> str:
     return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
 
 
+def relative_name(path: str) -> str:
+    """A name for a path that came from outside: no drive, root, '..' or control character."""
+    path = re.sub(r"[\x00-\x1f\x7f]", " ", clean_name(path))
+    parts = re.split(r"[/\\]", re.sub(r"^[A-Za-z]:(?=[/\\])", "", path))
+    return "/".join(part for part in parts if part not in ("", ".", "..")) or "unnamed"
+
+
 def find_collection(name: str) -> Collection:
     if collection := Collection.objects.filter(name=clean_name(name).strip()).first():
         return collection

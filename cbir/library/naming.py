@@ -1,7 +1,10 @@
 """The pages that create and rename a collection."""
 
+from typing import cast
+
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -40,8 +43,8 @@ def create(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with transaction.atomic():
             if form.give_name(collection):
-                collection.members.create(user_id=request.user.pk, role=Role.OWNER)
-                return redirect("library:browse", collection.pk)
+                collection.members.create(user=cast(User, request.user), role=Role.OWNER)
+                return redirect("library:add", collection.pk)
     form.fields["name"].widget.attrs["autofocus"] = True
     return render(request, "library/new.html", {"form": form})
 

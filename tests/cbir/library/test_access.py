@@ -23,6 +23,8 @@ NEEDS = {
     "library:original": ("get", Role.VIEWER),
     "library:members": ("post", Role.OWNER),
     "library:remove-member": ("post", Role.OWNER),
+    "library:add": ("get", Role.EDITOR),
+    "library:add-file": ("post", Role.EDITOR),
     "library:settings": ("post", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
     "gaze:sessions": ("get", Role.VIEWER),

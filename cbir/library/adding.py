@@ -1,0 +1,66 @@
+"""The page for adding photos. Its script sends one file a request, so a broken line loses one."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from cbir.errors import UserError
+from cbir.library import archives, decoding, receiving
+from cbir.library.access import collection_for
+from cbir.library.folders import SYSTEM_NAMES
+from cbir.library.models import Role
+from cbir.library.names import relative_name
+
+JSON_LINES = "application/x-ndjson"
+
+
+def page(request: HttpRequest, collection_id: int) -> HttpResponse:
+    # With these the browser settles a video or an oversized file without sending it.
+    rules = {
+        "systemNames": sorted(SYSTEM_NAMES),
+        "clutter": receiving.CLUTTER,
+        "passedOver": receiving.PASSED_OVER_BY_SUFFIX,
+        "photo": {"bytes": decoding.MAX_BYTES, "refusal": decoding.TOO_MANY_BYTES},
+        "zip": {"bytes": archives.MAX_ZIP_BYTES, "refusal": archives.ZIP_TOO_LARGE},
+    }
+    context = {
+        "collection": collection_for(request, collection_id, Role.EDITOR),
+        "rules": json.dumps(rules),
+        "photo_mb": decoding.MAX_BYTES // 2**20,
+        "megapixels": decoding.MAX_PIXELS // 10**6,
+        "zip_gb": archives.MAX_ZIP_BYTES // 2**30,
+        "unpacked_gb": archives.MAX_UNPACKED_BYTES // 2**30,
+        "entries": archives.MAX_ENTRIES,
+    }
+    return render(request, "library/add.html", context)
+
+
+@require_POST
+def receive(request: HttpRequest, collection_id: int) -> HttpResponseBase:
+    """Answers with a JSON line for each file as it is added, so that a ZIP shows progress."""
+    collection = collection_for(request, collection_id, Role.EDITOR)
+    upload = request.FILES.get("file")
+    if upload is None or upload.file is None:
+        return HttpResponse(_line(error="No file was sent."), JSON_LINES, status=400)
+    name = relative_name(request.POST.get("name") or upload.name or "")
+    total, receipts = receiving.receive_upload(collection, name, upload.file)
+    # The header asks a proxy to pass each line on at once.
+    return StreamingHttpResponse(
+        _lines(total, receipts), JSON_LINES, headers={"X-Accel-Buffering": "no"}
+    )
+
+
+def _lines(total: int, receipts: Iterator[receiving.Receipt]) -> Iterator[str]:
+    try:
+        for number, receipt in enumerate(receipts, 1):
+            yield _line(**asdict(receipt), number=number, total=total)
+    except UserError as problem:
+        yield _line(error=str(problem))
+
+
+def _line(**values: object) -> str:
+    return json.dumps(values) + "\n"

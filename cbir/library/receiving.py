@@ -1,0 +1,74 @@
+"""Adds what a browser sends to a collection, and says what became of each file."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from pathlib import PurePosixPath
+from typing import IO
+
+from cbir.library.archives import Archive, UnreadableArchive
+from cbir.library.decoding import NotAnImage, UnreadableImage, decode
+from cbir.library.folders import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES, is_clutter
+from cbir.library.importing import add_image, record_failure
+from cbir.library.models import NAME_LENGTH, Collection
+
+CLUTTER = "a hidden or system file"
+PASSED_OVER_BY_SUFFIX = {
+    **dict.fromkeys(sorted(VIDEO_SUFFIXES), "a video"),
+    **dict.fromkeys(sorted(RAW_SUFFIXES), "a camera's RAW file"),
+    ".zip": "a ZIP inside a folder or another ZIP",
+}
+_PIXELS_TO_CHECK = 64 * 64
+
+
+class Outcome(StrEnum):
+    ADDED = "added"
+    ALREADY_THERE = "already there"
+    PASSED_OVER = "passed over"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    name: str
+    outcome: Outcome
+    note: str = ""
+
+
+def receive_upload(
+    collection: Collection, name: str, file: IO[bytes]
+) -> tuple[int, Iterator[Receipt]]:
+    """How many files there are, and their receipts. Each is added as its receipt is taken."""
+    if not name.lower().endswith(".zip"):
+        return 1, map(partial(_receive, collection, name), [partial(nullcontext, file)])
+    try:
+        archive = Archive(file)
+    except UnreadableArchive as error:
+        return 1, iter([Receipt(name, Outcome.FAILED, str(error))])
+    return len(archive.entries), (
+        _receive(collection, inner, partial(archive.open, entry))
+        for inner, entry in archive.entries
+    )
+
+
+def _receive(
+    collection: Collection, name: str, opened: Callable[[], AbstractContextManager[IO[bytes]]]
+) -> Receipt:
+    path = PurePosixPath(name)
+    suffix = path.suffix.lower()
+    if why := CLUTTER if any(map(is_clutter, path.parts)) else PASSED_OVER_BY_SUFFIX.get(suffix):
+        return Receipt(name, Outcome.PASSED_OVER, why)
+    try:
+        with opened() as file:
+            # Indexing would find a cut file too, but only after it was reported as added.
+            decode(file, _PIXELS_TO_CHECK)
+            image, created = add_image(collection, name, file)
+    except UnreadableImage as error:
+        if isinstance(error, NotAnImage) and suffix not in IMAGE_SUFFIXES:
+            return Receipt(name, Outcome.PASSED_OVER, "not an image")
+        record_failure(collection.pk, name[:NAME_LENGTH], str(error))
+        return Receipt(name[:NAME_LENGTH], Outcome.FAILED, str(error))
+    note = "" if image.name == name else f"as {image.name}, because a different file has its name"
+    return Receipt(name, Outcome.ADDED if created else Outcome.ALREADY_THERE, note)

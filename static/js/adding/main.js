@@ -1,0 +1,84 @@
+// Adds dropped or chosen files to a collection, one after another.
+
+import { chosen, dropped } from "./gathering.js";
+import { headline, record } from "./report.js";
+import { send, settle } from "./sending.js";
+
+const form = document.querySelector("#add");
+const dropHint = form.querySelector(".drop-hint");
+const sending = document.querySelector("#sending");
+const problem = document.querySelector("#problem");
+const rules = JSON.parse(form.dataset.rules);
+
+let queue = [];
+let stopper = null;
+
+function show(words, share) {
+  sending.querySelector("span").textContent = words;
+  sending.querySelector("progress").value = share;
+}
+
+function complain(words) {
+  problem.textContent = words;
+  problem.hidden = !words;
+}
+
+async function sendOne(item, done) {
+  const say = (words, share) => show(words, (done + share) / queue.length);
+  const words = `Sending ${done + 1} of ${queue.length}: ${item.name}`;
+  say(words, 0);
+  await send(form, item, {
+    signal: stopper.signal,
+    onSent: (share) => say(words, share / 2),
+    onReceipt(receipt) {
+      record(receipt);
+      const { number, total } = receipt;
+      if (total > 1) say(`Unpacking ${number} of ${total}: ${item.name}`, (1 + number / total) / 2);
+    },
+  });
+}
+
+async function add(items) {
+  complain(items.length ? "" : "There are no files in that.");
+  queue = queue.concat(items);
+  if (stopper || !queue.length) return;
+  stopper = new AbortController();
+  sending.hidden = false;
+  headline();
+  try {
+    for (let done = 0; done < queue.length; done++) {
+      const receipt = settle(queue[done], rules);
+      if (receipt) record(receipt);
+      else await sendOne(queue[done], done);
+    }
+    headline("Done");
+  } catch (error) {
+    const cause = stopper.signal.aborted ? "Stopped." : error.message;
+    complain(`${cause} What was added is kept. Add the same files again to go on.`);
+    headline("Stopped");
+  }
+  [queue, stopper, sending.hidden] = [[], null, true];
+  document.body.dispatchEvent(new Event("photos-added"));
+}
+
+form.addEventListener("change", ({ target }) => {
+  add(chosen(target.files));
+  target.value = "";
+});
+sending.querySelector("button").addEventListener("click", () => stopper?.abort());
+window.addEventListener("beforeunload", (event) => stopper && event.preventDefault());
+
+document.addEventListener("dragover", (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  dropHint.hidden = false;
+});
+document.addEventListener("dragleave", (event) => {
+  if (!event.relatedTarget) dropHint.hidden = true;
+});
+document.addEventListener("drop", async (event) => {
+  if (!event.dataTransfer.types.includes("Files")) return;
+  event.preventDefault();
+  dropHint.hidden = true;
+  add(await dropped(event.dataTransfer));
+});
