@@ -6,6 +6,7 @@ class GazeConfig(AppConfig):
     name = "gaze"
 
     def ready(self) -> None:
+        from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
         from gaze import sessions
@@ -14,6 +15,8 @@ class GazeConfig(AppConfig):
 
         HANDLERS[drafts.JOB_KIND] = drafts.work_on
         HANDLERS[sessions.ERASING_JOB] = sessions.rewrite_originals
+        KINDS[drafts.JOB_KIND] = Kind("Reading or saving gaze", "upload")
+        KINDS[sessions.ERASING_JOB] = Kind("Erasing a viewer", "session")
         sweeping.connect(drafts.delete_old_drafts)
         for model in (GazeSession, Draft):
             post_delete.connect(sessions.delete_files_of, model)

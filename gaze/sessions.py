@@ -67,7 +67,7 @@ def erase_viewer(collection: Collection, viewer: str) -> int:
         session.choices = choices.model_dump(mode="json")
         session.being_erased.append(record.name_in_file)
         session.save()
-        enqueue(ERASING_JOB, erasing_subject(session), [session.pk], 1)
+        enqueue(ERASING_JOB, erasing_subject(session), [session.pk], 1, collection.job_subject)
     if sessions:
         collection.gaze_drafts.all().delete()  # An unconfirmed upload may hold them too.
         collection.mark_changed()

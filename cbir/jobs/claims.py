@@ -55,7 +55,8 @@ def fail(batch: Batch, cause: str) -> None:
 
 def cancel(subject: str) -> None:
     """No more of its batches start. One that is running goes on to its end, and is not retried."""
-    Batch.objects.filter(job__subject=subject, state__in=UNFINISHED).update(state=State.CANCELLED)
+    batches = Batch.objects.filter(job__subject=subject, state__in=[*UNFINISHED, State.CANCELLED])
+    batches.update(state=State.CANCELLED, error="")
 
 
 def release_own() -> None:

@@ -15,6 +15,8 @@ class State(models.TextChoices):
 
 
 UNFINISHED = (State.PENDING, State.RUNNING)
+STOPPED_SHORT = Q(state=State.FAILED) | (Q(state=State.CANCELLED) & ~Q(error=""))
+"""Batches that may be retried. One that was cancelled with no cause is no longer wanted."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Progress:
 class Job(models.Model):
     kind = models.CharField(max_length=50, help_text="Names the handler of its batches.")
     subject = models.CharField(max_length=100, db_index=True, help_text="As in 'collection:3'.")
+    scope = models.CharField(
+        max_length=100, blank=True, db_index=True, help_text="Its collection's subject, if any."
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
 
@@ -46,6 +51,11 @@ class Batch(models.Model):
         indexes = [models.Index(fields=["state", "position"])]
 
 
+class Heartbeat(models.Model):
+    process = models.CharField(max_length=32, primary_key=True)
+    at = models.DateTimeField()
+
+
 def unfinished_jobs(subject: str) -> list[Job]:
     return list(Job.objects.filter(subject=subject, batches__state__in=UNFINISHED).distinct())
 
@@ -60,7 +70,7 @@ def progress_of(jobs: list[Job]) -> Progress:
 
 
 def failure_of(subject: str) -> str:
-    """Why the subject's latest job gave up, if it did."""
+    """Why the subject's latest job gave up or was suspended, if so."""
     latest = Job.objects.filter(subject=subject).order_by("pk").last()
-    failed = latest and latest.batches.filter(state=State.FAILED).first()
+    failed = latest and latest.batches.filter(STOPPED_SHORT).first()
     return failed.error if failed else ""

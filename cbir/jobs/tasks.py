@@ -15,15 +15,22 @@ logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
-def enqueue(kind: str, subject: str, items: Sequence[object], batch_size: int) -> Job:
-    job = Job.objects.create(kind=kind, subject=subject)
+def enqueue(
+    kind: str, subject: str, items: Sequence[object], batch_size: int, scope: str = ""
+) -> Job:
+    """`scope` is the `job_subject` of the collection whose members may see the job."""
+    job = Job.objects.create(kind=kind, subject=subject, scope=scope)
     chunks = [items[start : start + batch_size] for start in range(0, len(items), batch_size)]
     Batch.objects.bulk_create(
         Batch(job=job, position=position, items=chunk, size=len(chunk))
         for position, chunk in enumerate(chunks)
     )
-    transaction.on_commit(lambda: wake_workers(min(len(chunks), settings.WORKERS)))
+    wake_workers_on_commit(len(chunks))
     return job
+
+
+def wake_workers_on_commit(batch_count: int) -> None:
+    transaction.on_commit(lambda: wake_workers(min(batch_count, settings.WORKERS)))
 
 
 def wake_workers(count: int) -> None:

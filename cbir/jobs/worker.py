@@ -14,8 +14,10 @@ def run_worker(lifeline: Connection) -> None:
     import django
 
     django.setup()
+    from cbir.jobs.heartbeat import keep_beating
     from cbir.jobs.tasks import work
 
+    threading.Thread(target=keep_beating, daemon=True).start()
     threading.Thread(target=_stop_with_server, args=[lifeline], daemon=True).start()
     work.app.WorkController(
         pool_cls="solo",
@@ -29,10 +31,12 @@ def run_worker(lifeline: Connection) -> None:
 
 def _stop_with_server(lifeline: Connection) -> None:
     from cbir.jobs.claims import release_own
+    from cbir.jobs.heartbeat import sign_off
 
     with suppress(EOFError, OSError):
         lifeline.recv_bytes()
     try:
         release_own()
+        sign_off()
     finally:
         os._exit(0)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from cbir.library import adding, members, naming, views
+from cbir.library import adding, job_pages, members, naming, views
 from cbir.library.renditions import Rendition
 
 app_name = "library"
@@ -13,6 +13,8 @@ urlpatterns = [
     path("collections/<int:collection_id>/", views.browse, name="browse"),
     path("collections/<int:collection_id>/add/", adding.page, name="add"),
     path("collections/<int:collection_id>/add/file/", adding.receive, name="add-file"),
+    path("collections/<int:collection_id>/jobs/", job_pages.of_collection, name="jobs"),
+    path("jobs/", job_pages.of_server, name="all-jobs"),
     path("collections/<int:collection_id>/settings/", naming.settings, name="settings"),
     path("collections/<int:collection_id>/members/", members.members, name="members"),
     path(

@@ -28,7 +28,7 @@ class CatchUp:
             if self._checked.get(collection.pk) != state and not unfinished_jobs(
                 collection.job_subject
             ):
-                queue_indexing(collection)
+                queue_indexing(collection, resume=False)
                 self._checked[collection.pk] = state
 
     def _try_for_model(self) -> None:

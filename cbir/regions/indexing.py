@@ -6,7 +6,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from cbir.jobs.models import UNFINISHED, Batch, Job, State, unfinished_jobs
+from cbir.jobs.models import Batch, Job, State, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.library.decoding import UnreadableImage, decode
 from cbir.library.importing import reject_original
@@ -46,15 +46,22 @@ def available_descriptors() -> list[Descriptor]:
 
 
 @transaction.atomic
-def queue_indexing(collection: Collection, *, retry_failed: bool = False) -> list[Job]:
-    """Queue what is neither described nor queued. Returns the collection's unfinished jobs."""
+def queue_indexing(
+    collection: Collection, *, retry_failed: bool = False, resume: bool = True
+) -> list[Job]:
+    """Queue what is neither described nor queued. Returns the collection's unfinished jobs.
+
+    Without `resume`, what someone cancelled stays undone.
+    """
+    if resume:
+        _batches(collection).filter(state=State.CANCELLED).delete()
     if retry_failed:
         _batches(collection).filter(state=State.FAILED).delete()
-    taken = _batches(collection).filter(state__in=[*UNFINISHED, State.FAILED])
+    taken = _batches(collection).exclude(state=State.DONE)
     skip = {digest for items in taken.values_list("items", flat=True) for digest in items}
     lacking = _lacking(collection).order_by("name").values_list("original", flat=True)
     if digests := [digest for digest in dict.fromkeys(lacking) if digest not in skip]:
-        enqueue(JOB_KIND, collection.job_subject, digests, BATCH_SIZE)
+        enqueue(JOB_KIND, collection.job_subject, digests, BATCH_SIZE, collection.job_subject)
     return unfinished_jobs(collection.job_subject)
 
 
@@ -65,6 +72,14 @@ def stuck_images(collection: Collection) -> list[tuple[str, str]]:
         return []
     lacking = _lacking(collection).order_by("name").values_list("name", "original")
     return [(name, causes[digest]) for name, digest in lacking if digest in causes]
+
+
+def count_cancelled(collection: Collection) -> int:
+    """Images that are not indexed because someone cancelled their job."""
+    cancelled = _batches(collection).filter(state=State.CANCELLED).values_list("items", flat=True)
+    digests = {digest for items in cancelled for digest in items}
+    lacking = _lacking(collection).values_list("original", flat=True)
+    return sum(digest in digests for digest in lacking) if digests else 0
 
 
 def index_originals(digests: list[str]) -> None:

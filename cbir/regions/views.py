@@ -5,7 +5,7 @@ from cbir.jobs.models import progress_of, unfinished_jobs
 from cbir.library.access import collection_for
 from cbir.library.models import Role
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
-from cbir.regions.indexing import coverage_of, stuck_images
+from cbir.regions.indexing import count_cancelled, coverage_of, stuck_images
 
 FAILURES_SHOWN = 200
 
@@ -22,10 +22,12 @@ def status(request: HttpRequest, collection_id: int) -> HttpResponse:
     stuck = stuck_images(collection)
     failures = [*collection.failed_files.values_list("name", "cause"), *stuck]
     coverage = coverage_of(collection)
+    cancelled = count_cancelled(collection)
     context = {
         "collection": collection,
         "progress": progress_of(jobs) if jobs else None,
-        "unsettled": coverage.learned + len(stuck) < coverage.images,
+        "cancelled": cancelled,
+        "unsettled": coverage.learned + len(stuck) + cancelled < coverage.images,
         "notice": "" if encoder_is_ready() else NO_MODEL_NOTICE,
         "failures": failures[:FAILURES_SHOWN],
         "may_dismiss": len(failures) > len(stuck) and collection.is_editable_by(request.user),

@@ -68,7 +68,7 @@ def start_placing_again(session: GazeSession, owner_id: Any) -> Draft:
 def hand_to_worker(draft: Draft, state: Draft.State) -> Draft:
     draft.state, draft.progress, draft.message = state, 0, ""
     draft.save()
-    enqueue(JOB_KIND, job_subject(draft), [draft.pk.hex], 1)
+    enqueue(JOB_KIND, job_subject(draft), [draft.pk.hex], 1, draft.collection.job_subject)
     return draft
 
 

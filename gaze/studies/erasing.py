@@ -25,7 +25,9 @@ def withdraw(participant: Participant) -> None:
         session.records.filter(viewer=participant.viewer).delete()
         study.collection.mark_changed()
         # With no file to rewrite, the job only clears the deleted rows from the database's log.
-        enqueue(ERASING_JOB, erasing_subject(session), [session.pk], 1)
+        enqueue(
+            ERASING_JOB, erasing_subject(session), [session.pk], 1, study.collection.job_subject
+        )
     study.participants.filter(pk=participant.pk).delete()
 
 

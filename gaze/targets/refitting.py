@@ -35,7 +35,9 @@ def queue_fitting(collection: Collection) -> list[Job]:
     if jobs := unfinished_jobs(subject):
         return jobs
     items = out_of_date(collection)
-    return [enqueue(JOB_KIND, subject, items, IMAGES_A_BATCH)] if items else []
+    return (
+        [enqueue(JOB_KIND, subject, items, IMAGES_A_BATCH, collection.job_subject)] if items else []
+    )
 
 
 def fit_images(items: list[tuple[int, str]]) -> None:

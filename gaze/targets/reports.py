@@ -54,7 +54,9 @@ def start_report(collection: Collection, kind: Kind, source: Source) -> tuple[Re
             part_count=len(image_ids),
         )
         items = [(report.pk, image_id) for image_id in image_ids]
-        return report, [enqueue(JOB_KIND, report.job_subject, items, IMAGES_A_BATCH)]
+        return report, [
+            enqueue(JOB_KIND, report.job_subject, items, IMAGES_A_BATCH, collection.job_subject)
+        ]
 
 
 def _state(

@@ -5,8 +5,11 @@ class DemoConfig(AppConfig):
     name = "retrieval.demo"
 
     def ready(self) -> None:
+        from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from retrieval.demo import jobs
 
         HANDLERS[jobs.PHOTOS_JOB] = jobs.fetch_photos
         HANDLERS[jobs.GAZE_JOB] = jobs.fetch_gaze
+        KINDS[jobs.PHOTOS_JOB] = Kind("Fetching OSIE's photos", "photo", cancellable=True)
+        KINDS[jobs.GAZE_JOB] = Kind("Fetching OSIE's gaze", "file")

@@ -6,11 +6,13 @@ class EvaluationConfig(AppConfig):
     name = "retrieval.evaluation"
 
     def ready(self) -> None:
+        from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
         from gaze.models import ViewerRecord
         from retrieval.evaluation import erasure, runs
 
         HANDLERS[runs.JOB_KIND] = runs.work_on
+        KINDS[runs.JOB_KIND] = Kind("Evaluation", "photo", cancellable=True)
         post_delete.connect(erasure.on_record_deleted, ViewerRecord)
         sweeping.connect(erasure.withdraw_runs)

@@ -48,7 +48,8 @@ def start_run(plan: Plan) -> Run:
             viewers=sorted(viewers.intersection(records.values_list("viewer", flat=True))),
             checked_revision=plan.collection.revision,
         )
-        enqueue(JOB_KIND, run.job_subject, [[run.pk, photo] for photo in photos], BATCH_SIZE)
+        items = [[run.pk, photo] for photo in photos]
+        enqueue(JOB_KIND, run.job_subject, items, BATCH_SIZE, plan.collection.job_subject)
     return run
 
 

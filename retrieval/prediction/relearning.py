@@ -34,10 +34,11 @@ def queue_learning(collection: Collection) -> list[Job]:
         return []
     kept = set(kept_patches().filter(image__collection=collection).values_list("image", flat=True))
     steps = [("encode", pk) for pk in lesson.viewings if pk not in kept]
+    steps.append(("learn", collection.pk))
     subject = learning_subject(collection)
     with transaction.atomic():
         return unfinished_jobs(subject) or [
-            enqueue(JOB_KIND, subject, [*steps, ("learn", collection.pk)], STEPS_A_BATCH)
+            enqueue(JOB_KIND, subject, steps, STEPS_A_BATCH, collection.job_subject)
         ]
 
 

@@ -33,7 +33,9 @@ def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpRespons
         context["problem"] = problem
     else:
         if not unfinished_jobs(subject):
-            enqueue(JOB_KIND, subject, [(image.pk, place.source.value)], 1)
+            enqueue(
+                JOB_KIND, subject, [(image.pk, place.source.value)], 1, place.collection.job_subject
+            )
         context["progress"] = progress_under(subject)
     return place.render(request, "image", **context)
 

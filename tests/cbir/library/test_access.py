@@ -25,6 +25,7 @@ NEEDS = {
     "library:remove-member": ("post", Role.OWNER),
     "library:add": ("get", Role.EDITOR),
     "library:add-file": ("post", Role.EDITOR),
+    "library:jobs": ("get", Role.VIEWER),
     "library:settings": ("post", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
     "gaze:sessions": ("get", Role.VIEWER),
@@ -70,7 +71,7 @@ NEEDS = {
 }
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
 NOT_OF_A_COLLECTION |= {"demo:panel", "demo:start", "demo:credit"}  # See test_demo_page.py.
-NOT_OF_A_COLLECTION |= {"library:new"}
+NOT_OF_A_COLLECTION |= {"library:new", "library:all-jobs"}
 OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studies:leave"}
 
 

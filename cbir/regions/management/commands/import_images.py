@@ -15,7 +15,7 @@ from cbir.library.importing import ImportReport, import_files
 from cbir.library.models import Collection
 from cbir.library.names import ImageNames, find_collection, find_or_create_collection
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
-from cbir.regions.indexing import queue_indexing, stuck_images
+from cbir.regions.indexing import count_cancelled, queue_indexing, stuck_images
 from cbir.wording import count_of, some_of
 
 
@@ -77,7 +77,9 @@ class Command(LookalikeCommand):
         while wait and jobs:
             see_through(jobs, "Indexing", "image")
             # A worker may have begun a batch before the model was ready.
-            jobs = queue_indexing(collection)
+            jobs = queue_indexing(collection, resume=False)
+        if cancelled := count_cancelled(collection):
+            self.say(f"Indexing was cancelled with {count_of(cancelled, 'image')} to go.")
         self.report_images(collection, report, started)
         return collection
 

@@ -1,0 +1,61 @@
+"""Where each job stands, for the jobs pages."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, QuerySet, Sum
+
+from cbir.jobs.kinds import Kind, kind_named
+from cbir.jobs.models import STOPPED_SHORT, UNFINISHED, Batch, Job, State
+
+CAUSES_SHOWN = 3
+_WORDS = {
+    State.RUNNING: "Running",
+    State.PENDING: "Waiting",
+    State.FAILED: "Failed",
+    State.CANCELLED: "Cancelled",
+    State.DONE: "Done",
+}
+"""A job takes the first of these that any of its batches has."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    job: Job
+    kind: Kind
+    state: State
+    done: int
+    total: int
+    causes: list[tuple[str, int]]
+    """The commonest, each with its count of items."""
+
+    @property
+    def word(self) -> str:
+        return _WORDS[self.state]
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in UNFINISHED
+
+
+def most_pressing_first(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    """Unfinished jobs, then those that can be retried, then the rest from the newest."""
+    own = Batch.objects.filter(job=OuterRef("pk"))
+    return jobs.filter(Exists(own)).order_by(
+        Exists(own.filter(state__in=UNFINISHED)).desc(),
+        Exists(own.filter(STOPPED_SHORT)).desc(),
+        "-pk",
+    )
+
+
+def standing_of(job: Job) -> Standing:
+    sizes = dict(job.batches.values_list("state").annotate(Sum("size")))
+    causes = dict(job.batches.filter(STOPPED_SHORT).values_list("error").annotate(Sum("size")))
+    return Standing(
+        job=job,
+        kind=kind_named(job.kind),
+        state=next((state for state in _WORDS if state in sizes), State.DONE),
+        done=sizes.get(State.DONE, 0),
+        total=sum(sizes.values()),
+        causes=Counter(causes).most_common(CAUSES_SHOWN),
+    )
