@@ -9,7 +9,9 @@ class GazeConfig(AppConfig):
         from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
-        from gaze import sessions
+        from cbir.library.binning import listing_contents
+        from cbir.library.models import Collection
+        from gaze import contents, sessions
         from gaze.importing import drafts
         from gaze.models import Draft, GazeSession
 
@@ -18,5 +20,7 @@ class GazeConfig(AppConfig):
         KINDS[drafts.JOB_KIND] = Kind("Reading or saving gaze", "upload")
         KINDS[sessions.ERASING_JOB] = Kind("Erasing a viewer", "session")
         sweeping.connect(drafts.delete_old_drafts)
+        listing_contents.connect(contents.gaze_in)
+        post_delete.connect(sessions.leave_no_trace, Collection)
         for model in (GazeSession, Draft):
             post_delete.connect(sessions.delete_files_of, model)

@@ -45,6 +45,11 @@ def delete_files_of(instance: GazeSession | Draft, **_: Any) -> None:
     transaction.on_commit(partial(delete_folder, instance.folder))
 
 
+def leave_no_trace(**_: Any) -> None:
+    """A receiver of a collection's post_delete."""
+    transaction.on_commit(_drop_old_pages)
+
+
 @transaction.atomic
 def erase_viewer(collection: Collection, viewer: str) -> int:
     """Delete their gaze now, and queue the rewriting of each file that also holds others.

@@ -14,6 +14,12 @@ def visible_collections(request: HttpRequest) -> QuerySet[Collection]:
     return Collection.objects.filter(members__user__in=[request.user.pk])
 
 
+def binned_collections(request: HttpRequest) -> QuerySet[Collection]:
+    if request.user.is_superuser:
+        return Collection.binned.all()
+    return Collection.binned.filter(members__user__in=[request.user.pk], members__role=Role.OWNER)
+
+
 def collection_for(request: HttpRequest, collection_id: int, needs: Role) -> Collection:
     """An outsider gets the same 404 as for a collection that does not exist."""
     collection = get_object_or_404(Collection, pk=collection_id)

@@ -64,10 +64,13 @@ def add_image(collection: Collection, name: str, file: IO[bytes]) -> tuple[Image
     """The image, and whether it is new. A different file under a taken name becomes 'name (2)'."""
     if len(name) > NAME_LENGTH - 10:
         raise UnreadableImage(f"its path is longer than {NAME_LENGTH - 10} characters")
+    _require_in_use(collection)
     stored = _store_file(name, file)
     stem, suffix = name.removesuffix(PurePosixPath(name).suffix), PurePosixPath(name).suffix
     with transaction.atomic():
+        _require_in_use(collection)
         if not Original.objects.filter(pk=stored.pk).exists():
+            _keep(name, file, original_path(stored.pk))  # Emptying the bin may have removed it.
             stored.save()
         for copy in count(1):
             image, created = collection.images.get_or_create(
@@ -82,13 +85,16 @@ def add_image(collection: Collection, name: str, file: IO[bytes]) -> tuple[Image
     return image, created
 
 
-def _store_file(name: str, file: IO[bytes]) -> Original:
-    width, height = read_size(file)
-    taken_on = read_date(file)
-    file.seek(0)
-    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    byte_count = file.tell()
-    path = f"originals/{digest[:2]}/{digest}"
+def _require_in_use(collection: Collection) -> None:
+    if not Collection.objects.filter(pk=collection.pk).exists():
+        raise UserError(f"{collection} has been moved to the bin.")
+
+
+def original_path(digest: str) -> str:
+    return f"originals/{digest[:2]}/{digest}"
+
+
+def _keep(name: str, file: IO[bytes], path: str) -> None:
     try:
         if not default_storage.exists(path):
             default_storage.save(path, File(file))
@@ -97,6 +103,16 @@ def _store_file(name: str, file: IO[bytes]) -> Original:
             f"Could not store {name}: {error.strerror}. "
             "The images before it are kept; run the import again to go on."
         ) from error
+
+
+def _store_file(name: str, file: IO[bytes]) -> Original:
+    width, height = read_size(file)
+    taken_on = read_date(file)
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    byte_count = file.tell()
+    path = original_path(digest)
+    _keep(name, file, path)
     return Original(
         digest=digest,
         file=path,

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 from django.db import models
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 NAME_LENGTH = 1000
 LABEL_LENGTH = 200
@@ -15,12 +15,35 @@ class Role(models.IntegerChoices):
     OWNER = 3
 
 
+class InUse(models.Manager["Collection"]):
+    def get_queryset(self) -> QuerySet["Collection"]:
+        return super().get_queryset().filter(binned_at=None)
+
+
+class Binned(models.Manager["Collection"]):
+    def get_queryset(self) -> QuerySet["Collection"]:
+        return super().get_queryset().exclude(binned_at=None)
+
+
 class Collection(models.Model):
-    name = models.CharField(max_length=LABEL_LENGTH, unique=True)
+    name = models.CharField(max_length=LABEL_LENGTH)
     revision = models.PositiveBigIntegerField(
         default=0, help_text="Counts changes, so that a searching process can catch up."
     )
     created_at = models.DateTimeField(auto_now_add=True)
+    binned_at = models.DateTimeField(null=True)
+    being_emptied = models.BooleanField(default=False, help_text="It can no longer be restored.")
+
+    # The default leaves out the bin, so that no page, command or sweep has to remember to.
+    objects = InUse()
+    binned = Binned()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["name"], condition=Q(binned_at=None), name="one_collection_a_name"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from cbir.library import adding, job_pages, members, naming, views
+from cbir.library import adding, bin_pages, job_pages, members, naming, views
 from cbir.library.renditions import Rendition
 
 app_name = "library"
@@ -16,6 +16,10 @@ urlpatterns = [
     path("collections/<int:collection_id>/jobs/", job_pages.of_collection, name="jobs"),
     path("jobs/", job_pages.of_server, name="all-jobs"),
     path("collections/<int:collection_id>/settings/", naming.settings, name="settings"),
+    path("collections/<int:collection_id>/delete/", bin_pages.delete, name="delete"),
+    path("bin/", bin_pages.listing, name="bin"),
+    path("bin/<int:binned_id>/restore/", bin_pages.restore, name="restore"),
+    path("bin/<int:binned_id>/empty/", bin_pages.empty, name="empty"),
     path("collections/<int:collection_id>/members/", members.members, name="members"),
     path(
         "collections/<int:collection_id>/members/<int:member_id>/remove/",

@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.cache import get_conditional_response
 from django.views.decorators.cache import never_cache
 
-from cbir.library.access import collection_for, visible_collections
+from cbir.library.access import binned_collections, collection_for, visible_collections
 from cbir.library.decoding import UnreadableImage, media_type
 from cbir.library.finding import images_matching
 from cbir.library.models import Image, Role
@@ -18,7 +18,11 @@ PAGE_SIZE = 60
 def collections(request: HttpRequest) -> HttpResponse:
     covers = Prefetch("images", Image.objects.order_by("name")[:3], to_attr="covers")
     listed = visible_collections(request).annotate(size=Count("images")).prefetch_related(covers)
-    return render(request, "library/collections.html", {"collections": listed.order_by("name")})
+    context = {
+        "collections": listed.order_by("name"),
+        "in_bin": binned_collections(request).count(),
+    }
+    return render(request, "library/collections.html", context)
 
 
 def browse(request: HttpRequest, collection_id: int) -> HttpResponse:

@@ -26,6 +26,8 @@ def start(location: str, photo_count: int) -> Demo:
     """Queue what is missing. The same request joins one under way, and another replaces it."""
     location = absolute(location)
     source = open_source(location)
+    # A binned copy becomes an ordinary collection, and this one starts afresh.
+    Demo._base_manager.filter(collection__binned_at__isnull=False).delete()
     demo, _ = Demo.objects.select_for_update().get_or_create(pk=1)
     if demo.stage == Demo.Stage.STORED:
         photo_count = max(photo_count, demo.photo_count)

@@ -7,6 +7,11 @@ from retrieval.demo.osie import PHOTOS, PublishedFile
 JOB_SUBJECT = "demo"
 
 
+class OutOfTheBin(models.Manager["Demo"]):
+    def get_queryset(self) -> "models.QuerySet[Demo]":
+        return super().get_queryset().exclude(collection__in=Collection.binned.all())
+
+
 class Demo(models.Model):
     """The one row, made by the first request for OSIE."""
 
@@ -28,6 +33,8 @@ class Demo(models.Model):
     attempt = models.PositiveIntegerField(default=0, help_text="Counts starts.")
     stage = models.CharField(max_length=10, choices=Stage, default=Stage.PHOTOS)
     failure = models.TextField(blank=True)
+
+    objects = OutOfTheBin()
 
     def this_attempt(self) -> "models.QuerySet[Demo]":
         """The row, unless it has been started again since it was read."""

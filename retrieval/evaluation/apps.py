@@ -9,10 +9,12 @@ class EvaluationConfig(AppConfig):
         from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
+        from cbir.library.binning import listing_contents
         from gaze.models import ViewerRecord
-        from retrieval.evaluation import erasure, runs
+        from retrieval.evaluation import contents, erasure, runs
 
         HANDLERS[runs.JOB_KIND] = runs.work_on
         KINDS[runs.JOB_KIND] = Kind("Evaluation", "photo", cancellable=True)
         post_delete.connect(erasure.on_record_deleted, ViewerRecord)
         sweeping.connect(erasure.withdraw_runs)
+        listing_contents.connect(contents.runs_in)

@@ -11,7 +11,8 @@ DROP = """([name, bytes]) => {
 }"""
 
 
-def test_a_collection_is_made_and_filled_in_the_browser(lab, page, write):
+def test_a_collection_is_made_filled_and_deleted_in_the_browser(lab, page, write):
+    lab.env["LOOKALIKE_WORKERS"] = "1"
     create_admin(page, lab.serve().link)
     page.get_by_role("link", name="New collection").click()
     page.get_by_label("Name").fill("trip")
@@ -33,3 +34,16 @@ def test_a_collection_is_made_and_filled_in_the_browser(lab, page, write):
     assert_accessible(page)
     page.get_by_role("link", name="See the photos").click()
     expect(page.locator(".photos span").nth(1)).to_have_text("blue-yellow.png")
+
+    page.get_by_role("link", name="Jobs").click()
+    expect(page.get_by_text("1 worker is alive")).to_be_visible()
+    expect(page.get_by_text("Indexing").first).to_be_visible()
+    assert_accessible(page)
+
+    page.get_by_role("link", name="Settings").click()
+    page.get_by_role("link", name="Delete this collection").click()
+    expect(page.get_by_text("5 photos")).to_be_visible()
+    page.get_by_role("button", name="Move to the bin").click()
+    page.get_by_role("link", name="Delete for good").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_text("The bin is empty")).to_be_visible()

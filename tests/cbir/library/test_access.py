@@ -27,6 +27,7 @@ NEEDS = {
     "library:add-file": ("post", Role.EDITOR),
     "library:jobs": ("get", Role.VIEWER),
     "library:settings": ("post", Role.OWNER),
+    "library:delete": ("get", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
     "gaze:sessions": ("get", Role.VIEWER),
     "gaze:session": ("get", Role.VIEWER),
@@ -72,6 +73,7 @@ NEEDS = {
 NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
 NOT_OF_A_COLLECTION |= {"demo:panel", "demo:start", "demo:credit"}  # See test_demo_page.py.
 NOT_OF_A_COLLECTION |= {"library:new", "library:all-jobs"}
+NOT_OF_A_COLLECTION |= {"library:bin", "library:restore", "library:empty"}  # See test_bin.py.
 OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studies:leave"}
 
 

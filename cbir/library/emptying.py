@@ -1,0 +1,49 @@
+"""The job that deletes a binned collection for good, with the files that nothing else uses."""
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from cbir.jobs import control
+from cbir.jobs.models import Job
+from cbir.jobs.tasks import enqueue
+from cbir.library.importing import original_path
+from cbir.library.models import Collection, Image, Original
+from cbir.library.renditions import Rendition
+
+JOB_KIND = "emptying"
+BATCH_SIZE = 50
+
+
+def emptying_subject(collection: Collection) -> str:
+    return f"bin:{collection.pk}"
+
+
+@transaction.atomic
+def start_emptying(collection: Collection) -> None:
+    """Asked for again, it retries what failed."""
+    subject = emptying_subject(collection)
+    if Collection.binned.filter(pk=collection.pk, being_emptied=False).update(being_emptied=True):
+        digests = sorted(set(collection.images.values_list("original", flat=True)))
+        items = [(collection.pk, digest) for digest in digests or [""]]
+        enqueue(JOB_KIND, subject, items, BATCH_SIZE)
+    else:
+        control.retry(Job.objects.filter(subject=subject))
+
+
+def delete_photos(items: list[tuple[int, str]]) -> None:
+    """Each item is the collection's id and a file's digest, or "" if it has no photos."""
+    doomed = Collection.binned.filter(pk=items[0][0], being_emptied=True)
+    digests = {digest for _, digest in items if digest}
+    with transaction.atomic():
+        Image.objects.filter(collection__in=doomed, original__in=digests).delete()
+        Original.objects.filter(pk__in=digests, images=None).delete()
+    with transaction.atomic():
+        # Files go after their rows are gone for certain, and under SQLite's write lock, so that
+        # an import of the same photo comes wholly before or after.
+        kept = Original.objects.filter(pk__in=digests).values_list("pk", flat=True)
+        for digest in digests.difference(kept):
+            for path in (original_path(digest), *(size.path(digest) for size in Rendition)):
+                default_storage.delete(path)
+        for collection in doomed.filter(images=None):
+            Job.objects.filter(scope=collection.job_subject).delete()
+            collection.delete()
