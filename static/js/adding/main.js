@@ -68,11 +68,14 @@ form.addEventListener("change", ({ target }) => {
 sending.querySelector("button").addEventListener("click", () => stopper?.abort());
 window.addEventListener("beforeunload", (event) => stopper && event.preventDefault());
 
-document.addEventListener("dragover", (event) => {
-  if (!event.dataTransfer.types.includes("Files")) return;
-  event.preventDefault();
-  dropHint.hidden = false;
-});
+// Without "dragenter", a drop just as the pointer crosses into an element would be refused.
+for (const type of ["dragenter", "dragover"]) {
+  document.addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    dropHint.hidden = false;
+  });
+}
 document.addEventListener("dragleave", (event) => {
   if (!event.relatedTarget) dropHint.hidden = true;
 });
