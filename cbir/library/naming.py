@@ -49,11 +49,11 @@ def create(request: HttpRequest) -> HttpResponse:
     return render(request, "library/new.html", {"form": form})
 
 
-def settings(request: HttpRequest, collection_id: int) -> HttpResponse:
+def manage(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.OWNER)
     sent = request.POST if request.method == "POST" else None
     form = NameForm(sent, initial={"name": collection.name})
     if form.give_name(collection):
         messages.success(request, f"The collection is now named {collection}.")
-        return redirect("library:settings", collection.pk)
-    return render(request, "library/settings.html", {"collection": collection, "form": form})
+        return redirect("library:manage", collection.pk)
+    return render(request, "library/manage.html", {"collection": collection, "form": form})

@@ -103,8 +103,10 @@ def index_original(original: Original) -> None:
     descriptions = [describe(pixels, descriptor) for descriptor in missing]
     for description in descriptions:
         description.original = original
-    store_thumbnail(original, pixels)
     with transaction.atomic():
+        if not Original.objects.filter(pk=original.pk).exists():
+            return  # The bin was emptied meanwhile, and no thumbnail may be left behind.
+        store_thumbnail(original, pixels)
         Description.objects.bulk_create(descriptions, ignore_conflicts=True)
         mark_changed(Collection.objects.filter(images__original=original))
 

@@ -40,7 +40,7 @@ def test_a_collection_is_made_filled_and_deleted_in_the_browser(lab, page, write
     expect(page.get_by_text("Indexing").first).to_be_visible()
     assert_accessible(page)
 
-    page.get_by_role("link", name="Settings").click()
+    page.get_by_role("link", name="Manage").click()
     page.get_by_role("link", name="Delete this collection").click()
     expect(page.get_by_text("5 photos")).to_be_visible()
     page.get_by_role("button", name="Move to the bin").click()

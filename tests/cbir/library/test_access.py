@@ -26,7 +26,7 @@ NEEDS = {
     "library:add": ("get", Role.EDITOR),
     "library:add-file": ("post", Role.EDITOR),
     "library:jobs": ("get", Role.VIEWER),
-    "library:settings": ("post", Role.OWNER),
+    "library:manage": ("post", Role.OWNER),
     "library:delete": ("get", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
     "gaze:sessions": ("get", Role.VIEWER),

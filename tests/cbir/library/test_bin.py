@@ -16,6 +16,9 @@ from gaze.models import Fixation
 from gaze.targets.refitting import Refitter
 from retrieval.demo import jobs as demo_jobs
 from retrieval.demo.models import Demo
+from retrieval.evaluation.plan import plan_for
+from retrieval.evaluation.run_settings import RunSettings
+from retrieval.evaluation.runs import start_run
 from tests.cbir.library.test_access import NEEDS, routes, signed_in
 from tests.photos import noise_jpeg, write_pairs
 
@@ -90,12 +93,17 @@ def test_its_name_is_free_meanwhile(pairs, owner):
 
 
 def test_emptying_removes_what_nothing_else_uses(
-    pairs, owner, run, tmp_path, settings, monkeypatch
+    pairs, owner, run, write, tmp_path, settings, monkeypatch
 ):
     monkeypatch.setattr(emptying, "BATCH_SIZE", 3)
     run("import_images", "other", write_pairs(tmp_path / "other", ["red-blue"]))
     other = Collection.objects.get(name="other")
     binning.move_to_bin(other)
+    pairs.studies.create(name="study", tasks=["Look"]).images.set(pairs.images.all())
+    keywords = write("k.csv", "image,keywords\nred-blue,red\ngreen-red,red")
+    run("import_images", "pairs", "--keywords", keywords)
+    start_run(plan_for(pairs, RunSettings()))
+    assert "1 evaluation run" in binning.contents_of(pairs)
     post(owner, "delete", pairs)
     assert "Deleting…" in post(owner, "empty", pairs).text
     assert "already being deleted" in post(owner, "restore", pairs).text

@@ -10,6 +10,9 @@ from cbir.library.models import Collection, Role
 from cbir.regions import indexing
 from cbir.regions.catching_up import CatchUp
 from gaze.sessions import ERASING_JOB
+from retrieval.evaluation.plan import plan_for
+from retrieval.evaluation.run_settings import RunSettings
+from retrieval.evaluation.runs import start_run
 from tests.cbir.library.test_access import signed_in
 from tests.photos import write_pairs
 
@@ -92,3 +95,17 @@ def test_a_worker_counts_as_alive_only_while_it_beats(admin_client):
     assert "1 worker is alive" in admin_client.get("/jobs/").text
     Heartbeat.objects.update(at=timezone.now() - timedelta(minutes=1))
     assert "No worker is alive" in admin_client.get("/jobs/").text
+
+
+def test_a_cancelled_evaluation_shows_no_figures_until_it_is_retried(pairs, run, write):
+    keywords = write("k.csv", "image,keywords\nred-blue,red\ngreen-red,red")
+    run("import_images", "pairs", "--keywords", keywords)
+    start_run(plan_for(pairs, RunSettings()))
+    editor, url = signed_in("editor", pairs, Role.EDITOR), reverse("library:jobs", args=[pairs.pk])
+    job = editor.get(url).context["rows"][0][0].job
+    editor.post(url, {"cancel": job.pk})
+    assert "cancelled" in pairs.runs.get().problem
+    editor.post(url, {"retry": job.pk})
+    tasks.work()
+    assert not pairs.runs.get().problem
+    assert pairs.runs.get().outcomes.exists()

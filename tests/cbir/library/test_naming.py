@@ -23,7 +23,7 @@ def test_a_bad_name_is_refused_and_changes_nothing(name):
     Collection.objects.create(name="taken")
     own = Collection.objects.create(name="own")
     owner = signed_in("owner", own, Role.OWNER)
-    for url in (NEW, reverse("library:settings", args=[own.pk])):
+    for url in (NEW, reverse("library:manage", args=[own.pk])):
         page = owner.post(url, {"name": name})
         assert page.context["form"].errors["name"]
         assert ("That name is taken" in page.text) == (name == "taken")
@@ -34,6 +34,6 @@ def test_a_bad_name_is_refused_and_changes_nothing(name):
 def test_renaming_keeps_the_address_and_the_count_of_changes():
     collection = Collection.objects.create(name="old", revision=7)
     owner = signed_in("owner", collection, Role.OWNER)
-    page = owner.post(reverse("library:settings", args=[collection.pk]), {"name": "new"}, follow=1)
+    page = owner.post(reverse("library:manage", args=[collection.pk]), {"name": "new"}, follow=1)
     assert "<h1>new</h1>" in page.text
     assert Collection.objects.values_list("name", "revision").get() == ("new", 7)
