@@ -45,6 +45,11 @@ def delete_files_of(instance: GazeSession | Draft, **_: Any) -> None:
     transaction.on_commit(partial(delete_folder, instance.folder))
 
 
+def leave_no_trace(**_: Any) -> None:
+    """A receiver of a collection's post_delete."""
+    transaction.on_commit(_drop_old_pages)
+
+
 @transaction.atomic
 def erase_viewer(collection: Collection, viewer: str) -> int:
     """Delete their gaze now, and queue the rewriting of each file that also holds others.
@@ -67,7 +72,7 @@ def erase_viewer(collection: Collection, viewer: str) -> int:
         session.choices = choices.model_dump(mode="json")
         session.being_erased.append(record.name_in_file)
         session.save()
-        enqueue(ERASING_JOB, erasing_subject(session), [session.pk], 1)
+        enqueue(ERASING_JOB, erasing_subject(session), [session.pk], 1, collection.job_subject)
     if sessions:
         collection.gaze_drafts.all().delete()  # An unconfirmed upload may hold them too.
         collection.mark_changed()

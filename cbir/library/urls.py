@@ -1,6 +1,6 @@
 from django.urls import path
 
-from cbir.library import members, views
+from cbir.library import adding, bin_pages, job_pages, members, naming, views
 from cbir.library.renditions import Rendition
 
 app_name = "library"
@@ -9,7 +9,17 @@ _IMAGE = "collections/<int:collection_id>/images/<int:image_id>"
 
 urlpatterns = [
     path("", views.collections, name="collections"),
+    path("collections/new/", naming.create, name="new"),
     path("collections/<int:collection_id>/", views.browse, name="browse"),
+    path("collections/<int:collection_id>/add/", adding.page, name="add"),
+    path("collections/<int:collection_id>/add/file/", adding.receive, name="add-file"),
+    path("collections/<int:collection_id>/jobs/", job_pages.of_collection, name="jobs"),
+    path("jobs/", job_pages.of_server, name="all-jobs"),
+    path("collections/<int:collection_id>/manage/", naming.manage, name="manage"),
+    path("collections/<int:collection_id>/delete/", bin_pages.delete, name="delete"),
+    path("bin/", bin_pages.listing, name="bin"),
+    path("bin/<int:binned_id>/restore/", bin_pages.restore, name="restore"),
+    path("bin/<int:binned_id>/empty/", bin_pages.empty, name="empty"),
     path("collections/<int:collection_id>/members/", members.members, name="members"),
     path(
         "collections/<int:collection_id>/members/<int:member_id>/remove/",
