@@ -16,6 +16,7 @@ from cbir.errors import UserError
 class LookalikeCommand(BaseCommand):
     """Sets up the data folder first, and turns bad input into a message and exit status 1."""
 
+    migrates_first = True
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         "--version",
@@ -27,7 +28,8 @@ class LookalikeCommand(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        migrate_if_needed()
+        if self.migrates_first:
+            migrate_if_needed()
         try:
             return super().execute(*args, **options)
         except UserError as error:

@@ -38,6 +38,7 @@ INSTALLED_APPS = [
     "cbir.jobs",
     "cbir.library",
     "cbir.regions",
+    "cbir.upkeep",
     "gaze",
     "gaze.targets",
     "gaze.studies",
