@@ -17,6 +17,7 @@ class GazeSession(models.Model):
     name = models.TextField()
     folder = models.CharField(max_length=100, help_text="Holds the file and its companions.")
     digest = models.CharField(max_length=64, help_text="SHA-256 of the file as it was imported.")
+    checksums = models.JSONField(default=dict, help_text="SHA-256 of each file in its folder.")
     format = models.CharField(max_length=50)
     choices = models.JSONField(help_text="How it was read and placed, detection settings included.")
     notes = models.JSONField()

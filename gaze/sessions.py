@@ -10,6 +10,7 @@ from django.dispatch import Signal
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
 from cbir.library.storage import delete_folder, local_path
+from gaze.checksums import checksums_in
 from gaze.formats.export_file import ExportFile
 from gaze.formats.reading import recognise
 from gaze.importing.choices import Choices
@@ -96,10 +97,11 @@ def _rewrite(session: GazeSession, name: str) -> None:
     try:
         local_path(new_folder).mkdir(mode=0o700)
         recording.copy_without(name, local_path(new_folder))
+        checksums = checksums_in(new_folder)
         with transaction.atomic():
             for current in GazeSession.objects.filter(pk=session.pk, folder=old_folder):
                 current.being_erased.remove(name)
-                current.folder = new_folder
+                current.folder, current.checksums = new_folder, checksums
                 current.save()
     finally:
         for folder in (old_folder, new_folder):

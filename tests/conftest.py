@@ -117,3 +117,18 @@ def pairs(run, tmp_path):
     assert not run("import_images", "pairs", folder).error
     shutil.rmtree(folder)
     return Collection.objects.get(name="pairs")
+
+
+@pytest.fixture
+def use_database(transactional_db):
+    """Turns Django to another SQLite file until the test ends."""
+    from django.db import connection
+
+    usual = connection.settings_dict["NAME"]
+
+    def use(path):
+        connection.close()
+        connection.settings_dict["NAME"] = str(path)
+
+    yield use
+    use(usual)

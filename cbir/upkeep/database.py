@@ -59,7 +59,6 @@ def damage_in(path: Path) -> str:
     try:
         with opened(path) as database:
             (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
-            database.execute("SELECT 1 FROM django_migrations")
     except sqlite3.DatabaseError as error:
         return str(error)
     return "" if verdict == "ok" else " ".join(verdict.split())

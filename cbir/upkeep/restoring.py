@@ -28,7 +28,7 @@ def check(path: Path) -> Manifest:
         with data_folder.scratch_folder() as scratch:
             _unpack(path, manifest, scratch, with_files=False)
             database.is_older(scratch / DATABASE)
-    except OSError as error:
+    except (OSError, sqlite3.DatabaseError) as error:
         raise UserError(f"The backup could not be checked: {error}.") from error
     return manifest
 

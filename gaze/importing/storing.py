@@ -17,6 +17,7 @@ from cbir.library.models import Collection
 from cbir.library.names import clean_name
 from cbir.library.storage import delete_folder
 from cbir.wording import count_of
+from gaze.checksums import checksums_in
 from gaze.importing.choices import Choices
 from gaze.importing.planning import SAME_LOOK, FilePlan, Plan, PlannedViewing
 from gaze.models import Fixation, GazeSession, ViewerRecord, Viewing
@@ -50,10 +51,12 @@ def store(
     files = [file for file in plan.files if file.viewings]
     replace = replace or session is not None
     folders = [session.folder if session else f"gaze/{uuid.uuid4().hex}" for _ in files]
+    checksums = {}
     try:
         # Copying gigabytes inside the transaction would keep the database locked.
         for file, folder in [] if session else zip(files, folders, strict=True):
             _keep_original(file, folder)
+            checksums[folder] = checksums_in(folder)
         with transaction.atomic():
             collection.mark_changed()
             stored = []
@@ -61,6 +64,7 @@ def store(
                 same = Q(pk=session.pk) if session else Q(digest=file.file.digest)
                 earlier = collection.gaze_sessions.filter(same).first()
                 target = earlier or GazeSession(collection=collection, digest=file.file.digest)
+                target.checksums = checksums.get(folder, target.checksums)
                 stored.append(_store_file(target, file, plan.choices, folder, replace))
             return stored
     except OSError as error:

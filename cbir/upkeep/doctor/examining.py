@@ -1,0 +1,36 @@
+"""The order of the examination: each step may rely on the mends of those before it."""
+
+from collections.abc import Iterator
+
+from django.db import IntegrityError, connection
+
+from cbir.errors import UserError
+from cbir.library.models import Collection
+from cbir.upkeep import database
+from cbir.upkeep.doctor import descriptions, learned, originals, pictures
+from cbir.upkeep.doctor.findings import Finding
+
+RESTORE = "Restore a backup with `lookalike restore FILE --replace`."
+
+
+def require_sound_database() -> None:
+    """Writing to a damaged one would make it worse."""
+    if connection.vendor == "sqlite" and (damage := database.damage_in(database.live_path())):
+        raise UserError(f"The database is damaged: {damage}. {RESTORE}")
+
+
+def examine() -> Iterator[list[Finding]]:
+    """A step at a time, changing nothing."""
+    try:
+        connection.check_constraints()
+    except IntegrityError as error:
+        yield [Finding(str(error), advice=RESTORE)]
+    lost = originals.faults_of_photos()
+    yield [*lost.values(), *originals.faults_of_gaze_files()]
+    yield list(learned.faults_of_encoder())
+    yield list(descriptions.faults_of_descriptions(lost))
+    yield [*descriptions.faults_of_box_histograms(), *descriptions.faults_of_patches()]
+    yield list(pictures.faults_of_renditions(lost))
+    for collection in Collection.objects.order_by("name"):
+        yield list(learned.faults_of_models(collection))
+        yield list(learned.still_to_learn(collection))

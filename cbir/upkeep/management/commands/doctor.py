@@ -1,0 +1,56 @@
+from argparse import ArgumentParser
+from collections import Counter
+from typing import Any
+
+from tqdm import tqdm
+
+from cbir.command import LookalikeCommand, migrate_if_needed
+from cbir.errors import UserError
+from cbir.library.decoding import UnreadableImage
+from cbir.regions.encoder_store import prepare_encoder
+from cbir.upkeep.doctor.examining import examine, require_sound_database
+from cbir.upkeep.doctor.findings import Finding
+from cbir.wording import count_of
+
+
+class Command(LookalikeCommand):
+    help = "Mend missing or damaged derived data, and name missing or changed originals."
+    migrates_first = False  # The database is checked before anything writes to it.
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--check", action="store_true", help="report, and mend nothing")
+
+    def handle(self, *, check: bool, **_: Any) -> None:
+        require_sound_database()
+        migrate_if_needed()
+        if not check:
+            prepare_encoder(download=False)
+        outcomes: Counter[str] = Counter()
+        for findings in examine():
+            if check:
+                outcomes.update(self.report(each) for each in findings if each.is_fault)
+            else:
+                outcomes.update(map(self.treat, tqdm(findings, "Mending", unit="item", delay=2)))
+        if outcomes["made"]:
+            self.say("Made the thumbnails, fits or predictors that were still due.")
+        mended = f"Mended {count_of(outcomes['mended'], 'fault')}. " if outcomes["mended"] else ""
+        if outcomes["left"]:
+            raise UserError(f"{mended}{count_of(outcomes['left'], 'fault')} left.")
+        self.stdout.write(f"{mended}All is well.")
+
+    def treat(self, finding: Finding) -> str:
+        if finding.mend is None:
+            return self.report(finding)
+        try:
+            finding.mend()
+        except (OSError, UnreadableImage, UserError) as error:
+            self.stdout.write(f"{finding.what} Could not mend it: {error}.")
+            return "left"
+        if not finding.is_fault:
+            return "made"
+        self.stdout.write(f"{finding.what} Mended.")
+        return "mended"
+
+    def report(self, finding: Finding) -> str:
+        self.stdout.write(f"{finding.what} {finding.advice or 'Run without --check to mend it.'}")
+        return "left"
