@@ -1,0 +1,140 @@
+"""Stores one of everything that users store, by the commands and pages that they use."""
+
+import io
+import json
+
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
+from django.test import Client
+from django.urls import reverse
+
+from cbir.library.models import Collection, Role
+from cbir.regions.encoder_store import encoder_is_ready
+from gaze.models import Viewing
+from tests.gaze.planted import searching_csv, target_boxes_csv
+from tests.gaze.studies.people import Person, create_study
+from tests.photos import PAIRS, encoded, halves, write_pairs
+
+PASSWORD = "only-for-this-fixture"
+SEARCHES = [
+    ["--method", "default", "--viewer", "V1"],
+    ["--method", "default", "--task", "right"],
+    ["--method", "whole-image"],
+    ["--method", "ren2015", "--viewer", "V1"],
+    ["--method", "global-histogram"],
+]
+
+
+def run(*arguments):
+    out = io.StringIO()
+    call_command(*map(str, arguments), stdout=out)
+    return out.getvalue()
+
+
+def fill(folder):
+    def write(name, text):
+        (folder / name).write_text(text)
+        return folder / name
+
+    _import_photos(folder, write)
+    collection = Collection.objects.get()
+    _import_gaze(write)
+    admin = _add_people(collection)
+    study = create_study(admin, collection, name="Simulated clicks", images_each=2)
+    Person(study).join().finish()
+    simulated = "pairs", "--source", "simulated"
+    run("fit_targets", *simulated, "--regions", 3, "--sweeps", 100, "--chains", 2, "--pin")
+    run("train_relevance", *simulated, "--relevant", write("relevant.csv", "image\nred-blue.png"))
+    run("evaluate", *simulated)
+    _search_on_the_page(admin, collection)
+    run("doctor")
+    searches = [["pairs", "red-blue.png", "--json", *options] for options in SEARCHES]
+    return {
+        "password": PASSWORD,
+        "searches": [[each, _ranking(run("search", *each))] for each in searches],
+        "targets": _means(run("fit_targets", *simulated, "--json")),
+        "pages": _pages(admin, collection),
+    }
+
+
+def _import_photos(folder, write):
+    photos = write_pairs(folder / "photos", [*PAIRS, "red-white", "blue-green"])
+    (photos / "empty.jpg").touch()
+    names = [path.stem for path in sorted(photos.glob("*.png"))]
+    rows = (f"{name}.png,{name.split('-')[0]},{name.replace('-', ';')}" for name in names)
+    keywords = write("keywords.csv", "\n".join(["image,category,keywords", *rows]))
+    objects = write("objects.csv", target_boxes_csv())
+    run("import_images", "pairs", photos, "--keywords", keywords, "--objects", objects)
+    assert encoder_is_ready(), "the learned vectors need the image model"
+
+
+def _import_gaze(write):
+    header, *rows = searching_csv().splitlines()
+    rows = [f"{header},source", *(f"{row},simulated" for row in rows)]
+    run("import_gaze", "pairs", write("simulated.csv", "\n".join(rows)))
+    rig = write("simulated-rig.csv", "Who,Pic,GX,GY,Ms\nSimulated,blue-green.png,50,50,300")
+    roles = "viewer=Who", "stimulus=Pic", "x=GX", "y=GY", "duration=Ms"
+    columns = [f"--column={role}" for role in roles]
+    units = "--frame=image", "--time-unit=ms"
+    run("import_gaze", "pairs", rig, *columns, *units, "--save-mapping=Simulated rig")
+    # A mapped table has no column for the source, and is taken for a tracker's.
+    Viewing.objects.filter(source="gaze").update(source="simulated")
+
+
+def _add_people(collection):
+    admin = Client()
+    admin.force_login(User.objects.create_superuser("admin", password=PASSWORD))
+    for role in Role:
+        user = User.objects.create_user(role.name.lower(), password=PASSWORD)
+        collection.members.create(user=user, role=role)
+    return admin
+
+
+def _search_on_the_page(client, collection):
+    search = f"/collections/{collection.pk}/search"
+    first, second = collection.images.values_list("pk", flat=True)[:2]
+    file = SimpleUploadedFile("query.png", encoded(halves("green-yellow")))
+    photo = client.post(f"{search}/upload/", {"photo": file}).url.split("/")[-2]
+    for subject in first, photo:
+        past = {"subject": subject, "address": "box=5,5,50,50", "caption": "A box on the left"}
+        assert client.post(f"{search}/history/", past).status_code == 204
+    thumbs = {"source": "pointer", "glances": [[first, 0, 300], [second, 400, 900]], "up": [first]}
+    assert client.post(f"{search}/glances/", thumbs, "application/json").status_code == 200
+
+
+def _ranking(answer):
+    return {result["image"]: result["distance"] for result in json.loads(answer)["results"]}
+
+
+def _means(fits):
+    return {name: [t["mean"] for t in fit["targets"]] for name, fit in json.loads(fits).items()}
+
+
+def _pages(client, collection):
+    """Each address, with words from the stored data that its page must show."""
+    image, study = collection.images.get(name="red-blue.png"), collection.studies.get()
+    session, evaluation = collection.gaze_sessions.get(name="simulated.csv"), collection.runs.get()
+    shown = [
+        ("library:browse", [], "red-blue.png"),
+        ("library:members", [], "editor"),
+        ("retrieval:image", [image.pk], "green-red.png"),
+        ("retrieval:history", [], "query.png"),
+        ("gaze:sessions", [], "simulated-rig.csv"),
+        ("gaze:session", [session.pk], "V11"),
+        ("looking:image", [image.pk], "V11"),
+        ("studies:study", [study.pk], study.participants.get().viewer),
+        ("studies:points", [study.pk], "80.5"),
+        ("targets:images", [], "red-blue.png"),
+        ("targets:image", [image.pk], "red-blue.png"),
+        ("targets:relevance", [], "Most fixated"),
+        ("evaluation:runs", [], str(evaluation)),
+        ("evaluation:run", [evaluation.pk], "ren2015"),
+    ]
+    pages = {"/": "pairs"}
+    for name, ids, words in shown:
+        query = "?source=simulated" if name.startswith(("targets", "looking")) else ""
+        pages[reverse(name, args=[collection.pk, *ids]) + query] = words
+    for address, words in pages.items():
+        assert words.encode() in client.get(address).getvalue(), address
+    return pages

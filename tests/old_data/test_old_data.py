@@ -1,0 +1,73 @@
+"""Data folders that earlier versions made must open in this one. Never make one again."""
+
+import json
+from pathlib import Path
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+from django.conf import global_settings
+from django.db import connection
+
+from cbir.command import migrate_if_needed
+from cbir.library.models import Collection, Keyword, ObjectBox, Role
+from gaze.models import Fixation
+from gaze.studies.models import Trial
+from gaze.targets.models import TargetFit
+from gaze.targets.relevance import models_of
+
+BACKUPS = sorted(Path(__file__).parent.glob("*.zip"))
+
+
+def row_counts():
+    with connection.cursor() as cursor:
+        tables = connection.introspection.table_names()
+        return {t: cursor.execute(f'SELECT count(*) FROM "{t}"').fetchone()[0] for t in tables}
+
+
+def test_there_are_some():
+    assert BACKUPS
+
+
+@pytest.mark.parametrize("backup", BACKUPS, ids=lambda path: path.stem)
+def test_it_is_whole_searches_alike_and_shows_its_pages(
+    backup, model, use_database, settings, run, client, tmp_path
+):
+    expected = json.loads(backup.with_suffix(".json").read_text())
+    assert "is whole" in run("restore", backup, "--check").out
+    with ZipFile(backup) as archive:
+        archive.extractall(tmp_path / "old")
+    settings.MEDIA_ROOT = tmp_path / "old" / "files"
+    settings.PASSWORD_HASHERS = global_settings.PASSWORD_HASHERS
+    use_database(tmp_path / "old" / "lookalike.sqlite3")
+    before = row_counts()
+    migrate_if_needed()
+
+    after = row_counts()
+    assert not [table for table in before.keys() & after.keys() if after[table] < before[table]]
+    assert run("doctor", "--check").out == "All is well.\n"
+    collection = Collection.objects.get(name="pairs")
+    roles = {member.user.username: member.role for member in collection.members.all()}
+    assert roles == {"viewer": Role.VIEWER, "editor": Role.EDITOR, "owner": Role.OWNER}
+    assert [each.objects.count() for each in (Keyword, ObjectBox, Fixation)] == [12, 8, 167]
+    assert Trial.objects.filter(trace__isnull=False).count() == 2
+    assert models_of(collection)
+    assert collection.runs.get().has_results
+
+    for arguments, ranking in expected["searches"]:
+        results = json.loads(run("search", *arguments).out)["results"]
+        assert {r["image"]: r["distance"] for r in results} == pytest.approx(ranking, abs=1e-3)
+
+    signing_in = {"username": "admin", "password": expected["password"]}
+    assert client.post("/accounts/sign-in/", signing_in).status_code == 302
+    for address, words in expected["pages"].items():
+        response = client.get(address, follow=True)
+        assert response.status_code == 200, address
+        assert words.encode() in response.getvalue(), address
+
+    pinned = TargetFit.objects.filter(pinned=True)
+    fitted = {name for name, means in expected["targets"].items() if means}
+    assert {stored.image.name for stored in pinned} == fitted
+    for stored in pinned:
+        means = [target.mean for target in stored.fit.targets]
+        assert np.allclose(means, expected["targets"][stored.image.name], atol=0.1)
