@@ -1,5 +1,6 @@
 """The job that describes a collection's images."""
 
+import hashlib
 from dataclasses import dataclass
 
 from django.core.files.storage import default_storage
@@ -87,6 +88,11 @@ def index_originals(digests: list[str]) -> None:
         index_original(original)
 
 
+def _has_changed(original: Original) -> bool:
+    with default_storage.open(original.file.name) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() != original.digest  # type: ignore[arg-type]
+
+
 def index_original(original: Original) -> None:
     described = set(original.descriptions.values_list("descriptor", flat=True))
     missing = [descriptor for descriptor in available_descriptors() if descriptor not in described]
@@ -96,7 +102,8 @@ def index_original(original: Original) -> None:
         with default_storage.open(original.file.name) as file:
             pixels = decode(file, WORKING_PIXELS)
     except UnreadableImage as error:
-        if described:  # It was sound once, and may have gaze and labels by now.
+        # It was sound once, or may have been, and can have gaze and labels by now.
+        if described or _has_changed(original):
             raise
         reject_original(original, str(error))
         return

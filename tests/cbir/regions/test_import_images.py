@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 from django.core.files.storage import default_storage
 from PIL import Image as Picture
@@ -114,3 +115,12 @@ def test_a_lost_original_is_reported_and_its_image_is_kept(
     assert "Could not read red-blue.png: FileNotFoundError" in result.err
     assert len(names()) == 5
     assert '"method": "regions-dinov2"' in run("search", "pairs", "new.jpg", "--json").out
+
+
+def test_an_image_whose_stored_file_was_damaged_keeps_its_gaze(pairs, run, write):
+    run("import_gaze", "pairs", write("g.csv", "image,viewer,x,y,duration_ms\nred-blue,V,5,5,5"))
+    image = pairs.images.get(name="red-blue.png")
+    image.original.descriptions.all().delete()
+    Path(image.original.file.path).write_bytes(b"overwritten")
+    run("search", "pairs", "green-red.png")
+    assert pairs.images.get(name="red-blue.png").viewings.count() == 1
