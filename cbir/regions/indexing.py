@@ -90,7 +90,7 @@ def index_originals(digests: list[str]) -> None:
 
 def _has_changed(original: Original) -> bool:
     with default_storage.open(original.file.name) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() != original.digest  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest() != original.digest
 
 
 def index_original(original: Original) -> None:
