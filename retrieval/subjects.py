@@ -3,12 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import IO
 
 from django.conf import settings
-from django.core.files.storage import default_storage
 
 from cbir.errors import UserError
 from cbir.library.decoding import UnreadableImage, decode, read_size
@@ -40,7 +38,7 @@ class Subject:
         return Subject(
             image.name,
             Size(original.width, original.height),
-            partial(default_storage.open, original.file.name),
+            original.open,
             image,
             {description.descriptor: description for description in original.descriptions.all()},
         )

@@ -14,7 +14,14 @@ from django.db import transaction
 from cbir.errors import UserError
 from cbir.library.decoding import NotAnImage, UnreadableImage, read_date, read_size
 from cbir.library.folders import RAW_SUFFIXES, FoundFile
-from cbir.library.models import NAME_LENGTH, Collection, FailedFile, Image, Original
+from cbir.library.models import (
+    NAME_LENGTH,
+    Collection,
+    FailedFile,
+    Image,
+    Original,
+    mark_images_changed,
+)
 
 
 @dataclass
@@ -80,7 +87,7 @@ def add_image(collection: Collection, name: str, file: IO[bytes]) -> tuple[Image
             if image.original_id == stored.pk:
                 break
         if created:
-            collection.mark_changed()
+            mark_images_changed(Image.objects.filter(pk=image.pk))
         collection.failed_files.filter(name__in=[name, image.name]).delete()
     return image, created
 
@@ -132,9 +139,9 @@ def record_failure(collection_id: int, name: str, cause: str) -> None:
 @transaction.atomic
 def reject_original(original: Original, cause: str) -> None:
     """Take back the import of a file whose header was sound but whose pixels are not."""
-    for image in original.images.select_related("collection"):
+    mark_images_changed(original.images.all())
+    for image in original.images.all():
         record_failure(image.collection_id, image.name, cause)
-        image.collection.mark_changed()
         image.delete()
     Original.objects.filter(pk=original.pk).delete()
     transaction.on_commit(lambda: default_storage.delete(original.file.name))

@@ -1,6 +1,10 @@
+from collections import defaultdict
+from typing import IO
+
 from django.conf import settings
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
-from django.db import models
+from django.core.files.storage import default_storage
+from django.db import models, transaction
 from django.db.models import F, Q, QuerySet
 
 NAME_LENGTH = 1000
@@ -29,6 +33,9 @@ class Collection(models.Model):
     name = models.CharField(max_length=LABEL_LENGTH)
     revision = models.PositiveBigIntegerField(
         default=0, help_text="Counts changes, so that a searching process can catch up."
+    )
+    logged_since = models.PositiveBigIntegerField(
+        default=0, help_text="The revision from which its ImageChange rows tell the whole story."
     )
     created_at = models.DateTimeField(auto_now_add=True)
     binned_at = models.DateTimeField(null=True)
@@ -89,6 +96,9 @@ class Original(models.Model):
     height = models.PositiveIntegerField(help_text="After EXIF rotation.")
     taken_on = models.DateField(null=True, help_text="From its EXIF.")
 
+    def open(self) -> IO[bytes]:
+        return default_storage.open(self.file.name)
+
 
 class Image(models.Model):
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="images")
@@ -102,6 +112,43 @@ class Image(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class ImageChange(models.Model):
+    """When an image was last added, deleted, described or given another file."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="image_changes")
+    image_id = models.BigIntegerField(help_text="No key, because the row outlives the image.")
+    revision = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("collection", "image_id", name="one_last_change")]
+        indexes = [models.Index(fields=["collection", "revision"], name="changes_since")]
+
+
+@transaction.atomic
+def mark_images_changed(images: QuerySet[Image]) -> None:
+    """Tell the search index, in the transaction of the change and before any deletion.
+
+    Raising the revision locks the collection's row, so the log fills in the order of commits.
+    """
+    by_collection = defaultdict(list)
+    for image_id, collection_id in images.values_list("pk", "collection"):
+        by_collection[collection_id].append(image_id)
+    for collection_id, image_ids in sorted(by_collection.items()):
+        collection = Collection._base_manager.filter(pk=collection_id)
+        mark_changed(collection)
+        for revision in collection.values_list("revision", flat=True):
+            ImageChange.objects.bulk_create(
+                (
+                    ImageChange(collection_id=collection_id, image_id=image_id, revision=revision)
+                    for image_id in image_ids
+                ),
+                batch_size=5000,
+                update_conflicts=True,
+                update_fields=["revision"],
+                unique_fields=["collection", "image_id"],
+            )
 
 
 class FailedFile(models.Model):

@@ -45,6 +45,6 @@ def open_rendition(original: Original, rendition: Rendition) -> IO[bytes]:
     """It is made on first use, and again if it was deleted."""
     path = rendition.path(original.digest)
     if not default_storage.exists(path):
-        with default_storage.open(original.file.name) as file:
+        with original.open() as file:
             default_storage.save(path, ContentFile(rendition.from_file(file)))
     return default_storage.open(path)

@@ -1,4 +1,3 @@
-from django.core.files.storage import default_storage
 from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
@@ -58,10 +57,10 @@ def original(request: HttpRequest, collection_id: int, image_id: int) -> HttpRes
     collection = collection_for(request, collection_id, Role.VIEWER)
     image = get_object_or_404(collection.images.select_related("original"), pk=image_id)
     try:
-        with default_storage.open(image.original.file.name) as file:
+        with image.original.open() as file:
             kind = media_type(file)
     except (UnreadableImage, FileNotFoundError) as error:
         raise Http404 from error
     name = " ".join(image.name.rpartition("/")[2].split())
-    file = default_storage.open(image.original.file.name)
+    file = image.original.open()
     return FileResponse(file, filename=name, content_type=kind)

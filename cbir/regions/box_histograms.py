@@ -4,7 +4,6 @@ import zlib
 from collections import defaultdict
 
 import numpy as np
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -48,7 +47,7 @@ def described_boxes(images: QuerySet[Image]) -> dict[int, list[tuple[Box, Floats
 
 def _describe(image: Image, parts: dict[int, Box]) -> dict[int, bytes]:
     try:
-        with default_storage.open(image.original.file.name) as file:
+        with image.original.open() as file:
             pixels = decode(file, WORKING_PIXELS)
     except (UnreadableImage, OSError) as cause:
         raise UserError(f"Cannot read {image} to describe its object boxes: {cause}.") from cause

@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -11,7 +10,7 @@ from cbir.jobs.models import Batch, Job, State, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.library.decoding import UnreadableImage, decode
 from cbir.library.importing import reject_original
-from cbir.library.models import Collection, Image, Original, mark_changed
+from cbir.library.models import Collection, Image, Original, mark_images_changed
 from cbir.library.renditions import store_thumbnail
 from cbir.regions.describing import WORKING_PIXELS, describe
 from cbir.regions.encoder_store import encoder_is_ready
@@ -89,7 +88,7 @@ def index_originals(digests: list[str]) -> None:
 
 
 def _has_changed(original: Original) -> bool:
-    with default_storage.open(original.file.name) as file:
+    with original.open() as file:
         return hashlib.file_digest(file, "sha256").hexdigest() != original.digest
 
 
@@ -99,7 +98,7 @@ def index_original(original: Original) -> None:
     if not missing:
         return
     try:
-        with default_storage.open(original.file.name) as file:
+        with original.open() as file:
             pixels = decode(file, WORKING_PIXELS)
     except UnreadableImage as error:
         # It was sound once, or may have been, and can have gaze and labels by now.
@@ -115,7 +114,7 @@ def index_original(original: Original) -> None:
             return  # The bin was emptied meanwhile, and no thumbnail may be left behind.
         store_thumbnail(original, pixels)
         Description.objects.bulk_create(descriptions, ignore_conflicts=True)
-        mark_changed(Collection.objects.filter(images__original=original))
+        mark_images_changed(original.images.all())
 
 
 def _has(descriptor: Descriptor) -> Exists:

@@ -106,6 +106,7 @@ def outdate_caches(staged: Path, live: Path) -> None:
         # No count of changes outruns the clock, not even that of a collection since deleted.
         fresh = max([time.time_ns() // 1000, *(revision + 1 for (revision,) in revisions)])
         database.execute(f"UPDATE {COLLECTIONS} SET revision = max(revision + 1, ?)", [fresh])
+        database.execute(f"UPDATE {COLLECTIONS} SET logged_since = revision")
         database.execute("COMMIT")
 
 

@@ -5,14 +5,12 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 import numpy as np
-from django.core.files.storage import default_storage
 from django.db import transaction
 from tqdm import tqdm
 
 from cbir.errors import UserError
-from cbir.library import models as library
 from cbir.library.decoding import decode
-from cbir.library.models import Original, mark_changed
+from cbir.library.models import Original, mark_images_changed
 from cbir.regions.describing import WORKING_PIXELS, describe, regions_of
 from cbir.regions.features.histograms import BINS
 from cbir.regions.features.packing import unpack_mask
@@ -80,7 +78,7 @@ def _is_sound(description: Description) -> bool:
 
 def _describe_again(original: Original, descriptor: Descriptor) -> None:
     """Not by the indexing job, which takes back the import of a photo that it cannot decode."""
-    with default_storage.open(original.file.name) as file:
+    with original.open() as file:
         made = describe(decode(file, WORKING_PIXELS), descriptor)
     with transaction.atomic():
         if not Original.objects.filter(pk=original.pk).exists():
@@ -88,4 +86,4 @@ def _describe_again(original: Original, descriptor: Descriptor) -> None:
         original.descriptions.update_or_create(
             descriptor=descriptor, defaults={"mask": made.mask, "vectors": made.vectors}
         )
-        mark_changed(library.Collection.objects.filter(images__original=original))
+        mark_images_changed(original.images.all())
