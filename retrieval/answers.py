@@ -6,10 +6,10 @@ from typing import Any
 from cbir.regions.features.outlines import bounds
 from cbir.regions.features.regions import Box, Floats, Mask, Size
 from retrieval.attention import Attention, Boxed
-from retrieval.local_index import Entry
 from retrieval.methods import Formula, Method
 from retrieval.ranking.scores import Match
 from retrieval.salient_objects import ObjectBasis
+from retrieval.snapshot import Entry
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,7 @@ class Picked:
 
     name: str
     image_id: int | None
-    """None, as is `row`, if it is on the query's own photo."""
-    row: int | None
+    """None if it is on the query's own photo."""
     size: Size
     mask: Mask
     region: int

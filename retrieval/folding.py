@@ -1,16 +1,19 @@
 """Gathers near-duplicates, such as a burst, behind the best-ranked of them."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
+from cbir.library.models import Collection
 from cbir.regions.describing import regions_of
 from cbir.regions.features.regions import Floats
 from cbir.regions.models import Description, Descriptor
 from retrieval.index.table import Vectors
-from retrieval.local_index import LocalIndex
+from retrieval.large.places import is_large
+from retrieval.local_index import index_of
 from retrieval.methods import REGIONS_HISTOGRAM, choose_method
+from retrieval.snapshot import Snapshot, snapshot_by_id
 
 NEAR_BY_MODEL = 0.5
 NEAR_WITH_COLOUR = 0.8
@@ -18,15 +21,26 @@ NEAR_WITH_COLOUR = 0.8
 NEAR_BY_COLOUR_ALONE = 0.2
 
 
-def folded(index: LocalIndex, ranked: Sequence[int], top: int) -> list[list[int]]:
-    """Up to `top` groups of places in `ranked`, which holds image ids."""
-    space = choose_method("default", index.coverage(), must_encode=False)[0].space
-    snapshot = index.snapshot(space)
+def folded(
+    collection: Collection, scored: Snapshot, order: NDArray[np.intp], top: int
+) -> list[list[int]]:
+    """Up to `top` groups of the rows in `order`."""
+    order = order[: 20 * top + 500]
+    ranked, index = scored.image_ids[order].tolist(), index_of(collection)
+    coverage = index.coverage()
+    space = choose_method("whole-image", coverage, must_encode=False)[0].space
+    space = space if space.is_learned else REGIONS_HISTOGRAM.space
+    if scored.space == space:
+        snapshot: Snapshot | None = scored
+    elif is_large(coverage.images, space):
+        snapshot = snapshot_by_id(collection, ranked, space)
+    else:
+        snapshot = index.snapshot(space)
     if snapshot is None:
-        return [[place] for place in range(min(top, len(ranked)))]
-    rows = np.array([snapshot.rows.get(pk, -1) for pk in ranked[: 20 * top + 500]], int)
+        return order[: min(top, len(order)), None].tolist()
+    rows = np.array([snapshot.rows.get(pk, -1) for pk in ranked], int)
     wholes, is_free = Vectors(snapshot.table.wholes.rows[rows]), np.ones(len(rows), bool)
-    is_learned, groups = space.descriptor == Descriptor.LEARNED, list[list[int]]()
+    is_learned, groups = space.is_learned, list[list[int]]()
 
     def colours_apart(first: int, second: int) -> float:
         one, other = (_colours(snapshot.entries[rows[n]].digest) for n in (first, second))
@@ -41,7 +55,7 @@ def folded(index: LocalIndex, ranked: Sequence[int], top: int) -> list[list[int]
         if is_learned:
             near = [n for n in near if apart[n] + colours_apart(leader, n) < NEAR_WITH_COLOUR]
         is_free[near] = False
-        groups.append([leader, *near])
+        groups.append(order[[leader, *near]].tolist())
     return groups
 
 

@@ -4,25 +4,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from cbir.errors import UserError
+from cbir.library.models import Collection
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
-from cbir.regions.features.histograms import square_root
-from cbir.regions.features.regions import Floats, Regions
 from cbir.regions.indexing import Coverage
 from cbir.regions.models import Descriptor
-
-
-@dataclass(frozen=True)
-class Space:
-    """Stored vectors, as a method compares them."""
-
-    descriptor: Descriptor
-    square_roots: bool = False
-
-    def vectors(self, stored: Floats) -> Floats:
-        return square_root(stored) if self.square_roots else stored
-
-    def regions(self, stored: Regions) -> Regions:
-        return Regions(stored.mask, self.vectors(stored.vectors), self.vectors(stored.whole))
+from retrieval.spaces import Space
 
 
 class Formula(Enum):
@@ -89,3 +75,8 @@ def choose_method(name: str, coverage: Coverage, must_encode: bool) -> tuple[Met
     if method.without_model is None:
         raise UserError(f"{name} cannot answer yet. {notice}")
     return method.without_model, [notice]
+
+
+def learned_spaces(collection: Collection) -> list[Space]:
+    """Those that its searches commonly use."""
+    return [_LEARNED]

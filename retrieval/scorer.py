@@ -13,11 +13,11 @@ from cbir.regions.features.saliency import objects_of
 from gaze.analysis.importance import PRINTED_THRESHOLD_MS
 from gaze.formats.recording import Source
 from retrieval.attention import Attention, Boxed, Dwell
-from retrieval.local_index import Snapshot
 from retrieval.methods import Formula, Method
 from retrieval.ranking.refining import WeightedQuery
 from retrieval.ranking.scores import Comparison, Scores, whole_distance
 from retrieval.salient_objects import ObjectBasis
+from retrieval.snapshot import Snapshot
 from retrieval.subjects import Subject
 
 
@@ -32,8 +32,7 @@ class Scorer:
 
     @cached_property
     def regions(self) -> Regions:
-        space = self.method.space
-        return space.regions(self.subject.regions(space.descriptor))
+        return self.subject.regions_in(self.method.space)
 
     def score(
         self,
@@ -73,17 +72,11 @@ class Scorer:
     def _comparison(self) -> Comparison:
         return Comparison(self.regions.vectors, self.regions.whole, self.snapshot.table)
 
-    def weighted_query(self, attention: Attention, weights: Floats) -> WeightedQuery:
-        """A box is a query region of its own, in place of `regions` and their `weights`."""
-        vectors, space = self.regions.vectors, self.method.space
-        if isinstance(attention, Boxed):
-            vectors = space.vectors(self.subject.box_vector(attention.box, space.descriptor))[None]
-            weights = np.ones(1)
-        return WeightedQuery(vectors, weights, self.regions.whole, attention.whole_share)
-
     def _weighted(self, attention: Attention, importance: Floats) -> Scores:
         if isinstance(attention, Boxed):
-            return self.weighted_query(attention, importance).scores(self.snapshot.table)
+            box = self.subject.box_in(attention.box, self.method.space)
+            query = WeightedQuery(box[None], np.ones(1), self.regions.whole, attention.whole_share)
+            return query.scores(self.snapshot.table)
         if not importance.any():
             # Equal weights: by area, the background would decide.
             importance = np.full(len(importance), 1 / len(importance))

@@ -16,6 +16,7 @@ from cbir.regions import describing
 from cbir.regions.features.regions import Box, Floats, Regions, Size
 from cbir.regions.models import Description, Descriptor
 from retrieval.query import Query
+from retrieval.spaces import Space
 
 Opener = Callable[[], IO[bytes]]
 
@@ -54,6 +55,12 @@ class Subject:
                 pixels = decode(file, describing.WORKING_PIXELS)
             self.descriptions[descriptor] = describing.describe(pixels, descriptor)
         return describing.regions_of(self.descriptions[descriptor])
+
+    def regions_in(self, space: Space) -> Regions:
+        return space.regions(self.regions(space.descriptor))
+
+    def box_in(self, box: Box, space: Space) -> Floats:
+        return space.vectors(self.box_vector(box, space.descriptor))
 
     def box_vector(self, box: Box, descriptor: Descriptor) -> Floats:
         if (box, descriptor) not in self._box_vectors:

@@ -32,12 +32,12 @@ class Coverage:
 
 def coverage_of(collection: Collection) -> Coverage:
     images = collection.images
-    learned = _has(Descriptor.LEARNED)
-    awaiting = images.filter(_has(Descriptor.HISTOGRAMS), ~learned)
+    learned = has_description(Descriptor.LEARNED)
+    awaiting = images.filter(has_description(Descriptor.HISTOGRAMS), ~learned)
     return Coverage(
         images.count(),
         images.filter(learned).count(),
-        awaiting.exclude(original__in=_failure_causes(collection)).count(),
+        awaiting.exclude(original__in=failure_causes(collection)).count(),
     )
 
 
@@ -67,7 +67,7 @@ def queue_indexing(
 
 def stuck_images(collection: Collection) -> list[tuple[str, str]]:
     """The name and cause of each image whose indexing failed at every attempt."""
-    causes = _failure_causes(collection)
+    causes = failure_causes(collection)
     if not causes:
         return []
     lacking = _lacking(collection).order_by("name").values_list("name", "original")
@@ -117,15 +117,15 @@ def index_original(original: Original) -> None:
         mark_images_changed(original.images.all())
 
 
-def _has(descriptor: Descriptor) -> Exists:
+def has_description(descriptor: Descriptor) -> Exists:
     return Exists(Description.objects.filter(original=OuterRef("original"), descriptor=descriptor))
 
 
 def _lacking(collection: Collection) -> QuerySet[Image]:
-    return collection.images.exclude(Q(*map(_has, available_descriptors())))
+    return collection.images.exclude(Q(*map(has_description, available_descriptors())))
 
 
-def _failure_causes(collection: Collection) -> dict[str, str]:
+def failure_causes(collection: Collection) -> dict[str, str]:
     """By digest."""
     failed = _batches(collection).filter(state=State.FAILED)
     return {batch.items[0]: batch.error for batch in failed}

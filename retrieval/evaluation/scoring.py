@@ -21,10 +21,11 @@ from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.record import labels_of
 from retrieval.evaluation.run_settings import RANDOM
 from retrieval.evaluation.sections import Section
-from retrieval.local_index import Snapshot, index_of
+from retrieval.local_index import index_of
 from retrieval.methods import METHODS, Formula, Space
 from retrieval.ranking.scores import Scores
 from retrieval.scorer import Scorer
+from retrieval.snapshot import Snapshot
 from retrieval.subjects import Subject
 
 CHANGED = "The collection changed while it ran."

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cbir.regions.features.regions import Floats, Regions
+from cbir.regions.features.regions import Floats, Regions, unit_length
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,14 @@ class RegionTable:
             np.array([len(image) for image in images]),
             Vectors(store(np.vstack([image.whole for image in images]))),
         )
+
+    @staticmethod
+    def of_integers(images: NDArray[np.int8]) -> "RegionTable":
+        """From (images, regions + 1, dimensions), the whole image last, brought to unit length."""
+        count, rows, width = images.shape
+        regions = unit_length(images[:, :-1].astype(np.float32)).reshape(-1, width)
+        wholes = unit_length(images[:, -1].astype(np.float32))
+        return RegionTable(Vectors(regions), np.full(count, rows - 1), Vectors(wholes))
 
     @staticmethod
     def stack(tables: Sequence["RegionTable"]) -> "RegionTable":

@@ -59,7 +59,7 @@ def overlay(answer: Answer) -> Overlay:
     size, attention = answer.size, answer.attention
     importance = answer.importance * (answer.own_box is None)
     chosen = attention.importance(answer.mask, size) > 0
-    avoided = {each.region for each in answer.picked if each.is_avoided and each.row is None}
+    avoided = {each.region for each in answer.picked if each.is_avoided and each.image_id is None}
     unit = max(size) / 100
     regions = [
         DrawnRegion(

@@ -68,7 +68,7 @@ def explain(answer: Answer) -> Explanation:
         found = _side(entry.mask, entry.size, match.region, match.boxes and match.boxes[1])
         end = left + found.point[0] * scale, top + found.point[1] * scale
         start = query.point[0] * query_scale, query_top + query.point[1] * query_scale
-        line = (*(end if picked and picked.row is not None else start), *end)
+        line = (*(end if picked and picked.image_id is not None else start), *end)
         colour = COLOURS[number % len(COLOURS)]
         pairs.append(Pair(colour, query, picked, found, match, match.share / total, line))
     all_shares = sum(match.share for match in result.matches) / total

@@ -7,7 +7,8 @@ import numpy as np
 
 from cbir.regions.features.regions import Floats, unit_length
 from retrieval.index.table import RegionTable
-from retrieval.ranking.scores import Comparison, Match, Scores
+from retrieval.index.wanted import Wanted
+from retrieval.ranking.scores import Comparison, Match, Scores, Typical
 
 TOWARDS_LIKED = 2.0
 AWAY_FROM_DISLIKED = 1.0
@@ -24,6 +25,7 @@ class WeightedQuery:
     weights: Floats
     whole: Floats
     whole_share: float
+    avoided: tuple[Floats, ...] = ()
 
     def with_regions(self, vectors: Floats, own_count: int) -> "WeightedQuery":
         """Each of `vectors` counts as much as one of the `own_count` things asked for so far."""
@@ -61,19 +63,36 @@ class WeightedQuery:
             weights = weights * np.exp(SHARPENING * apart)
         return WeightedQuery(vectors, weights / (weights.sum() or 1), whole, self.whole_share)
 
-    def scores(self, table: RegionTable) -> Scores:
+    def scores(self, table: RegionTable, typical: Typical | None = None) -> Scores:
         comparison = Comparison(self.vectors, self.whole, table)
-        return comparison.weighted_distance(self.weights, self.whole_share)
+        scores = comparison.weighted_distance(self.weights, self.whole_share, typical)
+        if self.avoided:
+            return _avoiding(scores, np.array(self.avoided), len(self.vectors), table, typical)
+        return scores
+
+    def wanted(self, typical: Typical) -> Wanted:
+        """For the index: it ranks as `scores` does."""
+        share = self.whole_share
+        wanted = Wanted.of(
+            self.vectors, (1 - share) * self.weights, self.whole[None], np.array([share])
+        )
+        if self.avoided:
+            vectors = np.array(self.avoided)
+            return wanted.avoiding(vectors, AVOIDING, np.median(typical(vectors), axis=1))
+        return wanted
 
 
-def avoiding(scores: Scores, vectors: Floats, first_number: int, table: RegionTable) -> Scores:
+def _avoiding(
+    scores: Scores, vectors: Floats, first_number: int, table: RegionTable, typical: Typical | None
+) -> Scores:
     """An image pays for being nearer to one of `vectors` than the median image is.
 
     In its matches, they are query regions from `first_number` on, with negative weights.
     """
     distances = table.regions.distances_to(vectors)
     nearest = table.smallest_per_image(distances)
-    costs = AVOIDING * np.maximum(np.median(nearest, axis=1, keepdims=True) - nearest, 0)
+    medians = np.median(typical(vectors) if typical else nearest, axis=1, keepdims=True)
+    costs = AVOIDING * np.maximum(medians - nearest, 0)
 
     def matches(image: int) -> list[Match]:
         regions = distances[:, table.rows_of(image)].argmin(axis=1).tolist()

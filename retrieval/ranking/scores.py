@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 from cbir.regions.features.regions import Box, Floats
 from retrieval.index.table import RegionTable, root
 
+Typical = Callable[[Floats], Floats]
+"""(regions, images): some regions' distances to the nearest region of images that stand for the
+whole collection, where the table holds only the best of it."""
+
 
 @dataclass(frozen=True)
 class Match:
@@ -50,7 +54,7 @@ class Comparison:
     def __init__(self, vectors: Floats, whole: Floats, table: RegionTable) -> None:
         """`vectors` is (query regions, dimensions)."""
         self.table = table
-        self._whole = whole
+        self._vectors, self._whole = vectors, whole
         self._products = table.regions.products_with(vectors)
         self._squared_lengths = (vectors * vectors).sum(axis=1)[:, None]
 
@@ -65,14 +69,18 @@ class Comparison:
     def _whole_distances(self) -> Floats:
         return whole_distance(self._whole, self.table).distances
 
-    def weighted_distance(self, importance: Floats, whole_share: float) -> Scores:
+    def weighted_distance(
+        self, importance: Floats, whole_share: float, typical: Typical | None = None
+    ) -> Scores:
         """(1 - g) * sum_i C_i * min_j |r_i - r_j|  +  g * |whole - whole'|.
 
         `importance` holds the query regions' C_i, and g is `whole_share`.
         """
         attended = np.flatnonzero(importance)
-        shares = self._nearest[attended] * ((1 - whole_share) * importance[attended, None])
-        average_shares = shares.mean(axis=1)
+        weights = (1 - whole_share) * importance[attended, None]
+        shares = self._nearest[attended] * weights
+        usual = typical(self._vectors[attended]) * weights if typical and len(attended) else shares
+        average_shares = usual.mean(axis=1)
 
         def matches(image: int) -> list[Match]:
             rows = self.table.rows_of(image)

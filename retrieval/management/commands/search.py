@@ -19,6 +19,7 @@ from cbir.regions.indexing import queue_indexing
 from cbir.wording import count_of
 from gaze.formats.recording import Source
 from retrieval.answers import Answer
+from retrieval.large.tidying import tidy_indexes
 from retrieval.methods import METHODS
 from retrieval.prediction.attending import wants_prediction
 from retrieval.prediction.attention import Predicted
@@ -27,6 +28,8 @@ from retrieval.query import Weighting, parse_query
 from retrieval.search import search
 from retrieval.subjects import subject_named_by
 
+WORTH_AN_INDEX = 200
+"""Queries of a batch after which exact scans have cost about as much as coding the index."""
 QUERY_OPTIONS = (
     *("box", "points", "fixations", "viewer", "task", "source"),
     *("target", "weighting", "method", "top", "fold"),
@@ -118,6 +121,8 @@ class Command(LookalikeCommand):
         for number, line in enumerate(tqdm(lines, "Searching", unit="query", delay=2), 1):
             if not line.strip():
                 continue
+            if number == WORTH_AN_INDEX:
+                tidy_indexes(collection)
             try:
                 self.print_json(answer_query(collection, line, defaults).as_json())
             except UserError as error:

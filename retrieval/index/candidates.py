@@ -1,0 +1,102 @@
+"""Finds the nearest of many images: estimates for all of them, exact scores for the likeliest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cbir.regions.features.regions import Floats
+from retrieval.index.segment import Ids, Rows, Segment
+from retrieval.index.wanted import Wanted
+
+FIRST_DEPTH = 1200
+"""Images that are scored exactly at the least, in a collection of 100,000."""
+DEPTH_A_RESULT = 20
+SAFE_SHARE = 0.4
+"""The search goes deeper until every result lies within this share of its depth."""
+MOST_DEEPENING = 8
+TYPICAL_IMAGES = 256
+
+
+@dataclass(frozen=True)
+class Index:
+    segments: Sequence[Segment]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.segments))
+
+    def nearest(
+        self, wanted: Wanted, top: int, among: Ids | None = None, but: Ids | None = None
+    ) -> Ids:
+        """The ids of up to `top` images, best first. `among` and `but` are ids too."""
+        depth = max(round(FIRST_DEPTH * (len(self) / 100_000) ** 0.5), DEPTH_A_RESULT * top)
+        allowed = [(each, _allowed(each, among, but)) for each in self.segments]
+        coded = [(each, rows) for each, rows in allowed if each.region_code and len(rows)]
+        if sum(len(rows) for _, rows in coded) <= 3 * depth:
+            coded = []  # Estimating would take longer than it saves.
+        exact = [pair for pair in allowed if not any(pair[0] is each for each, _ in coded)]
+        ids, distances = _scored(wanted, exact)
+        if coded:
+            estimates = [_at(each.estimates(wanted), rows) for each, rows in coded]
+            guessed = np.full(len(ids), -np.inf, np.float32)
+            lower = -np.inf
+            for safe, upper in _bounds(estimates, depth):
+                picks = [np.flatnonzero((each > lower) & (each <= upper)) for each in estimates]
+                band = [(s, rows[pick]) for (s, rows), pick in zip(coded, picks, strict=True)]
+                more_ids, more = _scored(wanted, band)
+                ids, distances = np.append(ids, more_ids), np.append(distances, more)
+                guessed = np.concatenate([guessed, *map(np.take, estimates, picks)])
+                if guessed[_smallest(distances, top)].max() <= safe:
+                    break
+                lower = upper
+        return ids[_smallest(distances, top)]
+
+    def typical_distances(self, regions: Floats) -> Floats:
+        """(regions, images): to the nearest region of each of some evenly spread images."""
+        wanted = Wanted.of(regions, np.ones(len(regions)), regions[:0], np.empty(0))
+        cosines = np.vstack([each.cosines(wanted, rows) for each, rows in self._typical])
+        return np.sqrt(np.maximum(2 - 2 * cosines.T, 0))
+
+    @cached_property
+    def _typical(self) -> list[tuple[Segment, Rows]]:
+        step = max(1, len(self) // TYPICAL_IMAGES)
+        return [(each, each.present[::step].copy()) for each in self.segments]
+
+
+def _allowed(segment: Segment, among: Ids | None, but: Ids | None) -> Rows:
+    banned = segment.rows_of(but) if but is not None else segment.gone[:0]
+    if among is None and not len(banned):
+        return segment.present
+    is_allowed = np.full(len(segment.ids), among is None)
+    if among is not None:
+        is_allowed[segment.rows_of(among)] = True
+    is_allowed[segment.gone] = is_allowed[banned] = False
+    return np.flatnonzero(is_allowed)
+
+
+def _at(values: Floats, rows: Rows) -> Floats:
+    return values if len(rows) == len(values) else values[rows]
+
+
+def _scored(wanted: Wanted, parts: list[tuple[Segment, Rows]]) -> tuple[Ids, Floats]:
+    parts = [(segment, rows) for segment, rows in parts if len(rows)]
+    if not parts:
+        return np.empty(0, np.int64), np.empty(0, np.float32)
+    cosines = np.vstack([segment.cosines(wanted, rows) for segment, rows in parts])
+    return np.concatenate([segment.ids[rows] for segment, rows in parts]), wanted.distances(cosines)
+
+
+def _bounds(estimates: list[Floats], depth: int) -> Iterator[tuple[float, float]]:
+    """For each doubling of the depth: the estimate at its safe share, and that at its end."""
+    everything = np.concatenate(estimates)
+    deepest = min(depth * MOST_DEEPENING, len(everything) - 1)
+    ranked = np.sort(np.partition(everything, deepest)[: deepest + 1])
+    while depth < 2 * deepest:
+        yield ranked[int(min(depth, deepest) * SAFE_SHARE)], ranked[min(depth, deepest)]
+        depth *= 2
+
+
+def _smallest(distances: Floats, count: int) -> Rows:
+    places = np.argpartition(distances, count)[:count] if count < len(distances) else None
+    return np.argsort(distances) if places is None else places[np.argsort(distances[places])]

@@ -1,0 +1,120 @@
+"""An index on disk: a folder of arrays for each segment, and a manifest that lists them.
+
+Segments never change. Replacing the manifest is the one step that changes the index.
+"""
+
+import shutil
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from retrieval.index.candidates import Index
+from retrieval.index.merging import next_merge
+from retrieval.index.segment import Code, Damaged, Segment
+
+MANIFEST = "manifest.npz"
+ARRAYS = "ids", "vectors", "scales", "checksums"
+CODES = "region_code", "whole_code"
+CODE_ARRAYS = "entries", "scales", "offsets"
+
+
+class Stored(NamedTuple):
+    index: Index
+    revision: int
+
+
+def read(folder: Path) -> Stored:
+    """Memory-mapped. A missing index counts as damaged."""
+    with _reading(folder), np.load(folder / MANIFEST) as manifest:
+        names, revision = manifest["names"].tolist(), int(manifest["revision"])
+        segments = [replace(_read_segment(folder / name), gone=manifest[name]) for name in names]
+    return Stored(Index(segments), revision)
+
+
+def write_segment(folder: Path, segment: Segment) -> Segment:
+    """Gives it back memory-mapped. It is no part of the index until that is published."""
+    arrays = {name: getattr(segment, name) for name in ARRAYS}
+    for name in CODES:
+        if code := getattr(segment, name):
+            arrays |= {f"{name}.{part}": getattr(code, part) for part in CODE_ARRAYS}
+    place = folder / f"{uuid.uuid4().hex}-{_checksum(arrays)}"
+    place.mkdir()
+    for name, array in arrays.items():
+        np.save(place / f"{name}.npy", array)
+    return replace(_read_segment(place), gone=segment.gone)
+
+
+def publish(folder: Path, stored: Stored) -> None:
+    """Also deletes all other segments, so writers must take turns."""
+    gone: dict[str, Any] = {segment.name: segment.gone for segment in stored.index.segments}
+    partial = folder / f"partial-{MANIFEST}"
+    names, is_tidy = np.array(list(gone), str), not next_merge(stored.index.segments)
+    np.savez(partial, names=names, revision=stored.revision, is_tidy=is_tidy, **gone)
+    partial.replace(folder / MANIFEST)
+    for other in folder.iterdir():
+        if other.is_dir() and other.name not in gone:
+            # Windows keeps a file that is still mapped. It goes the next time.
+            shutil.rmtree(other, ignore_errors=True)
+
+
+def tidy_revision(folder: Path) -> int | None:
+    """None unless the manifest can be read, and no merge is left to do."""
+    with suppress(Damaged), _reading(folder), np.load(folder / MANIFEST) as manifest:
+        return int(manifest["revision"]) if manifest["is_tidy"] else None
+    return None
+
+
+class Watch:
+    """Notices a new manifest, and a mapped file that was cut short: reading that would crash."""
+
+    def __init__(self, folder: Path, index: Index) -> None:
+        arrays = (path for each in index.segments for path in (folder / each.name).glob("*.npy"))
+        self._paths = [folder / MANIFEST, *arrays]
+        self._seen = self._look()
+
+    def has_changed(self) -> bool:
+        return self._seen is None or self._look() != self._seen
+
+    def _look(self) -> list[tuple[int, int, int]] | None:
+        try:
+            stats = [path.stat() for path in self._paths]
+        except OSError:
+            return None
+        return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in stats]
+
+
+def _read_segment(place: Path) -> Segment:
+    arrays = {path.stem: np.asarray(np.load(path, mmap_mode="r")) for path in place.glob("*.npy")}
+    if not place.name.endswith(_checksum(arrays)):
+        raise Damaged(f"the checksum of {place.name} differs")
+    codes: dict[str, Any] = {
+        name: Code(*(arrays[f"{name}.{part}"] for part in CODE_ARRAYS))
+        for name in CODES
+        if f"{name}.entries" in arrays
+    }
+    return Segment(**{name: arrays[name] for name in ARRAYS}, **codes, name=place.name)
+
+
+def _checksum(arrays: dict[str, Any]) -> str:
+    """The vectors' bytes are left out: each image's are checked as they are read."""
+    crc = 0
+    for name, array in sorted(arrays.items()):
+        crc = zlib.crc32(f"{name} {array.shape} {array.dtype} {array.strides}".encode(), crc)
+        crc = crc if name == "vectors" else zlib.crc32(array, crc)
+    return f"{crc:08x}"
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except Damaged:
+        raise
+    except Exception as error:  # NumPy and zipfile raise many types for a spoilt file.
+        raise Damaged(f"{folder} cannot be read: {error}") from error
