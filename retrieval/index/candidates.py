@@ -10,13 +10,13 @@ from cbir.regions.features.regions import Floats
 from retrieval.index.segment import Ids, Rows, Segment
 from retrieval.index.wanted import Wanted
 
-FIRST_DEPTH = 1200
+FIRST_DEPTH = 1000
 """Images that are scored exactly at the least, in a collection of 100,000."""
 DEPTH_A_RESULT = 20
-SAFE_SHARE = 0.4
+SAFE_SHARE = 0.5
 """The search goes deeper until every result lies within this share of its depth."""
 MOST_DEEPENING = 8
-TYPICAL_IMAGES = 256
+TYPICAL_IMAGES = 128
 
 
 @dataclass(frozen=True)

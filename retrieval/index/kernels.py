@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from cbir.regions.features.learned import REGIONS
 from retrieval.index.lanes import (
     add,
     larger,
@@ -24,39 +25,42 @@ LANES = 16
 TABLE_UNIT = 100
 """A cosine of 1 in a table of int8, which leaves room for estimates that overshoot."""
 CACHE_LINE = 64
+REGION_STAGES, WHOLE_STAGES = 4, 8
 
 compiled: Any = njit(cache=True, nogil=True)
 
 
 @compiled
-def add_estimates(
-    codes: Any, table: Any, weights: Any, floors: Any, rows: int, distances: Any
-) -> None:
-    """Add sum_i weight_i * sqrt(2 - 2 * max(cosine_i, floor_i)) to each image's distance.
+def add_region_estimates(codes: Any, table: Any, weights: Any, floors: Any, distances: Any) -> None:
+    _add_estimates(codes.ravel(), table, weights, floors, distances, REGIONS, REGION_STAGES)
 
-    `codes` is (images, rows * stages) offsets into `table`. A row's cosines with the query vectors
-    are the sum of its entries, and an image's are those of its best rows. Stages come in fours.
-    """
-    stages = codes.shape[1] // rows
-    slope, two = repeated(np.float32(-2 / TABLE_UNIT), LANES), repeated(np.float32(2), LANES)
-    zero = repeated(np.float32(0), LANES)
-    for image in range(len(codes)):
-        own, best = codes[image], load(floors, 0, LANES)
-        for row in range(rows):
-            at = np.uintp(row * stages)
-            cosines = _four_entries(table, own, at)
-            for stage in range(4, stages, 4):
-                cosines = add(cosines, _four_entries(table, own, at + np.uintp(stage)))
-            best = larger(best, cosines)
-        squares = larger(add(multiply(widened(best, np.float32), slope), two), zero)
-        distances[image] += total(multiply(square_root(squares), load(weights, 0, LANES)))
+
+@compiled
+def add_whole_estimates(codes: Any, table: Any, weights: Any, floors: Any, distances: Any) -> None:
+    _add_estimates(codes.ravel(), table, weights, floors, distances, 1, WHOLE_STAGES)
 
 
 @njit(inline="always")
-def _four_entries(table: Any, codes: Any, at: Any) -> Any:
-    first = add(load(table, codes[at], LANES), load(table, codes[at + np.uintp(1)], LANES))
-    third = load(table, codes[at + np.uintp(2)], LANES)
-    return add(first, add(third, load(table, codes[at + np.uintp(3)], LANES)))
+def _add_estimates(
+    codes: Any, table: Any, weights: Any, floors: Any, distances: Any, rows: int, stages: int
+) -> None:
+    """Add sum_i weight_i * sqrt(2 - 2 * max(cosine_i, floor_i)) to each image's distance.
+
+    `codes` holds an offset into `table` for each image, row and stage. A row's cosines with the
+    query vectors are the sum of its entries, and an image's are those of its best rows.
+    """
+    slope, two = repeated(np.float32(-2 / TABLE_UNIT), LANES), repeated(np.float32(2), LANES)
+    zero, each_weight = repeated(np.float32(0), LANES), load(weights, 0, LANES)
+    for image in range(len(distances)):
+        best = load(floors, 0, LANES)
+        for row in range(rows):
+            at = (image * rows + row) * stages
+            cosines = load(table, codes[np.uintp(at)], LANES)
+            for stage in range(1, stages):
+                cosines = add(cosines, load(table, codes[np.uintp(at + stage)], LANES))
+            best = larger(best, cosines)
+        squares = larger(add(multiply(widened(best, np.float32), slope), two), zero)
+        distances[image] += total(multiply(square_root(squares), each_weight))
 
 
 @compiled
@@ -135,7 +139,8 @@ def _unpack(vectors: Any, start: int, wide: Any) -> Any:
 
 @compiled
 def sparse_products(starts: Any, columns: Any, values: Any, table: Any, found: Any) -> None:
-    """Fill `found`, (rows, LANES), with a CSR matrix times `table`, (columns, LANES)."""
+    """Fill `found`, (up to LANES, rows), with a CSR matrix times `table`, (columns, LANES)."""
+    sums = np.empty(LANES, np.float32)
     for row in range(len(starts) - 1):
         even = odd = repeated(np.float32(0), LANES)
         at, end = np.uintp(starts[row]), np.uintp(starts[row + 1])
@@ -146,7 +151,9 @@ def sparse_products(starts: Any, columns: Any, values: Any, table: Any, found: A
             at += two
         if at < end:
             even = add(even, _term(table, columns[at], values[at]))
-        store(found, row * LANES, add(even, odd))
+        store(sums, 0, add(even, odd))
+        for lane in range(len(found)):
+            found[lane, row] = sums[lane]
 
 
 @njit(inline="always")

@@ -15,8 +15,8 @@ from retrieval.index.wanted import INTEGER_UNIT, Wanted
 Ids = NDArray[np.int64]
 Rows = NDArray[np.intp]
 
-REGION_CODE = 4, 512
-WHOLE_CODE = 8, 256
+REGION_CODE = kernels.REGION_STAGES, 512
+WHOLE_CODE = kernels.WHOLE_STAGES, 256
 """Stages, and entries a stage. All the entries, times LANES, must be numbered by a uint16."""
 TABLE_BYTES = 2**16 + LANES
 """No uint16 offset reads past it, not even a damaged one."""
@@ -47,19 +47,19 @@ class Code:
         integers = np.rint(entries / scales[:, None]).astype(np.int8, order="C")
         return Code(integers, scales.astype(np.float32), numbers * np.uint16(LANES))
 
-    def add_estimates(self, wanted: Wanted, which: range, rows: int, distances: Floats) -> None:
-        """For the vectors `which` of `wanted`, against the best of each image's `rows`."""
+    def add_estimates(self, wanted: Wanted, which: range, kernel: Any, distances: Floats) -> None:
+        """For the vectors `which` of `wanted`."""
         for start in which[::LANES]:
             lanes = slice(start, min(start + LANES, which.stop))
             used = lanes.stop - start
-            cosines = kernels.products(self.entries, wanted.integers[lanes])
+            cosines = kernels.products(*_read_only(self.entries), wanted.integers[lanes])
             cosines *= self.scales[:, None] * (TABLE_UNIT / INTEGER_UNIT)
             table = np.zeros(TABLE_BYTES, np.int8)
             table.reshape(-1, LANES)[: len(cosines), :used] = np.rint(cosines).clip(-127, 127)
             weights, floors = np.zeros(LANES, np.float32), np.zeros(LANES, np.int8)
             weights[:used] = wanted.weights[lanes]
             floors[:used] = np.rint((1 - wanted.reaches[lanes] ** 2 / 2) * TABLE_UNIT)
-            kernels.add_estimates(self.offsets, table, weights, floors, rows, distances)
+            kernel(*_read_only(self.offsets), table, weights, floors, distances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,8 +132,12 @@ class Segment:
         assert self.region_code
         assert self.whole_code
         distances, regions = np.zeros(len(self.ids), np.float32), len(wanted.regions)
-        self.region_code.add_estimates(wanted, range(regions), self.scales.shape[1] - 1, distances)
-        self.whole_code.add_estimates(wanted, range(regions, len(wanted.weights)), 1, distances)
+        self.region_code.add_estimates(
+            wanted, range(regions), kernels.add_region_estimates, distances
+        )
+        self.whole_code.add_estimates(
+            wanted, range(regions, len(wanted.weights)), kernels.add_whole_estimates, distances
+        )
         return distances
 
     def cosines(self, wanted: Wanted, rows: Rows) -> Floats:
@@ -146,8 +150,12 @@ class Segment:
 
 
 def _read(*arrays: Any) -> Any:
+    return kernels.best_products(*_read_only(*arrays))
+
+
+def _read_only(*arrays: Any) -> list[Any]:
     """Numba would compile once for each mix of mapped and writable arrays."""
     views = [array.view() for array in arrays]
     for view in views:
         view.flags.writeable = False
-    return kernels.best_products(*views)
+    return views

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from cbir.regions.features.regions import Floats, Regions, unit_length
+
+WORTH_COMPILING = 3_000_000
+"""Filled values, or about 1,000 images, from which Numba saves more than loading it costs."""
 
 
 @dataclass(frozen=True)
@@ -24,20 +27,46 @@ class Vectors:
 
     @cached_property
     def squared_lengths(self) -> Floats:
-        return np.asarray((self.rows * self.rows).sum(axis=1))
+        if not sparse.issparse(self.rows):
+            return np.einsum("ij,ij->i", self.rows, self.rows)
+        squares = np.square(self.rows.data, dtype=float), self.rows.indices, self.rows.indptr
+        return sparse.csr_array(squares, self.rows.shape).sum(axis=1)
 
-    def take(self, rows: slice | list[int]) -> Floats:
+    def take(self, rows: slice | list[int] | NDArray[np.intp]) -> Floats:
         """As an ordinary array."""
         return self.rows[rows].toarray() if sparse.issparse(self.rows) else self.rows[rows]
 
     def products_with(self, queries: Floats) -> Floats:
-        """(queries, n) dot products."""
-        return np.ascontiguousarray((self.rows @ queries.astype(self.rows.dtype).T).T)
+        """(queries, n) dot products, in float64 for sparse rows unless they are many."""
+        if not sparse.issparse(self.rows):
+            return np.ascontiguousarray((self.rows @ queries.astype(self.rows.dtype).T).T)
+        if self.rows.nnz < WORTH_COMPILING or self.rows.dtype != np.float32:
+            return np.ascontiguousarray((self.rows @ queries.astype(float).T).T)
+        from retrieval.index.kernels import LANES, sparse_products
+
+        found = np.empty((len(queries), self.rows.shape[0]), np.float32)
+        for start in range(0, len(queries), LANES):
+            some, table = queries[start : start + LANES], _aligned(self.rows.shape[1], LANES)
+            table[:, : len(some)] = some.T
+            part = found[start : start + LANES]
+            sparse_products(self.rows.indptr, self._columns, self.rows.data, table, part)
+        return found
+
+    @cached_property
+    def _columns(self) -> NDArray[np.uint16]:
+        """The scan is as quick as memory is, so fewer bytes count."""
+        return self.rows.indices.astype(np.uint16)
 
     def distances_to(self, queries: Floats) -> Floats:
         """(queries, n) Euclidean distances."""
         squares = self.squared_lengths - 2 * self.products_with(queries)
         return root(squares + (queries * queries).sum(axis=1)[:, None])
+
+
+def _aligned(rows: int, columns: int) -> NDArray[np.float32]:
+    """Zeros that start on a 64-byte line of the processor's cache."""
+    spare = np.zeros(rows * columns + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: rows * columns].reshape(rows, columns)
 
 
 def root(squares: Floats) -> Floats:
@@ -56,7 +85,7 @@ class RegionTable:
 
     @staticmethod
     def of(images: Sequence[Regions], *, as_sparse: bool = False) -> "RegionTable":
-        store = sparse.csr_array if as_sparse else np.asarray
+        store = partial(sparse.csr_array, dtype=np.float32) if as_sparse else np.asarray
         return RegionTable(
             Vectors(store(np.vstack([image.vectors for image in images]))),
             np.array([len(image) for image in images]),

@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cbir.regions.features.regions import Box, Floats
 from retrieval.index.table import RegionTable, root
+
+ROUNDING_SHOWS_BELOW = 0.002
+"""A squared distance whose root float32 could get wrong by more than 1e-5."""
 
 Typical = Callable[[Floats], Floats]
 """(regions, images): some regions' distances to the nearest region of images that stand for the
@@ -85,18 +89,16 @@ class Comparison:
         def matches(image: int) -> list[Match]:
             rows = self.table.rows_of(image)
             squares = self.table.regions.squared_lengths[rows] - 2 * self._products[attended, rows]
-            leads = average_shares - shares[:, image]
-            return [
-                Match(
-                    query_region=int(attended[i]),
-                    region=int(squares[i].argmin()),
-                    weight=float(importance[attended[i]]),
-                    distance=float(self._nearest[attended[i], image]),
-                    share=float(shares[i, image]),
-                    lead=float(leads[i]),
-                )
-                for i in np.argsort(-leads, kind="stable")
-            ]
+            columns = (
+                attended,
+                squares.argmin(axis=1),
+                importance[attended],
+                self._nearest[attended, image],
+                shares[:, image],
+                average_shares - shares[:, image],
+            )
+            found = map(Match, *(column.tolist() for column in columns))
+            return sorted(found, key=lambda match: -match.lead)
 
         return Scores(shares.sum(axis=0) + whole_share * self._whole_distances, matches)
 
@@ -108,20 +110,27 @@ class Comparison:
         own, theirs = 1 + importance[:, None], 1 + table_importance
         their_squares = self.table.regions.squared_lengths * theirs**2
 
-        def query_terms(rows: slice) -> Floats:
+        def query_terms(products: Floats, rows: Any) -> Floats:
             """(query regions, rows): the part of the squared distance that depends on i."""
-            terms = self._products[:, rows] * (-2 * theirs[rows])
-            terms *= own
-            terms += self._squared_lengths * own**2
+            terms = products * (-2 * theirs[rows]).astype(products.dtype)
+            terms *= own.astype(products.dtype)
+            terms += (self._squared_lengths * own**2).astype(products.dtype)
             return terms
 
-        squares = query_terms(slice(None)).min(axis=0) + their_squares
+        def precise_terms(rows: Any) -> Floats:
+            return query_terms(self._vectors @ self.table.regions.take(rows).T.astype(float), rows)
+
+        squares = query_terms(self._products, slice(None)).min(axis=0) + their_squares
+        if self._products.dtype == np.float32:
+            near = np.flatnonzero(squares < ROUNDING_SHOWS_BELOW)
+            for rows in np.array_split(near, len(near) // 1000 + 1):
+                squares[rows] = precise_terms(rows).min(axis=0) + their_squares[rows]
         distances = root(self.table.smallest_per_image(squares))
         average = float(distances.mean())
 
         def matches(image: int) -> list[Match]:
             rows = self.table.rows_of(image)
-            pairs = (query_terms(rows) + their_squares[rows]).T
+            pairs = (query_terms(self._products[:, rows], rows) + their_squares[rows]).T
             j, i = map(int, np.unravel_index(pairs.argmin(), pairs.shape))
             score = float(distances[image])
             return [Match(i, j, float(importance[i]), score, share=score, lead=average - score)]

@@ -48,6 +48,7 @@ def test_a_newcomer_finds_what_a_viewer_looked_at(lab_with_model, shared_data, p
     dogs = page.locator(".photos span").all_text_contents()
     page.get_by_role("link", name="1009.jpg").click()
     expect(caption).to_contain_text("15 viewers looked at")
+    page.wait_for_load_state()
     page.evaluate("window.sameDocument = true")
 
     page.get_by_label("Whose gaze").select_option(label="V02")

@@ -50,7 +50,7 @@ def test_an_installed_copy_serves_from_another_folder(lab, tmp_path, source):
     assets = re.findall(r'"(/static/[^"]+)"', html)
     assert "Create account" in html
     assert len(assets) >= 3
-    for asset in [*assets, "/static/js/search.js"]:
+    for asset in [*assets, "/static/js/search/main.js"]:
         with urlopen(urljoin(link, asset)) as response:
             assert response.read()
     wait_until(lambda: lab.described("histograms"))

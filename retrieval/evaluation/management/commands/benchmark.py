@@ -7,6 +7,7 @@ from cbir.errors import UserError
 from cbir.library.names import find_collection
 from retrieval.evaluation import detection_quality, quality, speed, target_search, target_speed
 from retrieval.evaluation.feedback_quality import feedback
+from retrieval.evaluation.scale import indexing, printed, searching, web
 from retrieval.evaluation.text import aligned
 from retrieval.prediction.benchmark import predicted_attention
 
@@ -17,7 +18,11 @@ OF_RECORDINGS = {
 OF_A_COLLECTION = {
     "boxes": quality.boxes,
     "no-attention": quality.no_attention,
-    "index": speed.indexing,
+    "index": indexing.indexing,
+    "search": searching.blended_search,
+    "recall": searching.real_recall,
+    "ren2015": printed.printed_search,
+    "web": web.web_search,
     "stored-search": speed.stored_search,
     "targets": target_speed.target_fitting,
 }
@@ -27,6 +32,8 @@ WITH_QUERIES = {
     "predicted-attention": predicted_attention,
     "target-search": target_search.weightings,
 }
+WITH_A_HEADLINE = "search", "recall", "ren2015", "index", "web"
+"""Their JSON also has the first row's figures at its top."""
 
 
 class Command(LookalikeCommand):
@@ -36,14 +43,15 @@ class Command(LookalikeCommand):
         parser.add_argument("benchmark", choices=[*WITH_QUERIES, *OF_A_COLLECTION, *OF_RECORDINGS])
         parser.add_argument("--collection", metavar="C")
         parser.add_argument("--recordings", metavar="FOLDER", type=Path, help="labelled samples")
-        parser.add_argument("--images", metavar="N", type=int, help="use N, evenly spaced")
+        parser.add_argument("--images", metavar="N", type=int, help="use N, or blend N")
         parser.add_argument("--queries", metavar="FILE", type=Path, help="image,viewer,label")
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *, benchmark: str, **options: Any) -> None:
         rows = self.measure(benchmark, options)
         if options["json"]:
-            self.print_json({"benchmark": benchmark, "rows": rows})
+            headline = rows[0] if benchmark in WITH_A_HEADLINE else {}
+            self.print_json({"benchmark": benchmark, **headline, "rows": rows})
         else:
             self.print_table(rows)
 

@@ -1,0 +1,178 @@
+"""A collection that counts as large answers as a small one does, whatever happens to it."""
+
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import pytest
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
+
+from cbir.library.models import Collection, Image, Original, mark_images_changed
+from cbir.regions.features.packing import pack_mask
+from cbir.regions.models import Description, Descriptor
+from retrieval import local_index
+from retrieval.index import files
+from retrieval.large import mapped, places, tending
+from retrieval.large.folder import IndexFolder
+from retrieval.large.tidying import tidy_indexes
+from retrieval.methods import REGIONS_DINOV2
+from retrieval.query import parse_query
+from retrieval.search import search
+from retrieval.subjects import subject_named_by
+
+QUERIES = [
+    {"fixations": [[5, 5, 300], [35, 25, 100]]},
+    {"method": "whole-image"},
+    {"points": [[15, 15]], "category": "odd", "top": 30},
+    {"feedback": {"3.jpg": 1, "4.jpg": -1}, "also": [{"image": "5.jpg", "point": [1, 1]}]},
+    {"top": 10**6},
+    {"fold": True},
+    {"category": "none such"},
+]
+
+
+@transaction.atomic
+def add(collection, images, numbers):
+    digests = {n: hashlib.sha256(images[n].tobytes()).hexdigest() for n in numbers}
+    mask = pack_mask(np.arange(16, dtype=np.uint8).reshape(4, 4))
+    Original.objects.bulk_create(
+        Original(digest=each, byte_count=1, width=40, height=40) for each in digests.values()
+    )
+    Description.objects.bulk_create(
+        Description(
+            original_id=each, descriptor=Descriptor.LEARNED, mask=mask, vectors=images[n].tobytes()
+        )
+        for n, each in digests.items()
+    )
+    Image.objects.bulk_create(
+        Image(collection=collection, original_id=each, name=f"{n}.jpg", category="odd" * (n % 2))
+        for n, each in digests.items()
+    )
+    mark_images_changed(collection.images.filter(original__in=digests.values()))
+
+
+@transaction.atomic
+def delete(images):
+    mark_images_changed(images)
+    images.delete()
+
+
+@pytest.fixture
+def large(transactional_db, images, monkeypatch):
+    monkeypatch.setattr(places, "MOST_SCANNED", 100)
+    collection = Collection.objects.create(name="large")
+    add(collection, images, range(300))
+    return collection
+
+
+@pytest.fixture
+def folder(large):
+    return IndexFolder.of(large, REGIONS_DINOV2.space)
+
+
+def answer(collection, **fields):
+    query = parse_query({"image": "0.jpg", **fields})
+    found = search(collection, subject_named_by(collection, query), query).as_json()["results"]
+    return [(each["image"], pytest.approx(each["distance"], abs=1e-5)) for each in found]
+
+
+def assert_as_scanned(collection, queries=QUERIES):
+    through_index = [answer(collection, **query) for query in queries]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(places, "MOST_SCANNED", 10**9)
+        scanned = [answer(collection, **query) for query in queries]
+    assert through_index == [[(name, d.expected) for name, d in each] for each in scanned]
+
+
+def test_the_index_takes_over_by_itself(large, folder):
+    assert not folder.path.exists()
+    assert_as_scanned(large)
+    assert len(folder.read().index) == 300
+
+
+def test_changes_show_in_the_next_search_and_rewrite_nothing(large, folder, images):
+    best = answer(large)[0][0]
+    written = {path: path.stat().st_mtime_ns for path in folder.path.rglob("*.np?")}
+    delete(large.images.filter(name=best))
+    twin = images.copy()
+    twin[300] = images[0]
+    twin[300, :, :4] = 0
+    add(large, twin, range(300, 320))
+    names = [name for name, _ in answer(large)]
+    assert names[0] == "300.jpg"
+    assert best not in names
+    assert_as_scanned(large)
+    assert written == {path: path.stat().st_mtime_ns for path in folder.path.rglob("*.np?")}
+
+
+def test_many_changes_go_to_disk_and_are_merged_and_coded(large, folder, images, monkeypatch):
+    monkeypatch.setattr(mapped, "MOST_IN_MEMORY", 50)
+    answer(large)
+    delete(large.images.filter(name__endswith="9.jpg"))
+    add(large, images, range(300, 1300))
+    assert_as_scanned(large)
+    large.refresh_from_db()
+    assert (len(folder.read().index.segments), folder.is_due(large)) == (2, True)
+    tidy_indexes(large)
+    assert not folder.is_due(large)
+    assert [len(each) for each in folder.read().index.segments if each.region_code] == [1000]
+    assert_as_scanned(large, QUERIES[2:])
+
+
+@pytest.mark.parametrize("name", ["vectors.npy", "ids.npy", files.MANIFEST])
+@pytest.mark.parametrize("harm", ["zeros", "cut", "delete"])
+def test_a_damaged_index_is_rebuilt_while_it_is_in_use(large, folder, name, harm):
+    before = answer(large)
+    (path,) = folder.path.rglob(name)
+    size = path.stat().st_size
+    if harm == "delete":
+        shutil.rmtree(folder.path)
+    else:
+        with path.open("r+b") as file:
+            file.seek(size // 2)
+            file.write(bytes(size // 4)) if harm == "zeros" else file.truncate()
+    assert answer(large) == [(name, distance.expected) for name, distance in before]
+    assert len(folder.read().index) == 300
+
+
+def test_an_index_from_before_a_restore_is_not_trusted(large):
+    best = answer(large)[0][0]
+    large.images.filter(name=best).delete()
+    Collection.objects.update(revision=10**15, logged_since=10**15)
+    assert len(answer(large, top=1000)) == 298
+    local_index._index.cache_clear()
+    assert_as_scanned(large)
+
+
+def test_a_search_makes_no_more_queries_in_a_larger_collection(large, images):
+    counts = []
+    for more in (range(300, 301), range(301, 900)):
+        add(large, images, more)
+        answer(large)
+        with CaptureQueriesContext(connection) as made:
+            answer(large)
+        counts.append(len(made))
+    assert counts[0] == counts[1]
+
+
+def test_the_sweep_tidies_large_collections_and_forgets_deleted_ones(large, folder, monkeypatch):
+    started = []
+    monkeypatch.setattr("multiprocessing.context.SpawnProcess.start", lambda p: started.append(p))
+    tending.Tending().on_sweep()
+    assert [process._args for process in started] == [([large.pk],)]
+    tidy_indexes(large)
+    tending.Tending().on_sweep()
+    assert len(started) == 1
+    large.delete()
+    tending.Tending().on_sweep()
+    assert not folder.path.parent.exists()
+
+
+def test_the_command_answers_from_the_index(large, folder, run, monkeypatch):
+    monkeypatch.setattr("retrieval.management.commands.search.queue_indexing", lambda _: [])
+    found = json.loads(run("search", "large", "0.jpg", "--json").out)["results"]
+    assert [each["image"] for each in found] == [name for name, _ in answer(large)]
+    assert all(len(each["matches"]) == 16 for each in found)
+    assert folder.read()
