@@ -9,7 +9,7 @@ class GazeConfig(AppConfig):
         from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
-        from cbir.library.binning import listing_contents
+        from cbir.library.binning import listing_contents, listing_photo_contents
         from cbir.library.models import Collection
         from gaze import contents, sessions
         from gaze.importing import drafts
@@ -21,6 +21,7 @@ class GazeConfig(AppConfig):
         KINDS[sessions.ERASING_JOB] = Kind("Erasing a viewer", "session")
         sweeping.connect(drafts.delete_old_drafts)
         listing_contents.connect(contents.gaze_in)
+        listing_photo_contents.connect(contents.gaze_on_photos)
         post_delete.connect(sessions.leave_no_trace, Collection)
         for model in (GazeSession, Draft):
             post_delete.connect(sessions.delete_files_of, model)

@@ -3,7 +3,7 @@ import uuid
 from django.conf import settings
 from django.db import models
 
-from cbir.library.models import LABEL_LENGTH, Collection, Image
+from cbir.library.models import LABEL_LENGTH, Collection, Image, parcels
 from gaze.formats.recording import Source
 
 POOR_SHARE = 0.25
@@ -31,6 +31,11 @@ class GazeSession(models.Model):
     def path(self) -> str:
         return f"{self.folder}/{self.name.rpartition('/')[2]}"
 
+    @property
+    def all_viewings(self) -> "models.QuerySet[Viewing]":
+        """With those of binned photos, which erasing and excluding must reach too."""
+        return Viewing.with_bin.filter(session=self)
+
 
 class ViewerRecord(models.Model):
     """One viewer's part of a session. Every viewer in the file has one, with viewings or not."""
@@ -43,6 +48,16 @@ class ViewerRecord(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("session", "viewer", name="one_record_a_viewer")]
+
+
+class ViewingsInUse(models.Manager["Viewing"]):
+    def get_queryset(self) -> "models.QuerySet[Viewing]":
+        return super().get_queryset().exclude(image__collection__in=parcels())
+
+
+class FixationsInUse(models.Manager["Fixation"]):
+    def get_queryset(self) -> "models.QuerySet[Fixation]":
+        return super().get_queryset().exclude(viewing__image__collection__in=parcels())
 
 
 class Viewing(models.Model):
@@ -60,6 +75,10 @@ class Viewing(models.Model):
         max_length=32, help_text="Of its fixations, to notice them in another file."
     )
 
+    # The default leaves out binned photos, so that no page, export or fit has to remember to.
+    objects = ViewingsInUse()
+    with_bin = models.Manager()
+
 
 class Fixation(models.Model):
     """Always on the image, in its upright pixels."""
@@ -70,6 +89,9 @@ class Fixation(models.Model):
     y = models.FloatField()
     duration_ms = models.FloatField()
     onset_ms = models.FloatField(null=True)
+
+    objects = FixationsInUse()
+    with_bin = models.Manager()
 
 
 class SavedMapping(models.Model):

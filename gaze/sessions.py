@@ -24,7 +24,7 @@ erasing_viewer = Signal()
 
 @transaction.atomic
 def set_excluded(session: GazeSession, viewer: str, excluded: bool) -> None:
-    session.viewings.filter(viewer=viewer).update(excluded=excluded)
+    session.all_viewings.filter(viewer=viewer).update(excluded=excluded)
     session.collection.mark_changed()
 
 
@@ -32,7 +32,7 @@ def set_excluded(session: GazeSession, viewer: str, excluded: bool) -> None:
 def delete_session(session: GazeSession) -> None:
     """A viewing that another session's file holds too passes to that session."""
     for other in session.collection.gaze_sessions.exclude(pk=session.pk).exclude(also_holds=[]):
-        viewings = session.viewings.filter(viewer__in=other.records.values("viewer"))
+        viewings = session.all_viewings.filter(viewer__in=other.records.values("viewer"))
         shared = set(other.also_holds)
         for pk, fingerprint in viewings.values_list("pk", "fingerprint"):
             if fingerprint in shared:
@@ -66,7 +66,7 @@ def erase_viewer(collection: Collection, viewer: str) -> int:
         if not others:
             session.delete()
             continue
-        session.viewings.filter(viewer=viewer).delete()
+        session.all_viewings.filter(viewer=viewer).delete()
         record.delete()
         choices = Choices.model_validate(session.choices).for_only(session.name, others)
         choices.viewers = {file: name for file, name in choices.viewers.items() if name != viewer}

@@ -8,6 +8,9 @@ class LibraryConfig(AppConfig):
         from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.library import emptying
+        from cbir.library.labelling import embedded
 
         HANDLERS[emptying.JOB_KIND] = emptying.delete_photos
-        KINDS[emptying.JOB_KIND] = Kind("Deleting a collection for good", "file")
+        KINDS[emptying.JOB_KIND] = Kind("Deleting for good", "file")
+        HANDLERS[embedded.JOB_KIND] = embedded.add_own_keywords
+        KINDS[embedded.JOB_KIND] = Kind("Reading the photos' keywords", "photo", cancellable=True)

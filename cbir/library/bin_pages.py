@@ -1,15 +1,19 @@
-"""The pages where owners delete a collection, restore it, or delete it for good."""
+"""The pages that delete a collection, and that restore or empty what is in the bin."""
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count, Prefetch, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from cbir.errors import UserError
 from cbir.jobs.models import Job, failure_of, progress_of
-from cbir.library import binning
+from cbir.library import binning, photo_bin
 from cbir.library.access import binned_collections, collection_for
 from cbir.library.emptying import emptying_subject, start_emptying
-from cbir.library.models import Collection, Role
+from cbir.library.models import Collection, Image, Role, parcels
+from cbir.wording import count_of, some_of
 
 
 def delete(request: HttpRequest, collection_id: int) -> HttpResponse:
@@ -22,8 +26,23 @@ def delete(request: HttpRequest, collection_id: int) -> HttpResponse:
     return render(request, "library/delete.html", context)
 
 
+def in_bin(request: HttpRequest, needs: Role = Role.EDITOR) -> QuerySet[Collection]:
+    """The collections that they own, and the parcels of those where they have the role."""
+    theirs = Collection.objects.all()
+    if not request.user.is_superuser:
+        theirs = theirs.filter(members__user__in=[request.user.pk], members__role__gte=needs)
+    whole = binned_collections(request).filter(taken_from=None).values("pk")
+    return Collection.binned.filter(pk__in=whole) | parcels().filter(taken_from__in=theirs)
+
+
 def listing(request: HttpRequest) -> HttpResponse:
-    rows = [_row(binned) for binned in binned_collections(request).order_by("-binned_at")]
+    owned = set(in_bin(request, Role.OWNER).values_list("pk", flat=True))
+    covers = Prefetch("images", Image.objects.order_by("name")[:3], to_attr="first_photos")
+    listed = in_bin(request).annotate(size=Count("images")).prefetch_related(covers)
+    rows = [
+        _row(binned) | {"may_empty": binned.pk in owned}
+        for binned in listed.select_related("taken_from").order_by("-binned_at")
+    ]
     is_busy = any(row.get("progress") and not row["failure"] for row in rows)
     return render(request, "library/bin.html", {"rows": rows, "is_busy": is_busy})
 
@@ -38,7 +57,9 @@ def _row(binned: Collection) -> dict[str, object]:
 
 @require_POST
 def restore(request: HttpRequest, binned_id: int) -> HttpResponse:
-    binned = get_object_or_404(binned_collections(request), pk=binned_id)
+    binned = get_object_or_404(in_bin(request), pk=binned_id)
+    if binned.taken_from_id:
+        return _restore_photos(request, binned)
     name = binning.restore(binned)
     if name is None:
         messages.error(request, f"{binned} is already being deleted for good.")
@@ -48,8 +69,22 @@ def restore(request: HttpRequest, binned_id: int) -> HttpResponse:
     return redirect("library:browse", binned.pk)
 
 
+def _restore_photos(request: HttpRequest, parcel: Collection) -> HttpResponse:
+    try:
+        restored = photo_bin.restore_photos(parcel)
+    except UserError as error:
+        messages.error(request, str(error))
+        return redirect("library:bin")
+    messages.success(request, f"Restored {count_of(restored.photos, 'photo')}.")
+    if renamed := [f"{old} is now {new}" for old, new in restored.renamed.items()]:
+        messages.info(request, f"Where a name was taken meanwhile: {some_of(renamed)}.")
+    return redirect("library:browse", parcel.taken_from_id)
+
+
 def empty(request: HttpRequest, binned_id: int) -> HttpResponse:
-    binned = get_object_or_404(binned_collections(request), pk=binned_id)
+    binned = get_object_or_404(in_bin(request), pk=binned_id)
+    if not in_bin(request, Role.OWNER).filter(pk=binned_id).exists():
+        raise PermissionDenied
     if request.method == "POST":
         start_emptying(binned)
         return redirect("library:bin")

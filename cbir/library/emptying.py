@@ -1,4 +1,4 @@
-"""The job that deletes a binned collection for good, with the files that nothing else uses."""
+"""The job that deletes a binned collection or parcel for good, with the files nothing else uses."""
 
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -6,8 +6,9 @@ from django.db import transaction
 from cbir.jobs import control
 from cbir.jobs.models import Job
 from cbir.jobs.tasks import enqueue
+from cbir.library.binning import images_with_parcels
 from cbir.library.importing import original_path
-from cbir.library.models import Collection, Image, Original
+from cbir.library.models import Collection, Original
 from cbir.library.renditions import Rendition
 
 JOB_KIND = "emptying"
@@ -23,7 +24,7 @@ def start_emptying(collection: Collection) -> None:
     """Asked for again, it retries what failed."""
     subject = emptying_subject(collection)
     if Collection.binned.filter(pk=collection.pk, being_emptied=False).update(being_emptied=True):
-        digests = sorted(set(collection.images.values_list("original", flat=True)))
+        digests = sorted(set(images_with_parcels(collection).values_list("original", flat=True)))
         items = [(collection.pk, digest) for digest in digests or [""]]
         enqueue(JOB_KIND, subject, items, BATCH_SIZE)
     else:
@@ -35,7 +36,8 @@ def delete_photos(items: list[tuple[int, str]]) -> None:
     doomed = Collection.binned.filter(pk=items[0][0], being_emptied=True)
     digests = {digest for _, digest in items if digest}
     with transaction.atomic():
-        Image.objects.filter(collection__in=doomed, original__in=digests).delete()
+        for collection in doomed:
+            images_with_parcels(collection).filter(original__in=digests).delete()
         Original.objects.filter(pk__in=digests, images=None).delete()
     with transaction.atomic():
         # Files go after their rows are gone for certain, and under SQLite's write lock, so that
@@ -44,6 +46,7 @@ def delete_photos(items: list[tuple[int, str]]) -> None:
         for digest in digests.difference(kept):
             for path in (original_path(digest), *(size.path(digest) for size in Rendition)):
                 default_storage.delete(path)
-        for collection in doomed.filter(images=None):
-            Job.objects.filter(scope=collection.job_subject).delete()
-            collection.delete()
+        for collection in doomed:
+            if not images_with_parcels(collection).exists():
+                Job.objects.filter(scope=collection.job_subject).delete()
+                collection.delete()

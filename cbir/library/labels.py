@@ -3,25 +3,33 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from cbir.errors import UserError
-from cbir.library.models import LABEL_LENGTH, Collection, Image, Keyword, ObjectBox, mark_changed
+from cbir.library.labelling.storing import chunks, store_categories, store_keywords
+from cbir.library.models import LABEL_LENGTH, Collection, Keyword, ObjectBox, mark_changed
 from cbir.library.names import ImageNames
-from cbir.library.tables import read_table
+from cbir.library.tables import MissingColumns, Table, read_table
 from cbir.wording import count_of, some_of
 
 Labels = TypeVar("Labels")
+Row = TypeVar("Row", Keyword, ObjectBox)
+BOX_FIELDS = ("label", "x", "y", "width", "height", "task")
 
 
 @dataclass
 class ImageKeywords:
     words: set[str] = field(default_factory=set)
     category: str | None = None
+    sets_words: bool = True
+    """False in a file of categories alone."""
 
 
 def plain_word(text: str) -> str:
@@ -29,18 +37,34 @@ def plain_word(text: str) -> str:
     return " ".join(text.lower().split())
 
 
+def words_in(text: str) -> set[str]:
+    return {plain_word(word) for word in text.split(";")} - {""}
+
+
+def _keyword_table(path: Path) -> Table:
+    try:
+        return read_table(path, ["image", "keywords"], ["category"])
+    except MissingColumns:
+        with suppress(MissingColumns):
+            # Any further column may be the keywords under another name.
+            if not (table := read_table(path, ["image", "category"])).ignored_columns:
+                return table
+        raise
+
+
 def read_keywords(path: Path) -> dict[str, ImageKeywords]:
-    table = read_table(path, ["image", "keywords"], ["category"])
+    table = _keyword_table(path)
     categories = table.texts("category", longest=LABEL_LENGTH)
     by_image: dict[str, ImageKeywords] = defaultdict(ImageKeywords)
     names = table.texts("image", required=True)
     for row, cell in enumerate(table.texts("keywords")):
-        words = {plain_word(word) for word in cell.split(";")} - {""}
+        words = words_in(cell)
         if any(len(word) > LABEL_LENGTH for word in words):
             raise table.error(
                 row, f"a keyword is over {LABEL_LENGTH} characters; put ; between them"
             )
         by_image[names[row]].words |= words
+        by_image[names[row]].sets_words = "keywords" in table.columns
         if "category" in table.columns:
             by_image[names[row]].category = categories[row]
     return by_image
@@ -67,19 +91,22 @@ def read_objects(path: Path) -> dict[str, list[ObjectBox]]:
 def set_keywords(
     names: ImageNames, by_name: Mapping[str, ImageKeywords], *, model_labelled: bool = False
 ) -> list[str]:
-    """Replace the keywords of the images named. Returns the names that match no image."""
-    by_id, unknown = _match(names, by_name)
-    for image_id, entries in by_id.items():
-        Keyword.objects.filter(image_id=image_id).delete()
-        words = sorted({word for entry in entries for word in entry.words})
-        Keyword.objects.bulk_create(
-            Keyword(image_id=image_id, word=word, model_labelled=model_labelled) for word in words
-        )
-        if (category := entries[-1].category) is not None:
-            Image.objects.filter(pk=image_id).update(
-                category=category, category_model_labelled=model_labelled
-            )
+    """Replace the keywords of the images named. Returns the names that match no image.
+
+    A model's labels replace only a model's.
+    """
+    by_id, unknown = match(names, by_name)
     _mark_changed(by_id)
+    words = {
+        image_id: {word for entry in entries for word in entry.words}
+        for image_id, entries in by_id.items()
+        if any(entry.sets_words for entry in entries)
+    }
+    for image_ids in chunks(words):
+        _replaceable(Keyword.objects.filter(image__in=image_ids), model_labelled).delete()
+    store_keywords(words, model_labelled=model_labelled)
+    categories = {pk: c for pk, e in by_id.items() if (c := e[-1].category) is not None}
+    store_categories(categories, model_labelled=model_labelled, over_people=not model_labelled)
     return unknown
 
 
@@ -87,16 +114,25 @@ def set_keywords(
 def set_objects(
     names: ImageNames, by_name: Mapping[str, list[ObjectBox]], *, model_labelled: bool = False
 ) -> list[str]:
-    """Replace the boxes of the images named. Returns the names that match no image."""
-    by_id, unknown = _match(names, by_name)
-    for image_id, entries in by_id.items():
-        ObjectBox.objects.filter(image_id=image_id).delete()
-        boxes = [box for entry in entries for box in entry]
-        for box in boxes:
-            box.image_id, box.model_labelled = image_id, model_labelled
-        ObjectBox.objects.bulk_create(boxes)
+    """As `set_keywords`, for boxes."""
+    by_id, unknown = match(names, by_name)
     _mark_changed(by_id)
+    for image_ids in chunks(by_id):
+        stored = ObjectBox.objects.filter(image__in=image_ids)
+        _replaceable(stored, model_labelled).delete()
+        kept = set(stored.values_list("image", *BOX_FIELDS))
+        boxes = []
+        for image_id in image_ids:
+            for box in chain.from_iterable(by_id[image_id]):
+                box.image_id, box.model_labelled = image_id, model_labelled
+                if (image_id, *(getattr(box, name) for name in BOX_FIELDS)) not in kept:
+                    boxes.append(box)
+        ObjectBox.objects.bulk_create(boxes)
     return unknown
+
+
+def _replaceable(stored: QuerySet[Row], by_model: bool) -> QuerySet[Row]:
+    return stored.filter(model_labelled=True) if by_model else stored
 
 
 def describe_setting(kind: str, named: int, unknown: list[str]) -> tuple[str, str]:
@@ -113,7 +149,7 @@ def _mark_changed(image_ids: Iterable[int]) -> None:
     mark_changed(Collection.objects.filter(images__in=list(image_ids)[:1]))
 
 
-def _match(
+def match(
     names: ImageNames, by_name: Mapping[str, Labels]
 ) -> tuple[dict[int, list[Labels]], list[str]]:
     by_id, unknown = defaultdict(list), []

@@ -40,6 +40,13 @@ class Collection(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     binned_at = models.DateTimeField(null=True)
     being_emptied = models.BooleanField(default=False, help_text="It can no longer be restored.")
+    taken_from = models.ForeignKey(
+        "self",
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="Set on a parcel: a binned collection that holds photos deleted from this one.",
+    )
 
     # The default leaves out the bin, so that no page, command or sweep has to remember to.
     objects = InUse()
@@ -75,6 +82,11 @@ class Collection(models.Model):
 def mark_changed(collections: QuerySet[Collection]) -> None:
     """Call it in the transaction that makes the change."""
     collections.update(revision=F("revision") + 1)
+
+
+def parcels() -> QuerySet[Collection]:
+    """A query that reaches images by way of something other than their collection omits these."""
+    return Collection.binned.exclude(taken_from=None)
 
 
 class Member(models.Model):

@@ -15,10 +15,15 @@ from numpy.typing import NDArray
 from cbir.errors import UserError
 from cbir.formula_guard import unguarded
 from cbir.library.table_numbers import decimal_mark, parse_number
-from cbir.library.text_files import read_text
+from cbir.library.text_files import MAX_TEXT_BYTES, read_text, require_size
+from cbir.library.workbooks import is_workbook, sheets_as_csv
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_LINES = 50
+
+
+class MissingColumns(UserError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,17 @@ class Table:
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
-    return parse_table(path.name, read_text(path), required, optional)
+    """Of a workbook, the first sheet that has the required columns."""
+    require_size(path, MAX_TEXT_BYTES)
+    if not is_workbook(path):
+        return parse_table(path.name, read_text(path), required, optional)
+    problems = []
+    for text in sheets_as_csv(path):
+        try:
+            return parse_table(path.name, text, required, optional)
+        except MissingColumns as problem:
+            problems.append(problem)
+    raise problems[0] if problems else UserError(f"{path.name} has no sheet of cells.")
 
 
 def parse_table(
@@ -118,7 +133,7 @@ def _find_header(
             if not missing:
                 return number, delimiter, header
             fewest_missing = min(fewest_missing, missing, key=len)
-    raise UserError(
+    raise MissingColumns(
         f"{file_name} has no column named {', '.join(fewest_missing)}. "
         f"It needs a header row with: {','.join(required)}"
     )

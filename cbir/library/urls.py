@@ -1,6 +1,7 @@
 from django.urls import path
 
 from cbir.library import adding, bin_pages, job_pages, members, naming, views
+from cbir.library.labelling import labels_page, photo_page, selection
 from cbir.library.renditions import Rendition
 
 app_name = "library"
@@ -17,6 +18,12 @@ urlpatterns = [
     path("jobs/", job_pages.of_server, name="all-jobs"),
     path("collections/<int:collection_id>/manage/", naming.manage, name="manage"),
     path("collections/<int:collection_id>/delete/", bin_pages.delete, name="delete"),
+    path("collections/<int:collection_id>/labels/", labels_page.page, name="labels"),
+    path("collections/<int:collection_id>/labels/add/", labels_page.add, name="add-labels"),
+    path("collections/<int:collection_id>/labels.csv", labels_page.download, name="labels-csv"),
+    path("collections/<int:collection_id>/selection/", selection.act, name="selection"),
+    path(f"{_IMAGE}/labels/", photo_page.page, name="photo"),
+    path(f"{_IMAGE}/labels/change/", photo_page.change, name="change-photo"),
     path("bin/", bin_pages.listing, name="bin"),
     path("bin/<int:binned_id>/restore/", bin_pages.restore, name="restore"),
     path("bin/<int:binned_id>/empty/", bin_pages.empty, name="empty"),

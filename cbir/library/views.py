@@ -5,7 +5,8 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.cache import get_conditional_response
 from django.views.decorators.cache import never_cache
 
-from cbir.library.access import binned_collections, collection_for, visible_collections
+from cbir.library.access import collection_for, visible_collections
+from cbir.library.bin_pages import in_bin
 from cbir.library.decoding import UnreadableImage, media_type
 from cbir.library.finding import images_matching
 from cbir.library.models import Image, Role
@@ -19,7 +20,7 @@ def collections(request: HttpRequest) -> HttpResponse:
     listed = visible_collections(request).annotate(size=Count("images")).prefetch_related(covers)
     context = {
         "collections": listed.order_by("name"),
-        "in_bin": binned_collections(request).count(),
+        "in_bin": in_bin(request).count(),
     }
     return render(request, "library/collections.html", context)
 
@@ -31,6 +32,7 @@ def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
     context = {
         "collection": collection,
         "filter": wanted,
+        "may_edit": collection.is_editable_by(request.user),
         "page": Paginator(images, PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "library/browse.html", context)

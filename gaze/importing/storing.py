@@ -113,7 +113,12 @@ def _reopen(session: GazeSession, file: FilePlan, replace: bool) -> set[str]:
             f"{file.file.name} was imported before, and that session has other viewers: they were "
             "named differently, or one was erased. To import it again, delete the session first."
         )
-    excluded = set(session.viewings.filter(excluded=True).values_list("viewer", flat=True))
+    if replace and session.all_viewings.count() > session.viewings.count():
+        raise UserError(
+            f"{session.name} has gaze on photos that are in the bin. "
+            "Restore them, or delete them for good, before placing it again."
+        )
+    excluded = set(session.all_viewings.filter(excluded=True).values_list("viewer", flat=True))
     if replace:
         session.viewings.all().delete()
     return excluded

@@ -64,8 +64,8 @@ def detail(request: HttpRequest, collection_id: int, study_id: int) -> HttpRespo
         "states": list(State),
         "tasks": [(task, [counts[task, state] for state in State]) for task in study.tasks],
         "rows": rows,
-        "images": study.images.order_by("name")[:IMAGES_SHOWN],
-        "image_count": study.images.count(),
+        "images": study.images_in_use.order_by("name")[:IMAGES_SHOWN],
+        "image_count": study.images_in_use.count(),
     }
     return render(request, "studies/study.html", context)
 

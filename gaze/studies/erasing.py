@@ -21,7 +21,7 @@ def withdraw(participant: Participant) -> None:
     """Unlike an editor's Erase, it touches nothing outside the study."""
     study = Study.objects.select_for_update().get(pk=participant.study_id)
     if session := study.session:
-        session.viewings.filter(viewer=participant.viewer).delete()
+        session.all_viewings.filter(viewer=participant.viewer).delete()
         session.records.filter(viewer=participant.viewer).delete()
         study.collection.mark_changed()
         # With no file to rewrite, the job only clears the deleted rows from the database's log.

@@ -23,7 +23,9 @@ def point_rows(study: Study) -> Iterator[tuple[Cell, ...]]:
 
 def trace_rows(study: Study) -> Iterator[list[Cell]]:
     """Every sample as it was sent. A trial that has none gets one row without."""
-    trials = Trial.objects.filter(participant__study=study, is_done=True)
+    trials = Trial.objects.filter(
+        participant__study=study, is_done=True, image__collection=study.collection_id
+    )
     columns = "image__name", "participant__viewer", "participant__task", "number", "trace"
     rows = trials.order_by("participant", "number").values_list(*columns)
     for *heading, trace in rows.iterator(chunk_size=20):

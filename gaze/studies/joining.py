@@ -51,7 +51,7 @@ def _scarcest_images(study: Study, others: list[Progress]) -> list[int]:
         Q(participant__in=counted, is_done=True) | Q(participant__in=at_work)
     )
     shown = dict(trials.values_list("image").annotate(Count("pk")))
-    image_ids = study.images.values_list("pk", flat=True)
+    image_ids = study.images_in_use.values_list("pk", flat=True)
     chosen = sorted(image_ids, key=lambda pk: (shown.get(pk, 0), random.random()))
     chosen = chosen[: study.images_each]
     random.shuffle(chosen)

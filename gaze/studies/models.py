@@ -3,7 +3,7 @@ import secrets
 from django.db import models
 from django.urls import reverse
 
-from cbir.library.models import LABEL_LENGTH, Collection, Image
+from cbir.library.models import LABEL_LENGTH, Collection, Image, parcels
 from gaze.models import GazeSession, ViewerRecord
 
 SESSION_FORMAT = "Pointer study"
@@ -43,6 +43,10 @@ class Study(models.Model):
     def path(self) -> str:
         return reverse("studies:take-part", args=[self.token])
 
+    @property
+    def images_in_use(self) -> models.QuerySet[Image]:
+        return self.images.exclude(collection__in=parcels())
+
 
 class Participant(models.Model):
     """Someone who consented. Erasing their record erases them, and their traces."""
@@ -61,7 +65,7 @@ class Participant(models.Model):
 
     def next_trial(self) -> "Trial | None":
         to_do = self.trials.filter(is_done=False).select_related("image__original")
-        return to_do.order_by("number").first()
+        return to_do.exclude(image__collection__in=parcels()).order_by("number").first()
 
 
 class Trial(models.Model):

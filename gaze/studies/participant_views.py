@@ -48,7 +48,7 @@ def _ask_consent(request: HttpRequest, visit: Visit) -> HttpResponse:
     if visit.key_digest and request.POST.get("consent") == "yes":
         join(study, visit.key_digest)
         return redirect(study.path)
-    available = study.images.count()
+    available = study.images_in_use.count()
     context = {
         "study": study,
         "total": min(study.images_each or available, available),

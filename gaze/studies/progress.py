@@ -29,11 +29,13 @@ class Progress:
 
 
 def progress_in(study: Study) -> list[Progress]:
-    viewings = Viewing.objects.filter(session__study=study, excluded=True)
+    viewings = Viewing.with_bin.filter(session__study=study, excluded=True)
     excluded = set(viewings.values_list("viewer", flat=True))
     idle_since = timezone.now() - DROPPED_OUT_AFTER
+    in_use = Q(trials__image__collection=study.collection_id)
     counted = study.participants.annotate(
-        total=Count("trials"), done=Count("trials", filter=Q(trials__is_done=True))
+        total=Count("trials", filter=in_use),
+        done=Count("trials", filter=in_use & Q(trials__is_done=True)),
     )
     rows = []
     for participant in counted.order_by("pk"):

@@ -62,7 +62,7 @@ def _add_viewing(
         task=participant.task,
         trial=str(trial.number),
         source=Source.POINTER.value,
-        excluded=session.viewings.filter(viewer=participant.viewer, excluded=True).exists(),
+        excluded=session.all_viewings.filter(viewer=participant.viewer, excluded=True).exists(),
         off_image=0,
         fingerprint=fingerprint_of(points),
     )

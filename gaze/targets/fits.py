@@ -18,7 +18,7 @@ from gaze.analysis.targets.settings import VERSION, FitSettings
 from gaze.formats.recording import Source
 from gaze.models import Viewing
 from gaze.targets.models import TargetFit, TargetSettings
-from gaze.targets.seen import seen_in, size_of, viewings_in
+from gaze.targets.seen import seen_in, size_of
 
 
 class Due(NamedTuple):
@@ -133,8 +133,8 @@ def fits_in(collection: Collection, source: Source | None = None) -> QuerySet[Ta
 
 def forget_viewer(collection: Collection, viewer: str, **_: Any) -> None:
     """A fit is made of its viewers' gaze, so even a pinned one goes."""
-    theirs = viewings_in(collection).filter(viewer=viewer)
+    theirs = Viewing.with_bin.filter(session__collection=collection, viewer=viewer)
     fingerprints = set(theirs.values_list("fingerprint", flat=True))
-    for stored in fits_in(collection).filter(image__in=theirs.values("image")).only("used"):
+    for stored in TargetFit.objects.filter(image__in=theirs.values("image")).only("used"):
         if not fingerprints.isdisjoint(stored.used):
             stored.delete()

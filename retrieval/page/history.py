@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 
 from cbir.errors import UserError
 from cbir.library.access import collection_for
-from cbir.library.models import LABEL_LENGTH, Collection, Role
+from cbir.library.models import LABEL_LENGTH, Collection, Role, parcels
 from retrieval.models import PastSearch, QueryPhoto
 from retrieval.page.address import image_id
 
@@ -22,7 +22,8 @@ def history(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
     own = collection.past_searches.filter(owner__in=[request.user.pk])
     if request.method != "POST":
-        searches = own.select_related("image", "photo").order_by("-pk")
+        in_use = own.exclude(image__collection__in=parcels())
+        searches = in_use.select_related("image", "photo").order_by("-pk")
         context = {"collection": collection, "searches": searches}
         return render(request, "retrieval/history.html", context)
     try:

@@ -1,11 +1,6 @@
 """A collection's Evaluation tab: what can be scored, its runs, and the changes made from there."""
 
-import re
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,10 +9,9 @@ from django.views.decorators.http import require_POST
 
 from cbir.errors import UserError
 from cbir.jobs.models import unfinished_jobs
-from cbir.library import labels
 from cbir.library.access import collection_for
+from cbir.library.labelling.files import Kind, apply_file, read_upload
 from cbir.library.models import Collection, Role
-from cbir.library.names import ImageNames
 from cbir.regions import indexing
 from retrieval.evaluation import notes
 from retrieval.evaluation.models import Run
@@ -74,33 +68,14 @@ def upload_labels(request: HttpRequest, collection_id: int) -> HttpResponse:
     try:
         if "file" not in request.FILES:
             raise UserError("Choose a file of keywords or of object boxes.")
-        are_boxes, by_model = request.POST.get("kind") == "objects", "by_model" in request.POST
-        upload = request.FILES.getlist("file")[0]
-        for said in filter(None, _set_labels(collection, upload, are_boxes, by_model)):
+        kind = Kind.OBJECTS if request.POST.get("kind") == "objects" else Kind.KEYWORDS
+        file = read_upload(request.FILES.getlist("file")[0], kind)
+        outcome = apply_file(collection, file, model_labelled="by_model" in request.POST)
+        for said in (outcome.done, *outcome.notes):
             messages.info(request, said)
     except UserError as error:
         messages.error(request, str(error))
     return redirect("evaluation:runs", collection.pk)
-
-
-def _set_labels(
-    collection: Collection, upload: "UploadedFile[bytes]", are_boxes: bool, by_model: bool
-) -> list[str]:
-    names = ImageNames(collection)
-    with TemporaryDirectory() as folder:
-        # The reader's messages name the file.
-        path = Path(folder) / (re.sub(r"[^\w .-]", "_", upload.name or "")[-60:].strip(" .") or "_")
-        with path.open("wb") as file:
-            file.writelines(upload.chunks())
-        if are_boxes:
-            boxes = labels.read_objects(path)
-            unknown = labels.set_objects(names, boxes, model_labelled=by_model)
-            said = labels.describe_setting("object boxes", len(boxes), unknown)
-        else:
-            words = labels.read_keywords(path)
-            unknown = labels.set_keywords(names, words, model_labelled=by_model)
-            said = labels.describe_setting("keywords", len(words), unknown)
-    return [*said, *names.notes()]
 
 
 def _is_indexing(collection: Collection) -> bool:

@@ -9,11 +9,11 @@ from tqdm import tqdm
 from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.jobs.running import see_through
-from cbir.library import labels
 from cbir.library.folders import find_files
 from cbir.library.importing import ImportReport, import_files
+from cbir.library.labelling.options import LabelOptions
 from cbir.library.models import Collection
-from cbir.library.names import ImageNames, find_collection, find_or_create_collection
+from cbir.library.names import find_collection, find_or_create_collection
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
 from cbir.regions.indexing import count_cancelled, queue_indexing, stuck_images
 from cbir.wording import count_of, some_of
@@ -25,44 +25,21 @@ class Command(LookalikeCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", metavar="COLLECTION")
         parser.add_argument("paths", metavar="PATH", nargs="*", type=Path, help="files or folders")
-        parser.add_argument("--keywords", metavar="FILE", type=Path, help="image,category,keywords")
-        parser.add_argument(
-            "--objects", metavar="FILE", type=Path, help="image,label,x,y,width,height,task"
-        )
-        for kind in ("keywords", "objects"):
-            parser.add_argument(
-                f"--model-labelled-{kind}",
-                action="store_true",
-                help=f"a model made the --{kind} file; evaluations will say so",
-            )
+        LabelOptions.add_to(parser)
         parser.add_argument(
             "--no-wait", action="store_true", help="leave the indexing to the server's workers"
         )
 
     def handle(self, *, name: str, paths: list[Path], no_wait: bool, **options: Any) -> None:
-        for kind in ("keywords", "objects"):
-            if options[f"model_labelled_{kind}"] and not options[kind]:
-                raise UserError(f"--model-labelled-{kind} describes a file. Give --{kind} FILE.")
         # The label files are read first, so that a mistake in one shows before the long part.
-        keywords = options["keywords"] and labels.read_keywords(options["keywords"])
-        objects = options["objects"] and labels.read_objects(options["objects"])
+        labels = LabelOptions(options)
         if paths:
             collection = self.import_paths(name, paths, wait=not no_wait)
-        elif keywords or objects:
+        elif labels.are_asked_for:
             collection = find_collection(name)
         else:
             raise UserError("Name a file or folder to import, or give --keywords or --objects.")
-        names = ImageNames(collection)
-        if keywords:
-            by_model = options["model_labelled_keywords"]
-            unknown = labels.set_keywords(names, keywords, model_labelled=by_model)
-            self.report_labels("keywords", len(keywords), unknown)
-        if objects:
-            by_model = options["model_labelled_objects"]
-            unknown = labels.set_objects(names, objects, model_labelled=by_model)
-            self.report_labels("object boxes", len(objects), unknown)
-        for note in names.notes():
-            self.say(note)
+        labels.apply(collection, self.stdout.write, self.say)
 
     def import_paths(self, name: str, paths: list[Path], *, wait: bool) -> Collection:
         files = find_files(paths)
@@ -101,9 +78,3 @@ class Command(LookalikeCommand):
         )
         if not added and not report.already_there:
             raise UserError("None of the files is an image that can be read.")
-
-    def report_labels(self, kind: str, named: int, unknown: list[str]) -> None:
-        done, left_out = labels.describe_setting(kind, named, unknown)
-        if left_out:
-            self.say(left_out)
-        self.stdout.write(done)

@@ -1,0 +1,93 @@
+"""A collection's Labels tab: what it has, where more come from, and the downloads."""
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from cbir.csv_export import csv_response
+from cbir.errors import UserError
+from cbir.jobs.models import failure_of, progress_of, unfinished_jobs
+from cbir.library.access import collection_for
+from cbir.library.labelling import embedded, exports
+from cbir.library.labelling.files import Kind, apply_file, read_upload
+from cbir.library.labelling.folder_names import label_by_folders
+from cbir.library.models import Collection, Keyword, ObjectBox, Role
+
+MOST_SHOWN = 40
+
+
+@never_cache
+def page(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    subject = embedded.reading_subject(collection)
+    jobs = unfinished_jobs(subject)
+    keywords = Keyword.objects.filter(image__collection=collection)
+    boxes = ObjectBox.objects.filter(image__collection=collection)
+    categorised = collection.images.exclude(category="")
+    makers = [
+        {
+            "by_model": by_model,
+            "keywords": keywords.filter(model_labelled=by_model).count(),
+            "categories": categorised.filter(category_model_labelled=by_model).count(),
+            "boxes": boxes.filter(model_labelled=by_model).count(),
+        }
+        for by_model in (False, True)
+    ]
+    words = keywords.values_list("word", "model_labelled").annotate(n=Count("pk"))
+    categories = categorised.values_list("category", "category_model_labelled").annotate(
+        n=Count("pk")
+    )
+    context = {
+        "collection": collection,
+        "may_edit": collection.is_editable_by(request.user),
+        "makers": [
+            row for row in makers if any(row[n] for n in ("keywords", "categories", "boxes"))
+        ],
+        "commonest": [
+            ("Commonest categories", categories.order_by("-n", "category")[:MOST_SHOWN]),
+            ("Commonest keywords", words.order_by("-n", "word")[:MOST_SHOWN]),
+        ],
+        "progress": jobs and progress_of(jobs),
+        "failure": failure_of(subject),
+    }
+    return render(request, "labels/labels.html", context)
+
+
+@require_POST
+def add(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.EDITOR)
+    try:
+        for said in _add(request, collection):
+            messages.info(request, said)
+    except UserError as error:
+        messages.error(request, str(error))
+    return redirect("library:labels", collection.pk)
+
+
+def _add(request: HttpRequest, collection: Collection) -> list[str]:
+    match request.POST.get("source"), request.FILES.getlist("file"):
+        case "folders", _:
+            return [label_by_folders(collection)]
+        case "embedded", _:
+            embedded.start_reading(collection)
+            return ["Any keywords in the photos appear here as they are read."]
+        case ("keywords" | "objects") as kind, [upload]:
+            file = read_upload(upload, Kind(kind))
+            outcome = apply_file(collection, file, model_labelled="by_model" in request.POST)
+            return [outcome.done, *outcome.notes]
+    raise UserError("Choose a file of keywords or of object boxes.")
+
+
+@never_cache
+def download(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    by_model = request.GET.get("by") == "model"
+    ending = "-model-labelled.csv" if by_model else ".csv"
+    if request.GET.get("kind") == Kind.OBJECTS:
+        rows = exports.object_rows(collection, by_model)
+        return csv_response(f"{collection}-objects{ending}", exports.OBJECT_COLUMNS, rows)
+    rows = exports.keyword_rows(collection, by_model)
+    return csv_response(f"{collection}-keywords{ending}", exports.KEYWORD_COLUMNS, rows)
