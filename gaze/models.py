@@ -77,7 +77,7 @@ class Viewing(models.Model):
 
     # The default leaves out binned photos, so that no page, export or fit has to remember to.
     objects = ViewingsInUse()
-    with_bin = models.Manager()
+    with_bin = models.Manager["Viewing"]()
 
 
 class Fixation(models.Model):
@@ -91,7 +91,7 @@ class Fixation(models.Model):
     onset_ms = models.FloatField(null=True)
 
     objects = FixationsInUse()
-    with_bin = models.Manager()
+    with_bin = models.Manager["Fixation"]()
 
 
 class SavedMapping(models.Model):

@@ -16,7 +16,7 @@ def visible_collections(request: HttpRequest) -> QuerySet[Collection]:
 
 def binned_collections(request: HttpRequest) -> QuerySet[Collection]:
     if request.user.is_superuser:
-        return Collection.binned.all()
+        return Collection.binned.filter(taken_from=None)
     return Collection.binned.filter(members__user__in=[request.user.pk], members__role=Role.OWNER)
 
 

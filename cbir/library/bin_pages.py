@@ -31,7 +31,7 @@ def in_bin(request: HttpRequest, needs: Role = Role.EDITOR) -> QuerySet[Collecti
     theirs = Collection.objects.all()
     if not request.user.is_superuser:
         theirs = theirs.filter(members__user__in=[request.user.pk], members__role__gte=needs)
-    whole = binned_collections(request).filter(taken_from=None).values("pk")
+    whole = binned_collections(request).values("pk")
     return Collection.binned.filter(pk__in=whole) | parcels().filter(taken_from__in=theirs)
 
 
