@@ -9,7 +9,7 @@ from cbir.library.access import collection_for, visible_collections
 from cbir.library.bin_pages import in_bin
 from cbir.library.decoding import UnreadableImage, media_type
 from cbir.library.finding import images_matching
-from cbir.library.models import Image, Role
+from cbir.library.models import Image, Role, parcels
 from cbir.library.renditions import Rendition, open_rendition
 
 PAGE_SIZE = 60
@@ -33,6 +33,7 @@ def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
         "collection": collection,
         "filter": wanted,
         "may_edit": collection.is_editable_by(request.user),
+        "has_bin": parcels().filter(taken_from=collection).exists(),
         "page": Paginator(images, PAGE_SIZE).get_page(request.GET.get("page")),
     }
     return render(request, "library/browse.html", context)

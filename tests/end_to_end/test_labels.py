@@ -72,5 +72,6 @@ def test_photos_are_labelled_deleted_and_restored_in_the_browser(lab, page, writ
     page.get_by_role("link", name="Accounts").click()
     page.get_by_role("link", name="ada", exact=True).click()
     page.get_by_role("link", name="Images").click()
+    page.get_by_role("link", name="red-blue.png").click()
     page.get_by_role("link", name="Open in Lookalike").click()
     expect(page.get_by_role("link", name="<b>bold")).to_be_visible()
