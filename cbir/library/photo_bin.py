@@ -41,7 +41,7 @@ def bin_photos(collection: Collection, images: QuerySet[Image]) -> Collection:
 
 @transaction.atomic
 def restore_photos(parcel: Collection) -> Restored:
-    collection = _lock(parcel.taken_from_id)
+    collection = _lock(parcel.taken_from_id or 0)
     if not parcels().select_for_update().filter(pk=parcel.pk, being_emptied=False).first():
         raise UserError("Those photos are already restored, or being deleted for good.")
     renamed = _make_way(parcel, collection)
@@ -54,8 +54,8 @@ def restore_photos(parcel: Collection) -> Restored:
     return Restored(len(image_ids), renamed)
 
 
-def _lock(collection_id: int | None) -> Collection:
-    if found := Collection.objects.select_for_update().filter(pk__in=[collection_id]).first():
+def _lock(collection_id: int) -> Collection:
+    if found := Collection.objects.select_for_update().filter(pk=collection_id).first():
         return found
     raise UserError("The collection has been moved to the bin.")
 

@@ -29,7 +29,7 @@ def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpRespons
     image = _image(request, collection_id, image_id, Role.VIEWER)
     chosen = (box for box in image.boxes.all() if str(box.pk) == request.GET.get("box"))
     box = next(chosen, None)
-    initial = box and {"box": box.pk} | {name: getattr(box, name) for name in BOX_FIELDS}
+    initial = {"box": box.pk} | {name: getattr(box, name) for name in BOX_FIELDS} if box else {}
     return _page(request, image, BoxForm(initial=initial))
 
 
