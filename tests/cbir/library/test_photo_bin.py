@@ -106,7 +106,11 @@ def test_a_collection_takes_its_binned_photos_with_it(labelled, settings):
     assert NAME not in owner.get("/bin/").text
     emptying.start_emptying(labelled)
     tasks.work()
-    assert (Image.objects.count(), Collection.binned.count(), stored_files(settings)) == (0, 0, set())
+    assert (Image.objects.count(), Collection.binned.count(), stored_files(settings)) == (
+        0,
+        0,
+        set(),
+    )
 
 
 def test_a_name_that_was_taken_meanwhile_is_numbered(labelled):
