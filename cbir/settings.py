@@ -71,6 +71,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "cbir.accounts.content_policy.add_policy",
+    "cbir.api.errors.keep_errors_uniform",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -117,6 +118,8 @@ STATIC_URL = "static/"
 STATICFILES_DIRS = [
     _ASSETS / "static",
     ("plotly", str(distribution("plotly").locate_file("plotly/package_data"))),
+    # As an installed app, django-ninja would be imported by every command.
+    ("swagger", str(distribution("django-ninja").locate_file("ninja/static/ninja"))),
 ]
 WHITENOISE_USE_FINDERS = True
 

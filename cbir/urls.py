@@ -18,5 +18,6 @@ urlpatterns = [
     path("", include("retrieval.demo.urls")),
     path("", include("retrieval.evaluation.urls")),
     path("accounts/", include("cbir.accounts.urls")),
+    path("api/", include("cbir.api.urls")),
     path("admin/", admin.site.urls),
 ]

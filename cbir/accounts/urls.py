@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView, PasswordChangeView
 from django.urls import path
 
-from cbir.accounts import first_admin, views
+from cbir.accounts import first_admin, token_pages, views
 from cbir.accounts.forms import SignInForm
 
 app_name = "accounts"
@@ -19,4 +19,6 @@ urlpatterns = [
     path("set-up/<str:token>/", views.set_up, name="set-up"),
     path("sign-in/", sign_in, name="sign-in"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("tokens/", token_pages.listing, name="tokens"),
+    path("tokens/<int:token_id>/revoke/", token_pages.revoke, name="revoke-token"),
 ]

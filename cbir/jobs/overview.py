@@ -1,6 +1,6 @@
 """Where each job stands, for the jobs pages."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, QuerySet, Sum
@@ -49,13 +49,26 @@ def most_pressing_first(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def standing_of(job: Job) -> Standing:
-    sizes = dict(job.batches.values_list("state").annotate(Sum("size")))
-    causes = dict(job.batches.filter(STOPPED_SHORT).values_list("error").annotate(Sum("size")))
-    return Standing(
-        job=job,
-        kind=kind_named(job.kind),
-        state=next((state for state in _WORDS if state in sizes), State.DONE),
-        done=sizes.get(State.DONE, 0),
-        total=sum(sizes.values()),
-        causes=Counter(causes).most_common(CAUSES_SHOWN),
-    )
+    return standings_of([job])[0]
+
+
+def standings_of(jobs: list[Job]) -> list[Standing]:
+    """In two queries, however many there are."""
+    batches = Batch.objects.filter(job__in=jobs)
+    sizes, causes = defaultdict[int, dict[str, int]](dict), defaultdict[int, Counter[str]](Counter)
+    for job_id, state, size in batches.values_list("job", "state").annotate(Sum("size")):
+        sizes[job_id][state] = size
+    stopped = batches.filter(STOPPED_SHORT)
+    for job_id, cause, size in stopped.values_list("job", "error").annotate(Sum("size")):
+        causes[job_id][cause] = size
+    return [
+        Standing(
+            job=job,
+            kind=kind_named(job.kind),
+            state=next((state for state in _WORDS if state in sizes[job.pk]), State.DONE),
+            done=sizes[job.pk].get(State.DONE, 0),
+            total=sum(sizes[job.pk].values()),
+            causes=causes[job.pk].most_common(CAUSES_SHOWN),
+        )
+        for job in jobs
+    ]

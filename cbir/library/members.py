@@ -2,12 +2,13 @@
 
 from django import forms
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from cbir.library.access import collection_for
-from cbir.library.models import Role
+from cbir.library.models import Collection, Member, Role
 
 
 class MemberForm(forms.Form):
@@ -20,19 +21,25 @@ class MemberForm(forms.Form):
     )
     role = forms.TypedChoiceField(choices=Role.choices, coerce=int)
 
+    def appoint(self, collection: Collection) -> Member:
+        user, role = self.cleaned_data["user"], self.cleaned_data["role"]
+        return collection.members.update_or_create(user=user, defaults={"role": role})[0]
+
+
+def members_of(collection: Collection) -> QuerySet[Member]:
+    return collection.members.select_related("user").order_by("-role", "user__username")
+
 
 def members(request: HttpRequest, collection_id: int) -> HttpResponse:
     changing = request.method == "POST"
     collection = collection_for(request, collection_id, Role.OWNER if changing else Role.VIEWER)
     form = MemberForm(request.POST if changing else None)
     if form.is_valid():
-        collection.members.update_or_create(
-            user=form.cleaned_data["user"], defaults={"role": form.cleaned_data["role"]}
-        )
+        form.appoint(collection)
         return redirect("library:members", collection.pk)
     context = {
         "collection": collection,
-        "members": collection.members.select_related("user").order_by("-role", "user__username"),
+        "members": members_of(collection),
         "is_owner": collection.role_of(request.user) == Role.OWNER,
         "form": form,
     }

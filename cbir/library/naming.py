@@ -32,19 +32,25 @@ class NameForm(forms.Form):
             with transaction.atomic():
                 named.save(update_fields=["name"] if named.pk else None)
         except IntegrityError:
-            self.add_error("name", "That name is taken. Choose another.")
+            taken = forms.ValidationError("That name is taken. Choose another.", "taken")
+            self.add_error("name", taken)
             return False
         collection.pk, collection.name = named.pk, named.name
         return True
 
+    @transaction.atomic
+    def create_for(self, owner: User) -> Collection | None:
+        collection = Collection()
+        if not self.give_name(collection):
+            return None
+        collection.members.create(user=owner, role=Role.OWNER)
+        return collection
+
 
 def create(request: HttpRequest) -> HttpResponse:
-    form, collection = NameForm(request.POST if request.method == "POST" else None), Collection()
-    if form.is_valid():
-        with transaction.atomic():
-            if form.give_name(collection):
-                collection.members.create(user=cast(User, request.user), role=Role.OWNER)
-                return redirect("library:add", collection.pk)
+    form = NameForm(request.POST if request.method == "POST" else None)
+    if form.is_valid() and (collection := form.create_for(cast(User, request.user))):
+        return redirect("library:add", collection.pk)
     form.fields["name"].widget.attrs["autofocus"] = True
     return render(request, "library/new.html", {"form": form})
 

@@ -74,6 +74,10 @@ def stuck_images(collection: Collection) -> list[tuple[str, str]]:
     return [(name, causes[digest]) for name, digest in lacking if digest in causes]
 
 
+def count_lacking(collection: Collection) -> int:
+    return _lacking(collection).count()
+
+
 def count_cancelled(collection: Collection) -> int:
     """Images that are not indexed because someone cancelled their job."""
     cancelled = _batches(collection).filter(state=State.CANCELLED).values_list("items", flat=True)

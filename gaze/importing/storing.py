@@ -34,6 +34,7 @@ class Stored:
     """Viewings that were stored before, with the same fixations."""
     repeats: int = 0
     """New viewings that share viewer, image, task and trial with a stored one."""
+    session_id: int | None = None
 
     def __str__(self) -> str:
         return (
@@ -66,6 +67,7 @@ def store(
                 target = earlier or GazeSession(collection=collection, digest=file.file.digest)
                 target.checksums = checksums.get(folder, target.checksums)
                 stored.append(_store_file(target, file, plan.choices, folder, replace))
+                stored[-1].session_id = target.pk
             return stored
     except OSError as error:
         raise UserError(f"Could not keep the original: {error.strerror}.") from error

@@ -1,10 +1,7 @@
 """A collection's gaze sessions, and the quality of each viewer's recording in one."""
 
-from dataclasses import dataclass
-
 from django.contrib import messages
 from django.core.files.storage import default_storage
-from django.db.models import Count, OuterRef, Q, Subquery, Sum
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -12,53 +9,16 @@ from django.views.decorators.http import require_POST
 
 from cbir.jobs.models import failure_of
 from cbir.library.access import collection_for
-from cbir.library.models import Collection, Role
+from cbir.library.models import Role
 from cbir.wording import count_of
 from gaze import sessions
 from gaze.formats.export_file import MAX_EXPORT_BYTES
 from gaze.importing import drafts
 from gaze.importing.choices import Choices
-from gaze.models import POOR_SHARE, Draft, Fixation, GazeSession, ViewerRecord, Viewing
+from gaze.models import POOR_SHARE, Draft, GazeSession
+from gaze.records import RecordRow, record_rows
 
 IMAGES_SHOWN = 60
-
-
-@dataclass(frozen=True)
-class RecordRow:
-    record: ViewerRecord
-    viewings: int
-    fixations: int
-    off_image: int
-    is_excluded: bool
-
-    @property
-    def off_share(self) -> float:
-        return self.off_image / (self.off_image + self.fixations or 1)
-
-    @property
-    def is_poor(self) -> bool:
-        return max(self.off_share, self.record.data_loss or 0) > POOR_SHARE
-
-
-def record_rows(collection: Collection, **only: GazeSession) -> list[RecordRow]:
-    """In a fixed number of queries, however many sessions there are."""
-    fixations = Fixation.objects.filter(viewing=OuterRef("pk")).values("viewing")
-    totals = (
-        Viewing.objects.filter(session__collection=collection, **only)
-        .values_list("session", "viewer")
-        .annotate(
-            viewings=Count("pk"),
-            on=Sum(Subquery(fixations.annotate(count=Count("pk")).values("count")), default=0),
-            off=Sum("off_image"),
-            left_out=Count("pk", filter=Q(excluded=True)),
-        )
-    )
-    by_record = {(row[0], row[1]): (row[2], row[3], row[4], row[5] > 0) for row in totals}
-    records = ViewerRecord.objects.filter(session__collection=collection, **only).order_by("viewer")
-    return [
-        RecordRow(record, *by_record.get((record.session_id, record.viewer), (0, 0, 0, False)))
-        for record in records
-    ]
 
 
 def listing(request: HttpRequest, collection_id: int) -> HttpResponse:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from cbir.errors import UserError
 from retrieval.evaluation import verdicts
 from retrieval.evaluation.bootstrap import RESAMPLES, Estimate
 from retrieval.evaluation.judging import DEPTHS, Rows
@@ -139,4 +140,21 @@ def section_json(results: Results, figures: Summary) -> dict[str, Any]:
             {"name": name, "queries": len(members), "curves": [asdict(own)]}
             for (name, members), own in zip(groups.items(), by_group, strict=True)
         ],
+    }
+
+
+def require_baseline(baseline: str | None, keys: list[str]) -> None:
+    if baseline is not None and baseline not in keys:
+        known = ", ".join(dict.fromkeys(keys))
+        raise UserError(f"The baseline must be in the run. Choose from {known}.")
+
+
+def run_json(run: Run, sections: list[Results], figures: list[Summary]) -> dict[str, Any]:
+    return {
+        "collection": run.collection.name,
+        "run": provenance(run),
+        "verdict": figures[0].verdict,
+        "notes": run.record.notes,
+        "needs": run.record.needs,
+        "sections": list(map(section_json, sections, figures)),
     }

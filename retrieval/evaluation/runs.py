@@ -8,14 +8,17 @@ from django.db import transaction
 
 from cbir.errors import UserError
 from cbir.jobs import claims
+from cbir.jobs.models import unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
+from cbir.regions import indexing
 from gaze.models import ViewerRecord
 from retrieval.evaluation.models import Outcome, Run
 from retrieval.evaluation.notes import needs
-from retrieval.evaluation.plan import Plan, plan_for
+from retrieval.evaluation.plan import Plan, plan_for, require_what_was_named
 from retrieval.evaluation.record import changes_since, labels_of, record_of, versions
 from retrieval.evaluation.results import outcome_of
+from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.scoring import CHANGED, Scoring
 from retrieval.evaluation.sections import SECTIONS
 
@@ -23,6 +26,18 @@ JOB_KIND = "evaluation"
 BATCH_SIZE = 12
 
 _preparing = threading.Lock()
+
+
+def is_indexing(collection: Collection) -> bool:
+    return any(job.kind == indexing.JOB_KIND for job in unfinished_jobs(collection.job_subject))
+
+
+def start_if_ready(collection: Collection, settings: RunSettings) -> Run:
+    if is_indexing(collection):
+        raise UserError("The photos are still being indexed. Start the run when that is done.")
+    plan = plan_for(collection, settings)
+    require_what_was_named(plan)
+    return start_run(plan)
 
 
 def start_run(plan: Plan) -> Run:

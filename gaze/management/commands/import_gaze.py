@@ -8,10 +8,11 @@ from cbir.library.models import Collection
 from cbir.library.names import clean_name, find_collection
 from cbir.wording import count_of, some_of
 from gaze.formats.bundle import GazeFile
-from gaze.importing.choices import EVERYONE, Choices, Part, read_trial_table
+from gaze.importing import checking
+from gaze.importing.choices import Choices, Part, read_trial_table
 from gaze.importing.choices_form import numbers_in, rectangle_in
 from gaze.importing.mappings import save_mapping, saved_mappings
-from gaze.importing.planning import UNNAMED, Plan
+from gaze.importing.planning import Plan
 from gaze.importing.storing import store
 from gaze.management.gaze_command import GazeCommand
 
@@ -50,13 +51,10 @@ class Command(GazeCommand):
         refused = []
         with tempfile.TemporaryDirectory() as scratch:
             files = self.read(paths, scratch, choices, saved_mappings(collection))
-            has_gaze = any(file.recording for file in files)
-            if options["viewer"]:
-                choices.viewers = {file.name: clean_name(options["viewer"]) for file in files}
-            require_used(Plan(collection, files, choices), options)
+            checking.plan_as_chosen(collection, files, choices, options["viewer"])
             for file in files:
                 try:
-                    if file.problem and file.is_from_zip and has_gaze:
+                    if checking.is_passed_over(file, files):
                         self.say(f"Passed over: {file.problem}")
                     else:
                         self.import_file(collection, file, choices, options)
@@ -74,26 +72,12 @@ class Command(GazeCommand):
         if file.recording is None:
             raise UserError(file.problem)
         plan = Plan(collection, [file], choices)
-        if plan.unmatched:
-            self.say(
-                f"Left out the gaze on {count_of(len(plan.unmatched), 'image')} not in "
-                f"{collection}: {some_of(plan.unmatched)}. To add it, import or match them, and "
-                "then import this file again."
-            )
+        for note in checking.unmatched_notes(collection, plan):
+            self.say(note)
         if plan.questions:
             raise UserError(f"{' '.join(plan.questions[:3])} (--help lists the flags.)")
-        unnamed = plan.stimuli.get(UNNAMED)
-        left_out = {
-            "with no position": file.recording.without_position,
-            "with no stimulus": unnamed.fixations if unnamed and not unnamed.parts else 0,
-            "that began before the image appeared": plan.files[0].early,
-            "off the image": sum(planned.viewing.off_image for planned in plan.viewings),
-        }
-        for note in [*file.recording.notes, *plan.names.notes()]:
+        for note in checking.reading_notes(plan):
             self.say(note)
-        for why, count in left_out.items():
-            if count:
-                self.say(f"Left out {count_of(count, 'fixation')} {why}.")
         if options["dry_run"]:
             for shown in plan.stimuli.values():
                 images = ", ".join(part.image for part in shown.parts) or "no image"
@@ -110,22 +94,6 @@ class Command(GazeCommand):
         if stored.already_there and not options["replace"]:
             self.say("Viewings that were already there keep their placement, unless you --replace.")
         self.stdout.write(str(stored))
-
-
-def require_used(plan: Plan, options: dict[str, Any]) -> None:
-    """A mistyped name would otherwise change nothing, and say nothing."""
-    if not plan.stimuli:
-        return
-    viewers = {name for file in plan.files for name in file.viewer_names.values()}
-    for kind, given, known in (
-        ("stimulus", set(plan.choices.images), set(plan.stimuli)),
-        ("viewer", set(plan.choices.offsets) - {EVERYONE}, viewers),
-    ):
-        for name in sorted(given - known):
-            has = some_of(sorted(known - {""}), 10) or "none"
-            raise UserError(f"No file has a {kind} named {name!r}. They have: {has}.")
-    if options["viewer"] and clean_name(options["viewer"]) not in viewers:
-        raise UserError("--viewer is for a file of one viewer, and these name several.")
 
 
 def with_matches(choices: Choices, options: dict[str, Any]) -> Choices:

@@ -1,11 +1,8 @@
 """A collection's Evaluation tab: what can be scored, its runs, and the changes made from there."""
 
-import re
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from cbir.library.label_uploads import set_labels
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,18 +10,13 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from cbir.errors import UserError
-from cbir.jobs.models import unfinished_jobs
-from cbir.library import labels
 from cbir.library.access import collection_for
 from cbir.library.models import Collection, Role
-from cbir.library.names import ImageNames
-from cbir.regions import indexing
 from retrieval.evaluation import notes
-from retrieval.evaluation.models import Run
 from retrieval.evaluation.pages.forms import RunForm
-from retrieval.evaluation.plan import plan_for, require_what_was_named
+from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
-from retrieval.evaluation.runs import delete_run, out_of_date, start_run, stop_run
+from retrieval.evaluation.runs import delete_run, is_indexing, out_of_date, start_if_ready, stop_run
 from retrieval.evaluation.sections import SECTIONS
 
 RUNS_A_PAGE = 15
@@ -43,7 +35,9 @@ def start(request: HttpRequest, collection_id: int) -> HttpResponse:
     form = RunForm(collection, request.POST)
     if form.is_valid():
         try:
-            return redirect("evaluation:run", collection.pk, _start(collection, form.settings()).pk)
+            return redirect(
+                "evaluation:run", collection.pk, start_if_ready(collection, form.settings()).pk
+            )
         except UserError as error:
             form.add_error(None, str(error))
     return _page(request, collection, form)
@@ -58,7 +52,7 @@ def change(request: HttpRequest, collection_id: int, run_id: int) -> HttpRespons
             stop_run(run, "It was cancelled.")
         case "again":
             try:
-                run = _start(collection, run.settings)
+                run = start_if_ready(collection, run.settings)
             except UserError as error:
                 messages.error(request, str(error))
         case "delete":
@@ -76,43 +70,11 @@ def upload_labels(request: HttpRequest, collection_id: int) -> HttpResponse:
             raise UserError("Choose a file of keywords or of object boxes.")
         are_boxes, by_model = request.POST.get("kind") == "objects", "by_model" in request.POST
         upload = request.FILES.getlist("file")[0]
-        for said in filter(None, _set_labels(collection, upload, are_boxes, by_model)):
+        for said in filter(None, set_labels(collection, upload, are_boxes, by_model)):
             messages.info(request, said)
     except UserError as error:
         messages.error(request, str(error))
     return redirect("evaluation:runs", collection.pk)
-
-
-def _set_labels(
-    collection: Collection, upload: "UploadedFile[bytes]", are_boxes: bool, by_model: bool
-) -> list[str]:
-    names = ImageNames(collection)
-    with TemporaryDirectory() as folder:
-        # The reader's messages name the file.
-        path = Path(folder) / (re.sub(r"[^\w .-]", "_", upload.name or "")[-60:].strip(" .") or "_")
-        with path.open("wb") as file:
-            file.writelines(upload.chunks())
-        if are_boxes:
-            boxes = labels.read_objects(path)
-            unknown = labels.set_objects(names, boxes, model_labelled=by_model)
-            said = labels.describe_setting("object boxes", len(boxes), unknown)
-        else:
-            words = labels.read_keywords(path)
-            unknown = labels.set_keywords(names, words, model_labelled=by_model)
-            said = labels.describe_setting("keywords", len(words), unknown)
-    return [*said, *names.notes()]
-
-
-def _is_indexing(collection: Collection) -> bool:
-    return any(job.kind == indexing.JOB_KIND for job in unfinished_jobs(collection.job_subject))
-
-
-def _start(collection: Collection, settings: RunSettings) -> Run:
-    if _is_indexing(collection):
-        raise UserError("The photos are still being indexed. Start the run when that is done.")
-    plan = plan_for(collection, settings)
-    require_what_was_named(plan)
-    return start_run(plan)
 
 
 def _page(request: HttpRequest, collection: Collection, form: RunForm) -> HttpResponse:
@@ -137,7 +99,7 @@ def _page(request: HttpRequest, collection: Collection, form: RunForm) -> HttpRe
         "has_labels": any(any(labelled) for labelled in evidence.labels.values()),
         "has_keywords": any(evidence.labels["keywords"]),
         "source": evidence.source,
-        "is_indexing": _is_indexing(collection),
+        "is_indexing": is_indexing(collection),
         "page": page,
         "runs": [(run, out_of_date(run)) for run in page],
     }

@@ -63,7 +63,7 @@ class Command(LookalikeCommand):
                 self.print_needs(plan, options["json"])
                 return
             keys = [each.key for section in plan.queries for each in plan.contenders(section)]
-            _require_baseline(baseline, keys)
+            report.require_baseline(baseline, keys)
             run = start_run(plan)
         elif any(value is not None for value in chosen.values()):
             raise UserError("A stored run has its own settings. Leave out --run to choose others.")
@@ -74,10 +74,10 @@ class Command(LookalikeCommand):
         if run.problem:
             raise UserError(f"{run} has no results. {run.problem}")
         sections = [Results(run, section.name) for section in run.sections]
-        _require_baseline(baseline, [key for results in sections for key in results.keys])
+        report.require_baseline(baseline, [key for results in sections for key in results.keys])
         figures = [report.summary(results, baseline, options["measure"]) for results in sections]
         if options["json"]:
-            self.print_json(_as_json(run, sections, figures))
+            self.print_json(report.run_json(run, sections, figures))
         else:
             self.stdout.write("\n".join(_as_lines(run, sections, figures)))
         for results in sections:
@@ -118,23 +118,6 @@ def _stored_run(collection: Collection, run_id: int) -> Run:
         return run
     known = [str(pk) for pk in collection.runs.order_by("-pk").values_list("pk", flat=True)]
     raise UserError(f"{collection} has no run {run_id}. Its runs: {some_of(known, 20) or 'none'}.")
-
-
-def _require_baseline(baseline: str | None, keys: list[str]) -> None:
-    if baseline is not None and baseline not in keys:
-        known = ", ".join(dict.fromkeys(keys))
-        raise UserError(f"The baseline must be in the run. Choose from {known}.")
-
-
-def _as_json(run: Run, sections: list[Results], figures: list[report.Summary]) -> dict[str, Any]:
-    return {
-        "collection": run.collection.name,
-        "run": report.provenance(run),
-        "verdict": figures[0].verdict,
-        "notes": run.record.notes,
-        "needs": run.record.needs,
-        "sections": list(map(report.section_json, sections, figures)),
-    }
 
 
 def _as_lines(run: Run, sections: list[Results], figures: list[report.Summary]) -> Iterator[str]:

@@ -1,0 +1,43 @@
+"""API tokens. A token acts as its user, and only its hash is kept."""
+
+import unicodedata
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from cbir.accounts.link_secrets import digest_of, new_token
+from cbir.accounts.models import TOKEN_NAME_LENGTH, ApiToken
+from cbir.errors import UserError
+
+PREFIX = "lookalike_"
+"""Says what a leaked one opens, and keeps a leading hyphen from reading as a flag."""
+USE_NOTED_EVERY = timedelta(hours=1)
+
+
+def plain_name(name: str) -> str:
+    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    if not (0 < len(name) <= TOKEN_NAME_LENGTH and name.isprintable()):
+        raise UserError(f"A token's name needs 1 to {TOKEN_NAME_LENGTH} printable characters.")
+    return name
+
+
+def make_token(user: User, name: str) -> str:
+    """The secret, which cannot be had again."""
+    secret, name = PREFIX + new_token(), plain_name(name)
+    try:
+        with transaction.atomic():
+            user.api_tokens.create(name=name, digest=digest_of(secret))
+    except IntegrityError:
+        raise UserError(f"There is a token named {name} already. Choose another name.") from None
+    return secret
+
+
+def user_with_token(secret: str) -> User | None:
+    found = ApiToken.objects.filter(digest=digest_of(secret), user__is_active=True)
+    token, now = found.select_related("user").first(), timezone.now()
+    # Seldom, so that a read does not have to wait for the database's write lock.
+    if token and (token.used_at is None or now - token.used_at > USE_NOTED_EVERY):
+        ApiToken.objects.filter(pk=token.pk).update(used_at=now)
+    return token.user if token else None

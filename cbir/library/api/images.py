@@ -1,0 +1,130 @@
+"""A collection's photos: listing, fetching and uploading."""
+
+from datetime import date
+from typing import Any, Literal
+
+from django.db.models import prefetch_related_objects
+from django.http import HttpRequest, HttpResponseBase
+from ninja import File, Form, Query, Router, UploadedFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from cbir.api.paging import Page, Paging, page_of
+from cbir.errors import UserError
+from cbir.library import views
+from cbir.library.api.access import COLLECTION, IMAGE, as_member, image_for
+from cbir.library.finding import images_matching
+from cbir.library.models import Image, Role
+from cbir.library.names import relative_name
+from cbir.library.receiving import Outcome, receive_upload
+from cbir.library.renditions import Rendition
+
+router = Router(tags=["Photos"])
+
+_A_PICTURE: dict[str, Any] = {
+    "responses": {200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}}
+}
+
+
+class LabelledBox(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: int
+    label: str
+    x: float
+    y: float
+    width: float
+    height: float
+    task: str = Field(description="The task whose target this is, if any.")
+    model_labelled: bool
+
+
+class Photo(BaseModel):
+    id: int
+    name: str
+    width: int
+    height: int
+    bytes: int
+    sha256: str
+    taken_on: date | None
+    category: str
+    keywords: list[str]
+    boxes: list[LabelledBox]
+
+
+class FileReceipt(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    outcome: Outcome
+    note: str = Field(description="Why it failed or was passed over, or the name that it got.")
+
+
+class Receipts(BaseModel):
+    files: list[FileReceipt]
+
+
+@router.get(COLLECTION + "/images", response=Page[Photo])
+def list_photos(
+    request: HttpRequest, collection_id: int, paging: Query[Paging], filter: str = ""
+) -> Page[Photo]:
+    """By name. `filter` keeps those with it in their name, or as their category or a keyword."""
+    _, images = images_matching(as_member(request, collection_id, Role.VIEWER).images.all(), filter)
+    return page_of(request, images.select_related("original").order_by("name"), paging, photos_of)
+
+
+@router.post(COLLECTION + "/images", response=Receipts)
+def upload_photos(
+    request: HttpRequest,
+    collection_id: int,
+    files: File[list[UploadedFile]],
+    folder: Form[str] = "",
+) -> Receipts:
+    """For editors. Takes photos and ZIPs, and says what became of each: one bad file stops none.
+
+    `folder` goes before the name of each loose photo. A ZIP's photos keep their paths inside it.
+    """
+    collection, receipts = as_member(request, collection_id, Role.EDITOR), list[FileReceipt]()
+    for upload in files:
+        if upload.file is None:
+            raise UserError(f"{upload.name} did not arrive.")
+        _, own = receive_upload(collection, relative_name(f"{folder}/{upload.name}"), upload.file)
+        receipts += map(FileReceipt.model_validate, own)
+    return Receipts(files=receipts)
+
+
+@router.get(IMAGE, response=Photo)
+def get_photo(request: HttpRequest, collection_id: int, image_id: int) -> Photo:
+    return photos_of([image_for(request, collection_id, image_id, Role.VIEWER)])[0]
+
+
+@router.get(IMAGE + "/file", openapi_extra=_A_PICTURE)
+def download_photo(
+    request: HttpRequest,
+    collection_id: int,
+    image_id: int,
+    size: Literal["original", "preview", "thumbnail"] = "original",
+) -> HttpResponseBase:
+    """The file as it was imported, or an upright JPEG with no metadata."""
+    as_member(request, collection_id, Role.VIEWER)
+    if size == "original":
+        return views.original(request, collection_id, image_id)
+    return views.picture(request, collection_id, image_id, Rendition[size.upper()])
+
+
+def photos_of(images: list[Image]) -> list[Photo]:
+    prefetch_related_objects(images, "keywords", "boxes")
+    return [
+        Photo(
+            id=image.pk,
+            name=image.name,
+            width=image.original.width,
+            height=image.original.height,
+            bytes=image.original.byte_count,
+            sha256=image.original.digest,
+            taken_on=image.original.taken_on,
+            category=image.category,
+            keywords=sorted(keyword.word for keyword in image.keywords.all()),
+            boxes=[LabelledBox.model_validate(box) for box in image.boxes.all()],
+        )
+        for image in images
+    ]

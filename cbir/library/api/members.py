@@ -1,0 +1,68 @@
+"""Who may see and change a collection."""
+
+from enum import StrEnum
+
+from django.contrib.auth.models import User
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from pydantic import BaseModel
+
+from cbir.api.paging import Page, Paging, page_of
+from cbir.api.reading import Given
+from cbir.errors import UserError
+from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.members import MemberForm, members_of
+from cbir.library.models import Member, Role
+
+router = Router(tags=["Members"])
+
+
+class RoleName(StrEnum):
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    OWNER = "owner"
+
+
+class Appointment(Given):
+    username: str
+    role: RoleName
+
+
+class Membership(BaseModel):
+    id: int
+    username: str
+    role: RoleName
+
+
+def name_of_role(role: int) -> RoleName:
+    return RoleName[Role(role).name]
+
+
+@router.get(COLLECTION + "/members", response=Page[Membership])
+def list_members(
+    request: HttpRequest, collection_id: int, paging: Query[Paging]
+) -> Page[Membership]:
+    members = members_of(as_member(request, collection_id, Role.VIEWER))
+    return page_of(request, members, paging, lambda rows: map(_membership, rows))
+
+
+@router.post(COLLECTION + "/members", response=Membership)
+def set_member(request: HttpRequest, collection_id: int, body: Appointment) -> Membership:
+    """For owners. Adds an account that exists, or changes its role."""
+    collection = as_member(request, collection_id, Role.OWNER)
+    username = User.normalize_username(body.username)
+    form = MemberForm({"user": username, "role": Role[body.role.name].value})
+    if not form.is_valid():
+        raise UserError(f"username: {form.errors['user'][0]}")
+    return _membership(form.appoint(collection))
+
+
+@router.delete(COLLECTION + "/members/{int:member_id}", response={204: None})
+def remove_member(request: HttpRequest, collection_id: int, member_id: int) -> None:
+    """For owners."""
+    get_object_or_404(as_member(request, collection_id, Role.OWNER).members, pk=member_id).delete()
+
+
+def _membership(member: Member) -> Membership:
+    return Membership(id=member.pk, username=member.user.username, role=name_of_role(member.role))

@@ -1,0 +1,111 @@
+"""Importing gaze in one request: all of it, or nothing."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.http import HttpRequest
+from ninja import Body, File, Router, UploadedFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from cbir.api.errors import Refusal
+from cbir.api.uploads import write_uploads
+from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.models import Collection, Role
+from gaze.api.choices import GazeChoices
+from gaze.formats.bundle import GazeFile, read_files
+from gaze.importing import checking
+from gaze.importing.choices import read_trial_table
+from gaze.importing.mappings import save_mapping, saved_mappings
+from gaze.importing.planning import Plan
+from gaze.importing.storing import store
+
+router = Router(tags=["Gaze"])
+
+
+class StoredFile(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    name: str
+    session_id: int | None = Field(description="Null if other files had all of its viewings.")
+    viewings: int
+    fixations: int
+    already_there: int = Field(description="Viewings that were stored before.")
+    repeats: int = Field(
+        description="New ones with an earlier one's viewer, image, task and trial."
+    )
+
+
+class StimulusMatch(BaseModel):
+    name: str
+    images: list[str]
+    fixations: int
+    on_image: int
+
+
+class GazeReceipt(BaseModel):
+    stored: list[StoredFile] = Field(description="Empty after a dry run.")
+    viewers: list[str]
+    stimuli: list[StimulusMatch]
+    notes: list[str] = Field(description="What was assumed, and what was left out.")
+    questions: list[str] = Field(description="Those that a dry run finds open.")
+
+
+@router.post(COLLECTION + "/gaze", response=GazeReceipt)
+def upload_gaze(
+    request: HttpRequest,
+    collection_id: int,
+    files: File[list[UploadedFile]],
+    choices: Body[GazeChoices] = GazeChoices(),  # noqa: B008  It is only read.
+    trials: File[UploadedFile | None] = None,
+) -> GazeReceipt:
+    """For editors. Takes trackers' exports, ZIPs of them, or the plain gaze CSV.
+
+    `choices` is JSON text, and `trials` a table of tasks by viewer, trial or stimulus. While a
+    question is open, nothing is stored: the answer is a 422 with each question in `details`.
+    """
+    collection, chosen = as_member(request, collection_id, Role.EDITOR), choices.as_choices()
+    with TemporaryDirectory() as scratch:
+        for path in write_uploads([trials] if trials else [], Path(scratch, "trials")):
+            chosen.trial_table = read_trial_table(path)
+        paths, mappings = write_uploads(files, Path(scratch, "sent")), saved_mappings(collection)
+        read = read_files(
+            paths, Path(scratch, "unpacked"), chosen.reading, mappings, lambda _: None
+        )
+        plan = checking.plan_as_chosen(collection, read, chosen, choices.viewer)
+        receipt = _preview(collection, plan, read)
+        if choices.dry_run:
+            return receipt
+        if receipt.questions:
+            message = (
+                f"Nothing was stored. {receipt.questions[0]} Answer in choices, and send again."
+            )
+            raise Refusal(422, message, receipt.questions)
+        if choices.save_mapping:
+            save_mapping(collection, choices.save_mapping, chosen.reading.mapping)
+        stored = store(collection, plan, replace=choices.replace)
+    receipt.stored = [StoredFile.model_validate(each) for each in stored]
+    return receipt
+
+
+def _preview(collection: Collection, plan: Plan, files: list[GazeFile]) -> GazeReceipt:
+    passed_over = [file for file in files if checking.is_passed_over(file, files)]
+    problems = [file.problem for file in files if file.problem and file not in passed_over]
+    return GazeReceipt(
+        stored=[],
+        viewers=sorted({name for file in plan.files for name in file.viewer_names.values()} - {""}),
+        stimuli=[
+            StimulusMatch(
+                name=each.name,
+                images=[part.image for part in each.parts],
+                fixations=each.fixations,
+                on_image=each.on_image,
+            )
+            for each in plan.stimuli.values()
+        ],
+        notes=[
+            *(f"Passed over: {file.problem}" for file in passed_over),
+            *checking.unmatched_notes(collection, plan),
+            *checking.reading_notes(plan),
+        ],
+        questions=problems + (plan.questions if plan.files or not problems else []),
+    )

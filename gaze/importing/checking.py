@@ -1,0 +1,63 @@
+"""What the command and the API check and report, having no review page to show."""
+
+from collections.abc import Sequence
+
+from cbir.errors import UserError
+from cbir.library.models import Collection
+from cbir.library.names import clean_name
+from cbir.wording import count_of, some_of
+from gaze.formats.bundle import GazeFile
+from gaze.importing.choices import EVERYONE, Choices
+from gaze.importing.planning import UNNAMED, Plan
+
+
+def plan_as_chosen(
+    collection: Collection, files: Sequence[GazeFile], choices: Choices, viewer: str | None
+) -> Plan:
+    """Adds `viewer` to the choices. A mistyped name is refused: it would silently do nothing."""
+    if viewer:
+        choices.viewers = {file.name: clean_name(viewer) for file in files}
+    plan = Plan(collection, files, choices)
+    if not plan.stimuli:
+        return plan
+    viewers = {name for file in plan.files for name in file.viewer_names.values()}
+    for kind, given, known in (
+        ("stimulus", set(choices.images), set(plan.stimuli)),
+        ("viewer", set(choices.offsets) - {EVERYONE}, viewers),
+    ):
+        for name in sorted(given - known):
+            has = some_of(sorted(known - {""}), 10) or "none"
+            raise UserError(f"No file has a {kind} named {name!r}. They have: {has}.")
+    if viewer and clean_name(viewer) not in viewers:
+        raise UserError("A viewer's name is for a file of one viewer, and these name several.")
+    return plan
+
+
+def is_passed_over(file: GazeFile, files: Sequence[GazeFile]) -> bool:
+    """A ZIP of exports often holds other things too."""
+    return bool(file.problem) and file.is_from_zip and any(each.recording for each in files)
+
+
+def unmatched_notes(collection: Collection, plan: Plan) -> list[str]:
+    if not plan.unmatched:
+        return []
+    return [
+        f"Left out the gaze on {count_of(len(plan.unmatched), 'image')} not in "
+        f"{collection}: {some_of(plan.unmatched)}. To add it, import or match them, and "
+        "then import this file again."
+    ]
+
+
+def reading_notes(plan: Plan) -> list[str]:
+    unnamed = plan.stimuli.get(UNNAMED)
+    left_out = {
+        "with no position": sum(file.recording.without_position for file in plan.files),
+        "with no stimulus": unnamed.fixations if unnamed and not unnamed.parts else 0,
+        "that began before the image appeared": sum(file.early for file in plan.files),
+        "off the image": sum(planned.viewing.off_image for planned in plan.viewings),
+    }
+    return [
+        *dict.fromkeys(note for file in plan.files for note in file.recording.notes),
+        *plan.names.notes(),
+        *(f"Left out {count_of(n, 'fixation')} {why}." for why, n in left_out.items() if n),
+    ]

@@ -1,0 +1,72 @@
+"""The comparison of target models, and the training of the relevance model."""
+
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from ninja import Router
+from pydantic import BaseModel, Field
+
+from cbir.api.errors import Refusal
+from cbir.api.reading import Given
+from cbir.jobs.models import failure_of, unfinished_jobs
+from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.api.jobs import JobStanding, job_standings
+from cbir.library.models import Role
+from gaze.formats.recording import Source
+from gaze.targets import reports
+from gaze.targets.models import Report
+from gaze.targets.seen import chosen_source, sources_of, viewings_in
+
+router = Router(tags=["Targets"])
+
+Kind = Literal["comparison", "relevance"]
+
+
+class ReportOrder(Given):
+    kind: Kind
+    source: Source | None = None
+
+
+class TargetReport(BaseModel):
+    kind: Report.Kind
+    source: Source
+    jobs: list[JobStanding] = Field(description="Those under way.")
+    failure: str
+    is_current: bool
+    result: dict[str, Any] | None = Field(
+        description="As `compare_targets --json` or `train_relevance --json` has it, once done."
+    )
+
+
+@router.post(COLLECTION + "/targets/report", response={202: TargetReport})
+def start_report(request: HttpRequest, collection_id: int, body: ReportOrder) -> TargetReport:
+    """For editors. A finished `relevance` report also gives the collection its model."""
+    collection = as_member(request, collection_id, Role.EDITOR)
+    source = chosen_source(body.source, sources_of(viewings_in(collection)))
+    report, _ = reports.start_report(collection, Report.Kind(body.kind), source)
+    return _standing(report)
+
+
+@router.get(COLLECTION + "/targets/report", response=TargetReport)
+def get_report(
+    request: HttpRequest, collection_id: int, kind: Kind, source: Source | None = None
+) -> TargetReport:
+    collection = as_member(request, collection_id, Role.VIEWER)
+    source = chosen_source(source, sources_of(viewings_in(collection)))
+    if report := reports.report_of(collection, Report.Kind(kind), source):
+        return _standing(report)
+    raise Refusal(404, f"No {kind} report has been started for the {source.label} of {collection}.")
+
+
+def _standing(report: Report) -> TargetReport:
+    jobs = job_standings(unfinished_jobs(report.job_subject))
+    # Read after the jobs, so that a report with none under way is never shown without its result.
+    result = Report.objects.filter(pk=report.pk).values_list("result", flat=True).first()
+    return TargetReport(
+        kind=Report.Kind(report.kind),
+        source=Source(report.source),
+        jobs=jobs,
+        failure=failure_of(report.job_subject),
+        is_current=reports.is_current(report),
+        result=result,
+    )

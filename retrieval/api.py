@@ -1,0 +1,75 @@
+"""Search, with the query and the answer of `lookalike search --batch`."""
+
+from io import BytesIO
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Body, File, Router, UploadedFile
+from pydantic import ConfigDict, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from cbir.errors import UserError
+from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.decoding import MAX_BYTES, TOO_MANY_BYTES
+from cbir.library.models import Role
+from cbir.library.names import clean_name
+from retrieval.answer_schema import SearchAnswer
+from retrieval.query import Query, parse_query
+from retrieval.search import search
+from retrieval.subjects import Subject, subject_named_by
+
+router = Router(tags=["Search"], exclude_unset=True)
+
+
+class SearchQuery(Query):
+    """The keys of a line of `lookalike search --batch`, but for `file`."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"top": 10}]})
+
+    file: SkipJsonSchema[None] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_the_command_reads_it(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            raise UserError('Bad query: it must be a JSON object, such as {"image": "a.jpg"}.')
+        if given.get("file") is not None:
+            raise UserError("The API reads no file on the server. Send the photo to search/upload.")
+        return parse_query(given).model_dump(exclude_unset=True)
+
+
+_EXAMPLE = {"image": "1001.jpg", "fixations": [[412, 230.5, 310]], "top": 10}
+
+
+@router.post(
+    COLLECTION + "/search",
+    response=SearchAnswer,
+    openapi_extra={"requestBody": {"content": {"application/json": {"example": _EXAMPLE}}}},
+)
+def search_collection(request: HttpRequest, collection_id: int, body: SearchQuery) -> Any:
+    """Finds the photos that hold what was looked at in `image`, one of the collection's.
+
+    Attention is `fixations` (x, y, milliseconds), `box` (x, y, width, height), `points`, `target`
+    or the stored gaze of a `viewer` and `task`. With none, all stored gaze on the image is used.
+    """
+    collection = as_member(request, collection_id, Role.VIEWER)
+    if body.image is None and body.text is None:
+        raise UserError("A query needs a subject: image or text, or a photo sent to search/upload.")
+    return search(collection, subject_named_by(collection, body), body).as_json()
+
+
+@router.post(COLLECTION + "/search/upload", response=SearchAnswer)
+def search_with_upload(
+    request: HttpRequest,
+    collection_id: int,
+    file: File[UploadedFile],
+    query: Body[SearchQuery] = SearchQuery(),  # noqa: B008  It is frozen.
+) -> Any:
+    """The same search, from a photo of your own, which is not kept. `query` is JSON text."""
+    collection, name = as_member(request, collection_id, Role.VIEWER), clean_name(file.name or "")
+    if query.image is not None or query.text is not None:
+        raise UserError("A query has one subject. With an upload, leave out image and text.")
+    if (file.size or 0) > MAX_BYTES:
+        raise UserError(f"Cannot read {name}: {TOO_MANY_BYTES}.")
+    content = file.read()  # A search opens and closes its subject several times.
+    return search(collection, Subject.of_file(name, lambda: BytesIO(content)), query).as_json()

@@ -1,0 +1,114 @@
+"""Starting evaluation runs, following them, and their figures."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from cbir.api.errors import Refusal
+from cbir.api.paging import Page, Paging, page_of
+from cbir.errors import UserError
+from cbir.jobs.models import Progress
+from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.models import Role
+from retrieval.evaluation import report, runs
+from retrieval.evaluation.figures_schema import RunFigures
+from retrieval.evaluation.models import Run
+from retrieval.evaluation.results import Results
+from retrieval.evaluation.run_settings import RunSettings
+from retrieval.evaluation.sections import MEASURES
+
+router = Router(tags=["Evaluation"])
+
+RUN = COLLECTION + "/evaluations/{int:run_id}"
+
+
+class RunStanding(BaseModel):
+    id: int
+    state: Literal["running", "done", "stopped"]
+    progress: Progress | None = Field(description="In query photos, while it runs.")
+    problem: str = Field(description="Why it stopped without results.")
+    settings: RunSettings
+    created_at: datetime
+
+
+@router.get(COLLECTION + "/evaluations", response=Page[RunStanding])
+def list_evaluations(
+    request: HttpRequest, collection_id: int, paging: Query[Paging]
+) -> Page[RunStanding]:
+    """The newest first."""
+    stored = as_member(request, collection_id, Role.VIEWER).runs.defer("labels_json")
+    return page_of(request, stored.order_by("-pk"), paging, lambda rows: map(_standing, rows))
+
+
+@router.post(
+    COLLECTION + "/evaluations",
+    response={202: RunStanding},
+    openapi_extra={"requestBody": {"content": {"application/json": {"example": {"images": 50}}}}},
+)
+def start_evaluation(
+    request: HttpRequest,
+    collection_id: int,
+    body: RunSettings = RunSettings(),  # noqa: B008  It is frozen.
+) -> RunStanding:
+    """For editors. Takes the settings of `lookalike evaluate`, and joins a like run under way."""
+    return _standing(runs.start_if_ready(as_member(request, collection_id, Role.EDITOR), body))
+
+
+@router.get(RUN, response=RunStanding)
+def get_evaluation(request: HttpRequest, collection_id: int, run_id: int) -> RunStanding:
+    return _standing(_run(request, collection_id, run_id, Role.VIEWER))
+
+
+@router.get(RUN + "/results", response=RunFigures)
+def get_evaluation_results(
+    request: HttpRequest,
+    collection_id: int,
+    run_id: int,
+    baseline: str | None = None,
+    measure: str | None = Query(None, description=f"Decides what won: {', '.join(MEASURES)}."),
+) -> Any:
+    """What `lookalike evaluate --json` prints. A run that has no results gives a 409."""
+    run = _run(request, collection_id, run_id, Role.VIEWER)
+    if not run.has_results:
+        raise Refusal(409, f"{run} has no results. {run.problem or 'It is still running.'}")
+    if measure is not None and measure not in MEASURES:
+        raise UserError(f"There is no measure {measure!r}. Choose from {', '.join(MEASURES)}.")
+    sections = [Results(run, section.name) for section in run.sections]
+    report.require_baseline(baseline, [key for results in sections for key in results.keys])
+    figures = [report.summary(results, baseline, measure) for results in sections]
+    return report.run_json(run, sections, figures)
+
+
+@router.post(RUN + "/cancel", response=RunStanding)
+def cancel_evaluation(request: HttpRequest, collection_id: int, run_id: int) -> RunStanding:
+    """For editors. It keeps no partial figures."""
+    run = _run(request, collection_id, run_id, Role.EDITOR)
+    if not run.progress:
+        raise Refusal(409, f"{run} has ended already.")
+    runs.stop_run(run, "It was cancelled.")
+    return _standing(get_object_or_404(Run, pk=run.pk))
+
+
+@router.delete(RUN, response={204: None})
+def delete_evaluation(request: HttpRequest, collection_id: int, run_id: int) -> None:
+    """For editors."""
+    runs.delete_run(_run(request, collection_id, run_id, Role.EDITOR))
+
+
+def _run(request: HttpRequest, collection_id: int, run_id: int, needs: Role) -> Run:
+    return get_object_or_404(as_member(request, collection_id, needs).runs, pk=run_id)
+
+
+def _standing(run: Run) -> RunStanding:
+    return RunStanding(
+        id=run.pk,
+        state="running" if run.progress else "stopped" if run.problem else "done",
+        progress=run.progress,
+        problem=run.problem,
+        settings=run.settings,
+        created_at=run.created_at,
+    )
