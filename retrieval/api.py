@@ -8,8 +8,10 @@ from ninja import Body, File, Router, UploadedFile
 from pydantic import ConfigDict, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from cbir.api.reading import json_field
 from cbir.errors import UserError
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.decoding import MAX_BYTES, TOO_MANY_BYTES
 from cbir.library.models import Role
 from cbir.library.names import clean_name
@@ -52,13 +54,15 @@ def search_collection(request: HttpRequest, collection_id: int, body: SearchQuer
     Attention is `fixations` (x, y, milliseconds), `box` (x, y, width, height), `points`, `target`
     or the stored gaze of a `viewer` and `task`. With none, all stored gaze on the image is used.
     """
-    collection = as_member(request, collection_id, Role.VIEWER)
+    collection = collection_for(request, collection_id, Role.VIEWER)
     if body.image is None and body.text is None:
         raise UserError("A query needs a subject: image or text, or a photo sent to search/upload.")
     return search(collection, subject_named_by(collection, body), body).as_json()
 
 
-@router.post(COLLECTION + "/search/upload", response=SearchAnswer)
+@router.post(
+    COLLECTION + "/search/upload", response=SearchAnswer, openapi_extra=json_field("query")
+)
 def search_with_upload(
     request: HttpRequest,
     collection_id: int,
@@ -66,7 +70,10 @@ def search_with_upload(
     query: Body[SearchQuery] = SearchQuery(),  # noqa: B008  It is frozen.
 ) -> Any:
     """The same search, from a photo of your own, which is not kept. `query` is JSON text."""
-    collection, name = as_member(request, collection_id, Role.VIEWER), clean_name(file.name or "")
+    collection, name = (
+        collection_for(request, collection_id, Role.VIEWER),
+        clean_name(file.name or ""),
+    )
     if query.image is not None or query.text is not None:
         raise UserError("A query has one subject. With an upload, leave out image and text.")
     if (file.size or 0) > MAX_BYTES:

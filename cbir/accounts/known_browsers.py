@@ -21,7 +21,7 @@ def remember_browsers(
 ) -> Callable[[HttpRequest], HttpResponse]:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        user = request.user
+        user = None if hasattr(request, "auth") else request.user  # A token is no sign-in.
         # Every way to sign in or to change a password is a POST.
         if request.method == "POST" and isinstance(user, User) and not is_known(request, user):
             response.set_signed_cookie(

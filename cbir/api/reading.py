@@ -39,6 +39,12 @@ class StrictParser(Parser):
         return _storable(super().parse_querydict(data, list_fields, request))
 
 
+def json_field(name: str) -> dict[str, Any]:
+    """For `openapi_extra`: says that this field of a form is JSON text."""
+    encoding = {name: {"contentType": "application/json"}}
+    return {"requestBody": {"content": {"multipart/form-data": {"encoding": encoding}}}}
+
+
 def _storable(value: Any) -> Any:
     if isinstance(value, str) and _UNSTORABLE.search(value):
         raise UserError("Text may hold neither a NUL nor half of a surrogate pair")

@@ -7,6 +7,10 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.models import User
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
+from django.views.generic import RedirectView
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationError
 from ninja.openapi.docs import DocsBase
@@ -73,6 +77,7 @@ api = Api(
     urls_namespace="api",
     auth=Token(),
     docs=LocalDocs(),
+    docs_decorator=require_safe,
     parser=StrictParser(),
 )
 for kind in (Exception, Http404, HttpError, ValidationError):
@@ -82,6 +87,8 @@ for router in ROUTERS:
     api.add_router("", router)
 
 app_name = "api"
-urlpatterns: list[Any] = api.urls[0]
+urlpatterns: list[Any] = [path("", RedirectView.as_view(pattern_name="api:openapi-view"))]
+urlpatterns += api.urls[0]
 for pattern in urlpatterns:
-    login_not_required(pattern.callback)  # A token stands in for signing in. The docs are open.
+    # A token stands in for signing in, and no cookie counts. The docs are open.
+    pattern.callback = csrf_exempt(login_not_required(pattern.callback))

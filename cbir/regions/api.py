@@ -5,7 +5,8 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from cbir.api.paging import Page, Paging, page_of
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.models import Role
 from cbir.regions import indexing
 from cbir.regions.encoder_store import encoder_is_ready
@@ -30,7 +31,7 @@ class Failure(BaseModel):
 @router.get(COLLECTION + "/index", response=IndexState)
 def get_index_state(request: HttpRequest, collection_id: int) -> IndexState:
     """Workers index a photo soon after its upload. Until then it is in no search's results."""
-    collection = as_member(request, collection_id, Role.VIEWER)
+    collection = collection_for(request, collection_id, Role.VIEWER)
     images, lacking = collection.images.count(), indexing.count_lacking(collection)
     failed, cancelled = len(indexing.stuck_images(collection)), indexing.count_cancelled(collection)
     return IndexState(
@@ -48,5 +49,7 @@ def list_failed_files(
     request: HttpRequest, collection_id: int, paging: Query[Paging]
 ) -> Page[Failure]:
     """Those that could not be imported."""
-    failed = as_member(request, collection_id, Role.VIEWER).failed_files.values("name", "cause")
+    failed = collection_for(request, collection_id, Role.VIEWER).failed_files.values(
+        "name", "cause"
+    )
     return page_of(request, failed, paging, lambda rows: map(Failure.model_validate, rows))

@@ -13,7 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from cbir.api.paging import Page, Paging, page_of
 from cbir.api.reading import Given, Id
 from cbir.errors import UserError
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.models import Collection, Role
 from gaze import sessions
 from gaze.api.choices import Name
@@ -85,7 +86,7 @@ class Erased(BaseModel):
 @router.get(COLLECTION + "/gaze/sessions", response=Page[Session])
 def list_sessions(request: HttpRequest, collection_id: int, paging: Query[Paging]) -> Page[Session]:
     """A session is one imported file. The newest comes first."""
-    collection = as_member(request, collection_id, Role.VIEWER)
+    collection = collection_for(request, collection_id, Role.VIEWER)
     rows = collection.gaze_sessions.order_by("-pk")
     return page_of(request, rows, paging, partial(_sessions, collection))
 
@@ -117,7 +118,7 @@ def delete_session(request: HttpRequest, collection_id: int, session_id: int) ->
 @router.post(COLLECTION + "/gaze/erase", response=Erased)
 def erase_viewer(request: HttpRequest, collection_id: int, body: OneViewer) -> Erased:
     """For editors. Deletes one person's gaze for good, from every session and stored file."""
-    collection = as_member(request, collection_id, Role.EDITOR)
+    collection = collection_for(request, collection_id, Role.EDITOR)
     if count := sessions.erase_viewer(collection, body.viewer):
         return Erased(sessions=count)
     raise UserError(f"{collection} has no viewer named {body.viewer!r}.")
@@ -128,14 +129,16 @@ def list_viewings(
     request: HttpRequest, collection_id: int, only: Query[ViewingFilter]
 ) -> Page[StoredViewing]:
     """A viewing is one viewer, image, task and trial."""
-    collection = as_member(request, collection_id, Role.VIEWER)
+    collection = collection_for(request, collection_id, Role.VIEWER)
     asked = only.model_dump(mode="json", exclude=set(Paging.model_fields), exclude_none=True)
     viewings = Viewing.objects.filter(session__collection=collection, **asked).order_by("pk")
     return page_of(request, viewings.select_related("image"), only, _viewings)
 
 
 def _session(request: HttpRequest, collection_id: int, session_id: int, needs: Role) -> GazeSession:
-    return get_object_or_404(as_member(request, collection_id, needs).gaze_sessions, pk=session_id)
+    return get_object_or_404(
+        collection_for(request, collection_id, needs).gaze_sessions, pk=session_id
+    )
 
 
 def _sessions(collection: Collection, stored: list[GazeSession]) -> list[Session]:

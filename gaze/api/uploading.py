@@ -8,8 +8,10 @@ from ninja import Body, File, Router, UploadedFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from cbir.api.errors import Refusal
+from cbir.api.reading import json_field
 from cbir.api.uploads import write_uploads
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.models import Collection, Role
 from gaze.api.choices import GazeChoices
 from gaze.formats.bundle import GazeFile, read_files
@@ -30,9 +32,7 @@ class StoredFile(BaseModel):
     viewings: int
     fixations: int
     already_there: int = Field(description="Viewings that were stored before.")
-    repeats: int = Field(
-        description="New ones with an earlier one's viewer, image, task and trial."
-    )
+    repeats: int = Field(description="New ones of a stored viewer, image, task and trial.")
 
 
 class StimulusMatch(BaseModel):
@@ -50,7 +50,7 @@ class GazeReceipt(BaseModel):
     questions: list[str] = Field(description="Those that a dry run finds open.")
 
 
-@router.post(COLLECTION + "/gaze", response=GazeReceipt)
+@router.post(COLLECTION + "/gaze", response=GazeReceipt, openapi_extra=json_field("choices"))
 def upload_gaze(
     request: HttpRequest,
     collection_id: int,
@@ -63,7 +63,7 @@ def upload_gaze(
     `choices` is JSON text, and `trials` a table of tasks by viewer, trial or stimulus. While a
     question is open, nothing is stored: the answer is a 422 with each question in `details`.
     """
-    collection, chosen = as_member(request, collection_id, Role.EDITOR), choices.as_choices()
+    collection, chosen = collection_for(request, collection_id, Role.EDITOR), choices.as_choices()
     with TemporaryDirectory() as scratch:
         for path in write_uploads([trials] if trials else [], Path(scratch, "trials")):
             chosen.trial_table = read_trial_table(path)
@@ -76,9 +76,7 @@ def upload_gaze(
         if choices.dry_run:
             return receipt
         if receipt.questions:
-            message = (
-                f"Nothing was stored. {receipt.questions[0]} Answer in choices, and send again."
-            )
+            message = f"Nothing was stored. {receipt.questions[0]} Answer it in choices."
             raise Refusal(422, message, receipt.questions)
         if choices.save_mapping:
             save_mapping(collection, choices.save_mapping, chosen.reading.mapping)

@@ -12,7 +12,8 @@ from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
 from cbir.errors import UserError
 from cbir.jobs.models import Progress
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.models import Role
 from retrieval.evaluation import report, runs
 from retrieval.evaluation.figures_schema import RunFigures
@@ -40,7 +41,7 @@ def list_evaluations(
     request: HttpRequest, collection_id: int, paging: Query[Paging]
 ) -> Page[RunStanding]:
     """The newest first."""
-    stored = as_member(request, collection_id, Role.VIEWER).runs.defer("labels_json")
+    stored = collection_for(request, collection_id, Role.VIEWER).runs.defer("labels_json")
     return page_of(request, stored.order_by("-pk"), paging, lambda rows: map(_standing, rows))
 
 
@@ -55,7 +56,7 @@ def start_evaluation(
     body: RunSettings = RunSettings(),  # noqa: B008  It is frozen.
 ) -> RunStanding:
     """For editors. Takes the settings of `lookalike evaluate`, and joins a like run under way."""
-    return _standing(runs.start_if_ready(as_member(request, collection_id, Role.EDITOR), body))
+    return _standing(runs.start_if_ready(collection_for(request, collection_id, Role.EDITOR), body))
 
 
 @router.get(RUN, response=RunStanding)
@@ -100,7 +101,7 @@ def delete_evaluation(request: HttpRequest, collection_id: int, run_id: int) -> 
 
 
 def _run(request: HttpRequest, collection_id: int, run_id: int, needs: Role) -> Run:
-    return get_object_or_404(as_member(request, collection_id, needs).runs, pk=run_id)
+    return get_object_or_404(collection_for(request, collection_id, needs).runs, pk=run_id)
 
 
 def _standing(run: Run) -> RunStanding:

@@ -16,8 +16,8 @@ from cbir.api.paging import Page, Paging, page_of
 from cbir.api.reading import Given
 from cbir.errors import UserError
 from cbir.library import binning
-from cbir.library.access import binned_collections
-from cbir.library.api.access import COLLECTION, as_member, own_collections
+from cbir.library.access import binned_collections, collection_for, visible_collections
+from cbir.library.api.access import COLLECTION
 from cbir.library.api.members import RoleName, name_of_role
 from cbir.library.emptying import start_emptying
 from cbir.library.models import LABEL_LENGTH, Collection, Image, Member, Role
@@ -46,7 +46,7 @@ def list_collections(
     request: HttpRequest, paging: Query[Paging], name: str | None = None
 ) -> Page[CollectionSummary]:
     """Those that you are a member of, or only the one with exactly this `name`."""
-    rows = own_collections(request).order_by("name")
+    rows = visible_collections(request).order_by("name")
     rows = rows if name is None else rows.filter(name=clean_name(name).strip())
     return page_of(request, rows, paging, partial(_summaries, request))
 
@@ -62,14 +62,14 @@ def create_collection(request: HttpRequest, body: Naming) -> CollectionSummary:
 
 @router.get(COLLECTION, response=CollectionSummary)
 def get_collection(request: HttpRequest, collection_id: int) -> CollectionSummary:
-    return _summary(request, as_member(request, collection_id, Role.VIEWER).pk)
+    return _summary(request, collection_for(request, collection_id, Role.VIEWER).pk)
 
 
 @router.patch(COLLECTION, response=CollectionSummary)
 def rename_collection(request: HttpRequest, collection_id: int, body: Naming) -> CollectionSummary:
     """For owners."""
     form = NameForm(body.model_dump())
-    if not form.give_name(as_member(request, collection_id, Role.OWNER)):
+    if not form.give_name(collection_for(request, collection_id, Role.OWNER)):
         raise _refusal(form)
     return _summary(request, collection_id)
 
@@ -77,7 +77,7 @@ def rename_collection(request: HttpRequest, collection_id: int, body: Naming) ->
 @router.delete(COLLECTION, response={204: None})
 def bin_collection(request: HttpRequest, collection_id: int) -> None:
     """For owners. It keeps all that it has, and can be restored."""
-    binning.move_to_bin(as_member(request, collection_id, Role.OWNER))
+    binning.move_to_bin(collection_for(request, collection_id, Role.OWNER))
 
 
 @router.get("/bin", response=Page[CollectionSummary])

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from cbir.api.paging import Page, Paging, page_of
 from cbir.errors import UserError
 from cbir.library import views
-from cbir.library.api.access import COLLECTION, IMAGE, as_member, image_for
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION, IMAGE, image_for
 from cbir.library.finding import images_matching
 from cbir.library.models import Image, Role
 from cbir.library.names import relative_name
@@ -68,7 +69,9 @@ def list_photos(
     request: HttpRequest, collection_id: int, paging: Query[Paging], filter: str = ""
 ) -> Page[Photo]:
     """By name. `filter` keeps those with it in their name, or as their category or a keyword."""
-    _, images = images_matching(as_member(request, collection_id, Role.VIEWER).images.all(), filter)
+    _, images = images_matching(
+        collection_for(request, collection_id, Role.VIEWER).images.all(), filter
+    )
     return page_of(request, images.select_related("original").order_by("name"), paging, photos_of)
 
 
@@ -81,9 +84,9 @@ def upload_photos(
 ) -> Receipts:
     """For editors. Takes photos and ZIPs, and says what became of each: one bad file stops none.
 
-    `folder` goes before the name of each loose photo. A ZIP's photos keep their paths inside it.
+    `folder` goes before the name of each loose photo. A ZIP's photos are named as on the page.
     """
-    collection, receipts = as_member(request, collection_id, Role.EDITOR), list[FileReceipt]()
+    collection, receipts = collection_for(request, collection_id, Role.EDITOR), list[FileReceipt]()
     for upload in files:
         if upload.file is None:
             raise UserError(f"{upload.name} did not arrive.")
@@ -105,7 +108,6 @@ def download_photo(
     size: Literal["original", "preview", "thumbnail"] = "original",
 ) -> HttpResponseBase:
     """The file as it was imported, or an upright JPEG with no metadata."""
-    as_member(request, collection_id, Role.VIEWER)
     if size == "original":
         return views.original(request, collection_id, image_id)
     return views.picture(request, collection_id, image_id, Rendition[size.upper()])

@@ -14,7 +14,8 @@ from cbir.jobs import control
 from cbir.jobs.heartbeat import live_workers
 from cbir.jobs.models import Job, State
 from cbir.jobs.overview import most_pressing_first, standings_of
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.models import Role
 
 router = Router(tags=["Jobs"])
@@ -48,7 +49,7 @@ class Workers(BaseModel):
 @router.get(COLLECTION + "/jobs", response=Page[JobStanding])
 def list_jobs(request: HttpRequest, collection_id: int, paging: Query[Paging]) -> Page[JobStanding]:
     """Unfinished jobs, then those that can be retried, then the rest from the newest."""
-    jobs = Job.objects.filter(scope=as_member(request, collection_id, Role.VIEWER).job_subject)
+    jobs = Job.objects.filter(scope=collection_for(request, collection_id, Role.VIEWER).job_subject)
     return page_of(request, most_pressing_first(jobs), paging, job_standings)
 
 
@@ -101,7 +102,7 @@ def job_standings(jobs: list[Job]) -> list[JobStanding]:
 
 
 def _only(request: HttpRequest, collection_id: int, job_id: int, needs: Role) -> QuerySet[Job]:
-    jobs = Job.objects.filter(scope=as_member(request, collection_id, needs).job_subject)
+    jobs = Job.objects.filter(scope=collection_for(request, collection_id, needs).job_subject)
     return jobs.filter(pk=get_object_or_404(jobs, pk=job_id).pk)
 
 

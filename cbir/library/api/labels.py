@@ -6,7 +6,8 @@ from django.http import HttpRequest
 from ninja import File, Form, Router, UploadedFile
 from pydantic import BaseModel
 
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.label_uploads import set_labels
 from cbir.library.models import Role
 
@@ -26,6 +27,6 @@ def upload_labels(
     model_labelled: Form[bool] = False,
 ) -> LabelReceipt:
     """For editors. Replaces the labels of the photos that the file names."""
-    collection = as_member(request, collection_id, Role.EDITOR)
+    collection = collection_for(request, collection_id, Role.EDITOR)
     said = set_labels(collection, file, kind == "objects", model_labelled)
     return LabelReceipt(notes=list(filter(None, said)))

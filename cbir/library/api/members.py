@@ -11,7 +11,8 @@ from pydantic import BaseModel
 from cbir.api.paging import Page, Paging, page_of
 from cbir.api.reading import Given
 from cbir.errors import UserError
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.members import MemberForm, members_of
 from cbir.library.models import Member, Role
 
@@ -43,14 +44,14 @@ def name_of_role(role: int) -> RoleName:
 def list_members(
     request: HttpRequest, collection_id: int, paging: Query[Paging]
 ) -> Page[Membership]:
-    members = members_of(as_member(request, collection_id, Role.VIEWER))
+    members = members_of(collection_for(request, collection_id, Role.VIEWER))
     return page_of(request, members, paging, lambda rows: map(_membership, rows))
 
 
 @router.post(COLLECTION + "/members", response=Membership)
 def set_member(request: HttpRequest, collection_id: int, body: Appointment) -> Membership:
     """For owners. Adds an account that exists, or changes its role."""
-    collection = as_member(request, collection_id, Role.OWNER)
+    collection = collection_for(request, collection_id, Role.OWNER)
     username = User.normalize_username(body.username)
     form = MemberForm({"user": username, "role": Role[body.role.name].value})
     if not form.is_valid():
@@ -61,7 +62,9 @@ def set_member(request: HttpRequest, collection_id: int, body: Appointment) -> M
 @router.delete(COLLECTION + "/members/{int:member_id}", response={204: None})
 def remove_member(request: HttpRequest, collection_id: int, member_id: int) -> None:
     """For owners."""
-    get_object_or_404(as_member(request, collection_id, Role.OWNER).members, pk=member_id).delete()
+    get_object_or_404(
+        collection_for(request, collection_id, Role.OWNER).members, pk=member_id
+    ).delete()
 
 
 def _membership(member: Member) -> Membership:

@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
 from cbir.api.reading import Given
-from cbir.library.api.access import COLLECTION, IMAGE, as_member, image_for
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION, IMAGE, image_for
 from cbir.library.api.jobs import JobStanding, job_standings
 from cbir.library.models import Collection, Image, Role
 from gaze.analysis.targets.fit import Fit
@@ -51,7 +52,7 @@ def list_targets(
 
     Sources are never pooled. The default is the most direct that the collection has.
     """
-    collection = as_member(request, collection_id, Role.VIEWER)
+    collection = collection_for(request, collection_id, Role.VIEWER)
     source = chosen_source(source, sources_of(viewings_in(collection)))
     viewed = collection.images.filter(pk__in=viewings_in(collection, source).values("image"))
     return page_of(request, viewed.order_by("name"), paging, partial(_targets, collection, source))
@@ -60,19 +61,19 @@ def list_targets(
 @router.post(COLLECTION + "/targets/fit", response={202: Fitting})
 def fit_targets(request: HttpRequest, collection_id: int) -> Fitting:
     """For editors. Queues the fits that are out of date, or joins the jobs under way."""
-    jobs = queue_fitting(as_member(request, collection_id, Role.EDITOR))
+    jobs = queue_fitting(collection_for(request, collection_id, Role.EDITOR))
     return Fitting(jobs=job_standings(jobs))
 
 
 @router.get(COLLECTION + "/targets/settings", response=FitSettings)
 def get_target_settings(request: HttpRequest, collection_id: int) -> FitSettings:
-    return fits.settings_of(as_member(request, collection_id, Role.VIEWER))
+    return fits.settings_of(collection_for(request, collection_id, Role.VIEWER))
 
 
 @router.put(COLLECTION + "/targets/settings", response=FitSettings)
 def set_target_settings(request: HttpRequest, collection_id: int, body: FitSettings) -> FitSettings:
     """For editors. A key left out takes its default. Fits that are not pinned follow."""
-    collection = as_member(request, collection_id, Role.EDITOR)
+    collection = collection_for(request, collection_id, Role.EDITOR)
     fits.save_settings(collection, body)
     queue_fitting(collection)
     return body

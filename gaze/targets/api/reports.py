@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from cbir.api.errors import Refusal
 from cbir.api.reading import Given
 from cbir.jobs.models import failure_of, unfinished_jobs
-from cbir.library.api.access import COLLECTION, as_member
+from cbir.library.access import collection_for
+from cbir.library.api.access import COLLECTION
 from cbir.library.api.jobs import JobStanding, job_standings
 from cbir.library.models import Role
 from gaze.formats.recording import Source
@@ -41,7 +42,7 @@ class TargetReport(BaseModel):
 @router.post(COLLECTION + "/targets/report", response={202: TargetReport})
 def start_report(request: HttpRequest, collection_id: int, body: ReportOrder) -> TargetReport:
     """For editors. A finished `relevance` report also gives the collection its model."""
-    collection = as_member(request, collection_id, Role.EDITOR)
+    collection = collection_for(request, collection_id, Role.EDITOR)
     source = chosen_source(body.source, sources_of(viewings_in(collection)))
     report, _ = reports.start_report(collection, Report.Kind(body.kind), source)
     return _standing(report)
@@ -51,7 +52,7 @@ def start_report(request: HttpRequest, collection_id: int, body: ReportOrder) ->
 def get_report(
     request: HttpRequest, collection_id: int, kind: Kind, source: Source | None = None
 ) -> TargetReport:
-    collection = as_member(request, collection_id, Role.VIEWER)
+    collection = collection_for(request, collection_id, Role.VIEWER)
     source = chosen_source(source, sources_of(viewings_in(collection)))
     if report := reports.report_of(collection, Report.Kind(kind), source):
         return _standing(report)

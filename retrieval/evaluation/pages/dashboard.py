@@ -1,7 +1,5 @@
 """A collection's Evaluation tab: what can be scored, its runs, and the changes made from there."""
 
-
-from cbir.library.label_uploads import set_labels
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -11,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from cbir.errors import UserError
 from cbir.library.access import collection_for
+from cbir.library.label_uploads import set_labels
 from cbir.library.models import Collection, Role
 from retrieval.evaluation import notes
 from retrieval.evaluation.pages.forms import RunForm

@@ -84,7 +84,7 @@ def routes():
     return {
         f"{app.namespace}:{route.name}": route.pattern.converters
         for app in get_resolver().url_patterns
-        if app.namespace not in ("admin", "accounts")
+        if app.namespace not in ("admin", "accounts", "api")  # See tests/api/test_roles.py.
         for route in app.url_patterns
     }
 

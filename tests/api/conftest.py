@@ -1,0 +1,37 @@
+import pytest
+
+from cbir.jobs.models import Job
+from cbir.jobs.tasks import work
+from cbir.library import binning
+from cbir.library.models import Collection, Role
+from tests.api.calling import Caller
+from tests.api.filling import fill
+
+
+@pytest.fixture
+def api(pairs):
+    return Caller("owner", pairs, Role.OWNER)
+
+
+@pytest.fixture
+def filled(pairs, run, write):
+    """`pairs` with labels, simulated gaze, fitted targets and a finished evaluation."""
+    fill(pairs, run, write)
+    work()
+    return pairs
+
+
+@pytest.fixture
+def ids(filled):
+    binned = Collection.objects.create(name="binned")
+    binning.move_to_bin(binned)
+    filled.target_reports.create(kind="relevance", source="gaze", settings={}, part_count=0)
+    return {
+        "collection_id": filled.pk,
+        "binned_id": binned.pk,
+        "image_id": filled.images.get(name="red-blue.png").pk,
+        "member_id": filled.members.get(user=Caller("other", filled, Role.VIEWER).user).pk,
+        "session_id": filled.gaze_sessions.get().pk,
+        "job_id": Job.objects.filter(scope=filled.job_subject).first().pk,
+        "run_id": filled.runs.get().pk,
+    }

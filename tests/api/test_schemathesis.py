@@ -1,0 +1,88 @@
+"""Schemathesis sends each operation sound and unsound requests, made from its description."""
+
+import os
+from collections import defaultdict
+
+import pytest
+import schemathesis
+from django.core import signals
+from django.core.wsgi import get_wsgi_application
+from django.db import close_old_connections, transaction
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
+
+from cbir.library.models import Collection, Role
+from tests.api.filling import KEYWORDS, simulated_gaze
+from tests.photos import noise_jpeg
+
+EXAMPLES = int(os.environ.get("LOOKALIKE_FUZZ_EXAMPLES", 25))
+CHECKS = [
+    not_a_server_error,
+    status_code_conformance,
+    content_type_conformance,
+    response_schema_conformance,
+]
+# Chance never finds these, and without them no request would get past its first check.
+REAL = {
+    "search_collection": {"image": "red-blue.png", "text": None},
+    "search_with_upload": {"file": noise_jpeg()},
+    "upload_photos": {"files": [noise_jpeg()]},
+    "upload_labels": {"file": KEYWORDS.encode()},
+    "upload_gaze": {"files": [simulated_gaze(viewers=5).encode()]},
+    "set_member": {"username": "other"},
+    "exclude_viewer": {"viewer": "V0"},
+    "erase_viewer": {"viewer": "V0"},
+}
+WITH_NOTHING_TO_DO = {"cancel_job", "retry_job", "cancel_evaluation"}
+
+
+@pytest.fixture
+def schema(ids):
+    """Like Django's test client, it leaves the connection open, so that a request can be undone."""
+    request_signals = signals.request_started, signals.request_finished
+    for signal in request_signals:
+        signal.disconnect(close_old_connections)
+    yield schemathesis.openapi.from_wsgi("/api/openapi.json", get_wsgi_application())
+    for signal in request_signals:
+        signal.connect(close_old_connections)
+
+
+def test_no_request_makes_a_server_error_or_an_undescribed_answer(schema, api, ids):
+    Collection.binned.get().members.create(user=api.user, role=Role.OWNER)
+    statuses = defaultdict(set)
+
+    def fuzz(operation, mode):
+        name = operation.definition.raw["operationId"]
+
+        @settings(
+            max_examples=EXAMPLES if operation.body else EXAMPLES // 4,
+            phases=[Phase.generate],
+            suppress_health_check=list(HealthCheck),
+        )
+        @given(operation.as_strategy(generation_mode=mode), st.integers(0, 4))
+        def check(case, roll):
+            if roll < 4:
+                case.path_parameters = {key: ids[key] for key in case.path_parameters}
+            if roll < 3 and isinstance(case.body, dict):
+                case.body |= REAL.get(name, {})
+            with transaction.atomic():
+                response = case.call(headers={"Authorization": f"Bearer {api.token}"})
+                transaction.set_rollback(True)
+            statuses[name].add(response.status_code)
+            case.validate_response(response, checks=CHECKS)
+
+        check()
+
+    for found in schema.get_all_operations():
+        operation = found.ok()
+        fuzz(operation, schemathesis.GenerationMode.POSITIVE)
+        if operation.body or operation.query:
+            fuzz(operation, schemathesis.GenerationMode.NEGATIVE)
+    assert statuses
+    assert {name for name, own in statuses.items() if min(own) >= 300} == WITH_NOTHING_TO_DO
