@@ -6,11 +6,14 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Any
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 from django.utils.datastructures import MultiValueDict
+from ninja import errors
 from ninja.parser import Parser
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cbir.errors import UserError
 
@@ -73,9 +76,7 @@ def refuse_strays(route: Callable[..., Any]) -> Callable[..., Any]:
             if request.content_type == "multipart/form-data":
                 _require_among(list(own), request.POST, "field")
                 _require_among(list(own), request.FILES, "field")
-                for name in request.FILES:
-                    if not isinstance(own[name], UploadedFile | list):
-                        raise UserError(f"Send {name} as text, not as a file.")
+                given |= _sent_as_files(request, own)
         return route(request, **given)
 
     return checked
@@ -85,3 +86,27 @@ def _require_among(known: list[str], sent: "MultiValueDict[str, Any]", kind: str
     for name in sent:
         if name not in known:
             raise UserError(f"Unknown {kind} {name!r}. This takes: {', '.join(known) or 'none'}.")
+
+
+def _sent_as_files(request: HttpRequest, given: dict[str, Any]) -> dict[str, BaseModel]:
+    """Browsers and generated clients send a form's JSON as a file, where Ninja does not look."""
+    found = {}
+    for name, value in given.items():
+        for file in request.FILES.getlist(name):
+            if isinstance(value, BaseModel):
+                found[name] = _read_as(type(value), name, file)
+            elif not isinstance(value, UploadedFile | list):
+                raise UserError(f"Send {name} as text, not as a file.")
+    return found
+
+
+def _read_as(model: type[BaseModel], name: str, file: "UploadedFile[bytes]") -> BaseModel:
+    if (file.size or 0) > (settings.DATA_UPLOAD_MAX_MEMORY_SIZE or 0):
+        raise RequestDataTooBig
+    try:
+        return model.model_validate(_storable(json.load(file)))
+    except ValidationError as invalid:
+        problems = [{**each, "loc": ("body", name, *each["loc"])} for each in invalid.errors()]
+        raise errors.ValidationError(problems) from invalid
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"The JSON cannot be read: {error}.") from error

@@ -57,8 +57,8 @@ def test_what_would_be_ignored_is_refused(api):
     assert "limit, offset, filter" in api.refused(400, "get", "images?fitler=dog")
     assert "'top'" in api.refused(400, "post", "search?top=3", {"image": "a"})
     assert "'box'" in api.refused(400, "post", "search/upload", form=photo | {"box": "1,1,5,5"})
-    as_file = photo | {"query": upload("q.json", "{}")}
-    assert "as text" in api.refused(400, "post", "search/upload", form=as_file)
+    as_file = {"files": upload("a.jpg", b"x"), "folder": upload("folder.txt", "trip")}
+    assert "as text" in api.refused(400, "post", "images", form=as_file)
     two = {"file": [upload("a.jpg", b"x"), upload("b.jpg", b"x")]}
     assert "once" in api.refused(400, "post", "search/upload", form=two)
     assert "takes JSON" in api.refused(400, "post", "search", form=photo)

@@ -73,6 +73,8 @@ def test_a_mistyped_choice_is_refused(api):
         ({"veiwer": "P1"}, "veiwer"),
     ):
         assert said in api.refused(400, "post", "gaze", form=table(MAPPING | PLACING | choices))
+        as_file = upload("choices.json", json.dumps(MAPPING | PLACING | choices))
+        assert said in api.refused(400, "post", "gaze", form=table(as_file))
 
 
 def test_a_viewer_is_listed_excluded_and_erased(api):
