@@ -13,6 +13,7 @@ from cbir.api.uploads import write_uploads
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Collection, Role
+from cbir.wording import some_of
 from gaze.api.choices import GazeChoices
 from gaze.formats.bundle import GazeFile, read_files
 from gaze.importing import checking
@@ -76,13 +77,19 @@ def upload_gaze(
         if choices.dry_run:
             return receipt
         if receipt.questions:
-            message = f"Nothing was stored. {receipt.questions[0]} Answer it in choices."
-            raise Refusal(422, message, receipt.questions)
+            raise _open_questions(receipt.questions, plan)
         if choices.save_mapping:
             save_mapping(collection, choices.save_mapping, chosen.reading.mapping)
         stored = store(collection, plan, replace=choices.replace)
     receipt.stored = [StoredFile.model_validate(each) for each in stored]
     return receipt
+
+
+def _open_questions(questions: list[str], plan: Plan) -> Refusal:
+    if plan.unmatched:
+        names = some_of([repr(name) for name in plan.unmatched], 10)
+        questions = [*questions, f"These stimuli match no image: {names}. A dry run lists all."]
+    return Refusal(422, f"Nothing was stored. {' '.join(questions[:3])}", questions)
 
 
 def _preview(collection: Collection, plan: Plan, files: list[GazeFile]) -> GazeReceipt:

@@ -46,6 +46,7 @@ def test_open_questions_store_nothing_until_they_are_answered(api, pairs, run, w
     refusal = error_of(api.send("post", "gaze", form=sound | {"choices": MAPPING}))
     assert refusal["code"] == "open_question"
     assert "does not name its viewer" in refusal["details"][0]
+    assert "'one', 'blank'" in refusal["details"][-1]
     dry = api("post", "gaze", form=table(MAPPING | PLACING | {"dry_run": True}))
     assert (dry["questions"], dry["stimuli"][0]["on_image"]) == ([], 2)
     assert not pairs.gaze_sessions.exists()
