@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from cbir.accounts.models import TOKEN_NAME_LENGTH
-from cbir.accounts.tokens import make_token
+from cbir.accounts.tokens import make_token, tokens_of
 from cbir.errors import UserError
 
 
@@ -31,13 +31,13 @@ def listing(request: HttpRequest) -> HttpResponse:
             secret, form = make_token(user, form.cleaned_data["name"]), TokenForm()
         except UserError as problem:
             form.add_error("name", str(problem))
-    context = {"form": form, "secret": secret, "tokens": user.api_tokens.order_by("-pk")}
+    context = {"form": form, "secret": secret, "tokens": tokens_of(user).order_by("-pk")}
     return render(request, "accounts/tokens.html", context)
 
 
 @require_POST
 def revoke(request: HttpRequest, token_id: int) -> HttpResponse:
-    for token in cast(User, request.user).api_tokens.filter(pk=token_id):
+    for token in tokens_of(cast(User, request.user)).filter(pk=token_id):
         token.delete()
         messages.success(request, f"{token.name} is revoked.")
     return redirect("accounts:tokens")

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from cbir.accounts.link_secrets import digest_of, new_token
@@ -23,12 +24,16 @@ def plain_name(name: str) -> str:
     return name
 
 
+def tokens_of(user: User) -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(user=user)
+
+
 def make_token(user: User, name: str) -> str:
     """The secret, which cannot be had again."""
     secret, name = PREFIX + new_token(), plain_name(name)
     try:
         with transaction.atomic():
-            user.api_tokens.create(name=name, digest=digest_of(secret))
+            ApiToken.objects.create(user=user, name=name, digest=digest_of(secret))
     except IntegrityError:
         raise UserError(f"There is a token named {name} already. Choose another name.") from None
     return secret

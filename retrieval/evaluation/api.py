@@ -70,9 +70,9 @@ def get_evaluation_results(
     collection_id: int,
     run_id: int,
     baseline: str | None = None,
-    measure: str | None = Query(None, description=f"Decides what won: {', '.join(MEASURES)}."),
+    measure: str | None = None,
 ) -> Any:
-    """What `lookalike evaluate --json` prints. A run that has no results gives a 409."""
+    """What `lookalike evaluate --json` prints. `measure` decides what won. With no results, 409."""
     run = _run(request, collection_id, run_id, Role.VIEWER)
     if not run.has_results:
         raise Refusal(409, f"{run} has no results. {run.problem or 'It is still running.'}")

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from cbir.accounts.tokens import make_token, plain_name
+from cbir.accounts.tokens import make_token, plain_name, tokens_of
 from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.wording import some_of
@@ -26,12 +26,12 @@ class Command(LookalikeCommand):
             self.stdout.write(make_token(user, make))
             self.say("Keep this token now. It is not shown again.")
         elif revoke is not None:
-            deleted, _ = user.api_tokens.filter(name=plain_name(revoke)).delete()
+            deleted, _ = tokens_of(user).filter(name=plain_name(revoke)).delete()
             if not deleted:
                 raise UserError(f"{user} has no token named {revoke!r}.")
             self.say(f"{revoke} is revoked.")
         else:
-            for token in user.api_tokens.order_by("pk"):
+            for token in tokens_of(user).order_by("pk"):
                 used = f"last used {token.used_at:%Y-%m-%d}" if token.used_at else "never used"
                 self.stdout.write(f"{token.name}\tmade {token.created_at:%Y-%m-%d}\t{used}")
 
