@@ -8,17 +8,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from cbir.errors import UserError
-from cbir.jobs.models import unfinished_jobs
 from cbir.library.access import collection_for
 from cbir.library.labelling.files import Kind, apply_file, read_upload
 from cbir.library.models import Collection, Role
-from cbir.regions import indexing
 from retrieval.evaluation import notes
-from retrieval.evaluation.models import Run
 from retrieval.evaluation.pages.forms import RunForm
-from retrieval.evaluation.plan import plan_for, require_what_was_named
+from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
-from retrieval.evaluation.runs import delete_run, out_of_date, start_run, stop_run
+from retrieval.evaluation.runs import delete_run, is_indexing, out_of_date, start_if_ready, stop_run
 from retrieval.evaluation.sections import SECTIONS
 
 RUNS_A_PAGE = 15
@@ -37,7 +34,9 @@ def start(request: HttpRequest, collection_id: int) -> HttpResponse:
     form = RunForm(collection, request.POST)
     if form.is_valid():
         try:
-            return redirect("evaluation:run", collection.pk, _start(collection, form.settings()).pk)
+            return redirect(
+                "evaluation:run", collection.pk, start_if_ready(collection, form.settings()).pk
+            )
         except UserError as error:
             form.add_error(None, str(error))
     return _page(request, collection, form)
@@ -52,7 +51,7 @@ def change(request: HttpRequest, collection_id: int, run_id: int) -> HttpRespons
             stop_run(run, "It was cancelled.")
         case "again":
             try:
-                run = _start(collection, run.settings)
+                run = start_if_ready(collection, run.settings)
             except UserError as error:
                 messages.error(request, str(error))
         case "delete":
@@ -78,18 +77,6 @@ def upload_labels(request: HttpRequest, collection_id: int) -> HttpResponse:
     return redirect("evaluation:runs", collection.pk)
 
 
-def _is_indexing(collection: Collection) -> bool:
-    return any(job.kind == indexing.JOB_KIND for job in unfinished_jobs(collection.job_subject))
-
-
-def _start(collection: Collection, settings: RunSettings) -> Run:
-    if _is_indexing(collection):
-        raise UserError("The photos are still being indexed. Start the run when that is done.")
-    plan = plan_for(collection, settings)
-    require_what_was_named(plan)
-    return start_run(plan)
-
-
 def _page(request: HttpRequest, collection: Collection, form: RunForm) -> HttpResponse:
     plan = plan_for(collection, RunSettings())
     needs, evidence = notes.needs(plan), plan.evidence
@@ -112,7 +99,7 @@ def _page(request: HttpRequest, collection: Collection, form: RunForm) -> HttpRe
         "has_labels": any(any(labelled) for labelled in evidence.labels.values()),
         "has_keywords": any(evidence.labels["keywords"]),
         "source": evidence.source,
-        "is_indexing": _is_indexing(collection),
+        "is_indexing": is_indexing(collection),
         "page": page,
         "runs": [(run, out_of_date(run)) for run in page],
     }

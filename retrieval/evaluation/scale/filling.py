@@ -4,13 +4,13 @@ import hashlib
 from pathlib import Path
 
 import numpy as np
-from cbir.accounts.tokens import make_token
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.test import Client
 from numpy.typing import NDArray
 from tqdm import trange
 
+from cbir.accounts.tokens import make_token
 from cbir.jobs.running import see_through
 from cbir.library.folders import find_files
 from cbir.library.importing import import_files, original_path
