@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "retrieval.demo",
     "retrieval.evaluation",
     "retrieval.prediction",
+    "retrieval.visiting",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -84,7 +85,7 @@ MIDDLEWARE = [
 ]
 
 # The pages whose scripts may open a WebSocket to the user's own machine.
-TRACKER_PAGES = ("retrieval:image", "retrieval:photo")
+TRACKER_PAGES = ("retrieval:image", "retrieval:photo", "visiting:photo")
 
 ROOT_URLCONF = "cbir.urls"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign-in"
@@ -124,7 +125,7 @@ MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 MAX_REQUEST_BYTES = 8 * 2**30
-MAX_REQUEST_BYTES_BY_PATH = {"study/": 512 * 1024, "accounts/": 512 * 1024}
+MAX_REQUEST_BYTES_BY_PATH = {"study/": 512 * 1024, "accounts/": 512 * 1024, "visit/": 25 * 2**20}
 STORAGES = {
     "default": {"BACKEND": "cbir.library.storage.WholeFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},

@@ -17,6 +17,7 @@ urlpatterns = [
     path("", include("retrieval.urls")),
     path("", include("retrieval.demo.urls")),
     path("", include("retrieval.evaluation.urls")),
+    path("", include("retrieval.visiting.urls")),
     path("accounts/", include("cbir.accounts.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from gaze.pages import sessions, uploads
+from gaze.pages import coverage, sessions, uploads
 
 app_name = "gaze"
 
@@ -8,6 +8,7 @@ _GAZE = "collections/<int:collection_id>/gaze"
 
 urlpatterns = [
     path(f"{_GAZE}/", sessions.listing, name="sessions"),
+    path(f"{_GAZE}/coverage/", coverage.coverage, name="coverage"),
     path(f"{_GAZE}/upload/", uploads.upload, name="upload"),
     path(f"{_GAZE}/upload/<uuid:draft_id>/", uploads.review, name="review"),
     path(f"{_GAZE}/<int:session_id>/", sessions.detail, name="session"),

@@ -1,12 +1,16 @@
 from django.urls import path
 
+from cbir.library.access import with_visitors
 from retrieval.page import glances, history, views
+from retrieval.visiting import views as visiting
 
 app_name = "retrieval"
 
 urlpatterns = [
     path(
-        "collections/<int:collection_id>/search/<int:image_id>/", views.search_image, name="image"
+        "collections/<int:collection_id>/search/<int:image_id>/",
+        with_visitors(views.search_image, visiting.search_image),
+        name="image",
     ),
     path("collections/<int:collection_id>/search/upload/", views.upload, name="upload"),
     path(

@@ -93,7 +93,7 @@ def add_image(collection: Collection, name: str, file: IO[bytes]) -> tuple[Image
 
 
 def _require_in_use(collection: Collection) -> None:
-    if not Collection.objects.filter(pk=collection.pk).exists():
+    if not (collection.arriving_at or Collection.objects.filter(pk=collection.pk).exists()):
         raise UserError(f"{collection} has been moved to the bin.")
 
 

@@ -26,7 +26,7 @@ class InUse(models.Manager["Collection"]):
 
 class Binned(models.Manager["Collection"]):
     def get_queryset(self) -> QuerySet["Collection"]:
-        return super().get_queryset().exclude(binned_at=None)
+        return super().get_queryset().exclude(binned_at=None).filter(arriving_at=None)
 
 
 class Collection(models.Model):
@@ -40,6 +40,10 @@ class Collection(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     binned_at = models.DateTimeField(null=True)
     being_emptied = models.BooleanField(default=False, help_text="It can no longer be restored.")
+    published_at = models.DateTimeField(null=True, help_text="Since when anyone may visit it.")
+    arriving_at = models.DateTimeField(
+        null=True, help_text="When its import last advanced. Till that ends, no manager has it."
+    )
 
     # The default leaves out the bin, so that no page, command or sweep has to remember to.
     objects = InUse()

@@ -1,21 +1,25 @@
 from django.urls import path
 
-from cbir.library import adding, bin_pages, job_pages, members, naming, views
+from cbir.library import adding, bin_pages, job_pages, members, naming, publishing, views
+from cbir.library.access import with_visitors
 from cbir.library.renditions import Rendition
 
 app_name = "library"
 
 _IMAGE = "collections/<int:collection_id>/images/<int:image_id>"
+_browse = with_visitors(views.browse, publishing.browse)
+_picture = with_visitors(views.picture, views.picture_in)
 
 urlpatterns = [
     path("", views.collections, name="collections"),
     path("collections/new/", naming.create, name="new"),
-    path("collections/<int:collection_id>/", views.browse, name="browse"),
+    path("collections/<int:collection_id>/", _browse, name="browse"),
     path("collections/<int:collection_id>/add/", adding.page, name="add"),
     path("collections/<int:collection_id>/add/file/", adding.receive, name="add-file"),
     path("collections/<int:collection_id>/jobs/", job_pages.of_collection, name="jobs"),
     path("jobs/", job_pages.of_server, name="all-jobs"),
     path("collections/<int:collection_id>/manage/", naming.manage, name="manage"),
+    path("collections/<int:collection_id>/publish/", publishing.change, name="publish"),
     path("collections/<int:collection_id>/delete/", bin_pages.delete, name="delete"),
     path("bin/", bin_pages.listing, name="bin"),
     path("bin/<int:binned_id>/restore/", bin_pages.restore, name="restore"),
@@ -26,7 +30,7 @@ urlpatterns = [
         members.remove,
         name="remove-member",
     ),
-    path(f"{_IMAGE}/thumbnail.jpg", views.picture, {"size": Rendition.THUMBNAIL}, name="thumbnail"),
-    path(f"{_IMAGE}/preview.jpg", views.picture, {"size": Rendition.PREVIEW}, name="preview"),
+    path(f"{_IMAGE}/thumbnail.jpg", _picture, {"size": Rendition.THUMBNAIL}, name="thumbnail"),
+    path(f"{_IMAGE}/preview.jpg", _picture, {"size": Rendition.PREVIEW}, name="preview"),
     path(f"{_IMAGE}/original", views.original, name="original"),
 ]

@@ -1,27 +1,45 @@
+from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import Paginator
-from django.db.models import Count, Prefetch
+from django.db.models import Count, Prefetch, QuerySet
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.cache import get_conditional_response
 from django.views.decorators.cache import never_cache
 
-from cbir.library.access import binned_collections, collection_for, visible_collections
+from cbir.accounts.middleware import ask_to_sign_in
+from cbir.library.access import (
+    binned_collections,
+    collection_for,
+    published_collections,
+    visible_collections,
+)
 from cbir.library.decoding import UnreadableImage, media_type
 from cbir.library.finding import images_matching
-from cbir.library.models import Image, Role
+from cbir.library.models import Collection, Image, Role
 from cbir.library.renditions import Rendition, open_rendition
 
 PAGE_SIZE = 60
 
 
+@login_not_required
 def collections(request: HttpRequest) -> HttpResponse:
-    covers = Prefetch("images", Image.objects.order_by("name")[:3], to_attr="covers")
-    listed = visible_collections(request).annotate(size=Count("images")).prefetch_related(covers)
+    own = visible_collections(request)
+    published = _with_covers(published_collections().exclude(pk__in=own))
+    if not request.user.is_authenticated:
+        if not published:
+            return ask_to_sign_in(request)
+        return render(request, "library/published_list.html", {"published": published})
     context = {
-        "collections": listed.order_by("name"),
+        "collections": _with_covers(own),
+        "published": published,
         "in_bin": binned_collections(request).count(),
     }
     return render(request, "library/collections.html", context)
+
+
+def _with_covers(listed: QuerySet[Collection]) -> QuerySet[Collection]:
+    covers = Prefetch("images", Image.objects.order_by("name")[:3], to_attr="covers")
+    return listed.annotate(size=Count("images")).prefetch_related(covers).order_by("name")
 
 
 def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
@@ -39,7 +57,12 @@ def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
 def picture(
     request: HttpRequest, collection_id: int, image_id: int, size: Rendition
 ) -> HttpResponseBase:
-    collection = collection_for(request, collection_id, Role.VIEWER)
+    return picture_in(request, collection_for(request, collection_id, Role.VIEWER), image_id, size)
+
+
+def picture_in(
+    request: HttpRequest, collection: Collection, image_id: int, size: Rendition
+) -> HttpResponseBase:
     original = get_object_or_404(collection.images.select_related("original"), pk=image_id).original
     # The browser asks again each time, so that a removed member's cache shows nothing.
     headers = {"ETag": f'"{original.digest}"', "Cache-Control": "private, no-cache"}

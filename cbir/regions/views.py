@@ -1,9 +1,10 @@
+from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from cbir.jobs.models import progress_of, unfinished_jobs
 from cbir.library.access import collection_for
-from cbir.library.models import Role
+from cbir.library.models import Original, Role
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
 from cbir.regions.indexing import count_cancelled, coverage_of, stuck_images
 
@@ -11,7 +12,7 @@ FAILURES_SHOWN = 200
 
 
 def status(request: HttpRequest, collection_id: int) -> HttpResponse:
-    """A fragment with the indexing's progress, which asks for itself again until that ends."""
+    """A fragment with size, index state and failures. It asks for itself until indexing ends."""
     is_dismissal = request.method == "POST"
     collection = collection_for(
         request, collection_id, Role.EDITOR if is_dismissal else Role.VIEWER
@@ -20,17 +21,21 @@ def status(request: HttpRequest, collection_id: int) -> HttpResponse:
         collection.failed_files.all().delete()
     jobs = unfinished_jobs(collection.job_subject)
     stuck = stuck_images(collection)
-    failures = [*collection.failed_files.values_list("name", "cause"), *stuck]
+    failed = collection.failed_files.values_list("name", "cause")
+    failure_count = failed.count() + len(stuck)
+    files = Original.objects.filter(pk__in=collection.images.values("original"))
     coverage = coverage_of(collection)
     cancelled = count_cancelled(collection)
     context = {
         "collection": collection,
+        "byte_count": files.aggregate(total=Sum("byte_count", default=0))["total"],
+        "coverage": coverage,
         "progress": progress_of(jobs) if jobs else None,
         "cancelled": cancelled,
         "unsettled": coverage.learned + len(stuck) + cancelled < coverage.images,
         "notice": "" if encoder_is_ready() else NO_MODEL_NOTICE,
-        "failures": failures[:FAILURES_SHOWN],
-        "may_dismiss": len(failures) > len(stuck) and collection.is_editable_by(request.user),
-        "failure_count": len(failures),
+        "failures": [*failed[:FAILURES_SHOWN], *stuck][:FAILURES_SHOWN],
+        "may_dismiss": failure_count > len(stuck) and collection.is_editable_by(request.user),
+        "failure_count": failure_count,
     }
     return render(request, "regions/status.html", context)

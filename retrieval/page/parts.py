@@ -45,8 +45,10 @@ class SearchPage:
         }
         if respond := parts.get(self.address.get("part", "")):
             return respond()
-        choices = controls.choices(self.collection, self.subject)
-        return self._render("search", self._results, **choices)
+        return self._render("search", self._results, **self._choices())
+
+    def _choices(self) -> dict[str, Any]:
+        return controls.choices(self.collection, self.subject)
 
     def _render(
         self, template: str, make: Callable[[], dict[str, Any]], **more: Any

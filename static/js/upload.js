@@ -5,8 +5,11 @@ const input = form.elements.photo;
 const dropHint = form.querySelector(".drop-hint");
 
 function send() {
-  form.querySelector("[role=status]").textContent = `Searching with ${input.files[0].name}…`;
-  form.submit();
+  const [{ name, size }] = input.files;
+  const most = form.dataset.mostMegabytes;
+  const isTooLarge = size > most * 2 ** 20;
+  form.querySelector("[role=status]").textContent = isTooLarge ? `${name} is over ${most} MB. Save a smaller copy.` : `Searching with ${name}…`;
+  if (!isTooLarge) form.submit();
 }
 
 function take(event, files) {

@@ -29,7 +29,7 @@ function showState(cause) {
   element("clear").disabled = !Object.keys(CLEARED).some(state.get);
   const filters = FILTERS.filter(state.get).length;
   element("filter-count").textContent = filters ? `(${filters})` : "";
-  element("export").search = state.withValues(state.search(), { part: "csv" });
+  if (element("export")) element("export").search = state.withValues(state.search(), { part: "csv" });
   const gaze = state.get("gaze").replace(/^none$/, "");
   if (element("see-gaze")) element("see-gaze").search = state.withValues("", { gaze, task: state.get("task") });
 }
@@ -92,7 +92,7 @@ document.addEventListener("lookalike:results", ({ detail }) => {
 });
 
 for (const id of ["follow-pointer", "follow-attention"]) {
-  element(id).checked = isTurnedOn(element(id));
+  element(id).checked = !element(id).disabled && isTurnedOn(element(id));
   element(id).addEventListener("change", ({ target }) => localStorage.setItem(id, target.checked));
 }
 followUnless(isDeliberate());

@@ -34,6 +34,8 @@ export function part(name, address, values = {}) {
 }
 
 export async function post(route, body) {
+  // A visitor's page has no routes: nothing of theirs is kept.
+  if (!dataset[route]) return null;
   const options = { method: "POST", body, headers: { "X-CSRFToken": dataset.token }, keepalive: true };
   const response = await fetch(dataset[route], options).catch(() => null);
   return response?.ok && !response.redirected ? response : null;

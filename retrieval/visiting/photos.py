@@ -1,0 +1,47 @@
+"""The photos that visitors search with, within bounds on size, number and age."""
+
+import io
+from datetime import timedelta
+from typing import IO, Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from cbir.library.decoding import UnreadableImage, read_size
+from cbir.library.models import LABEL_LENGTH, Collection
+from cbir.library.names import relative_name
+from cbir.library.renditions import Rendition
+from retrieval.visiting.models import VisitorPhoto
+
+MOST_BYTES = settings.MAX_REQUEST_BYTES_BY_PATH["visit/"]
+MOST_PIXELS = 50_000_000
+MOST_KEPT = 100
+KEPT_FOR = timedelta(hours=1)
+
+
+def keep_photo(collection: Collection, name: str, file: IO[bytes]) -> VisitorPhoto:
+    """The oldest makes way, so strangers cannot fill the disk."""
+    if file.seek(0, io.SEEK_END) > MOST_BYTES:
+        raise UnreadableImage(f"it is over {MOST_BYTES // 2**20} MB; save a smaller copy")
+    width, height = read_size(file)
+    if width * height > MOST_PIXELS:
+        raise UnreadableImage(f"it has over {MOST_PIXELS // 10**6} megapixels; save a smaller copy")
+    photo = VisitorPhoto.objects.create(
+        collection=collection,
+        name=relative_name(name)[:LABEL_LENGTH],
+        jpeg=Rendition.PREVIEW.from_file(file),
+    )
+    newest_first = VisitorPhoto.objects.order_by("-created_at").values_list("pk", flat=True)
+    VisitorPhoto.objects.filter(pk__in=list(newest_first[MOST_KEPT:])).delete()
+    return photo
+
+
+def kept_photos() -> QuerySet[VisitorPhoto]:
+    return VisitorPhoto.objects.filter(created_at__gte=timezone.now() - KEPT_FOR)
+
+
+def delete_old_photos(**_: Any) -> None:
+    old = VisitorPhoto.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)
+    if old.exists():
+        old.delete()
