@@ -4,7 +4,8 @@ import re
 
 # A spreadsheet that splits on semicolons or tabs starts a new cell after one, despite our quotes.
 _CELL_START = r"(^|[;\t\r\n])"
-_FORMULA_NEXT = r'(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])'
+# Text that already has the apostrophe gets another, so that taking one off always restores it.
+_FORMULA_NEXT = r"""(?=[\s"']*[-=+@\uff0d\uff1d\uff0b\uff20])"""
 
 
 def guarded(text: str) -> str:

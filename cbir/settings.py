@@ -52,6 +52,7 @@ INSTALLED_APPS = [
     "cbir.invitations",
     "cbir.regions",
     "cbir.upkeep",
+    "cbir.upkeep.transfer",
     "gaze",
     "gaze.targets",
     "gaze.studies",

@@ -63,7 +63,7 @@ class Archive:
             raise UnreadableArchive(f"it unpacks to over {MAX_UNPACKED_BYTES // 2**30} GB; {_FIX}")
         if unpacked > shutil.disk_usage(settings.DATA_DIR).free:
             raise UnreadableArchive("the server's disk has too little room for what is in it")
-        names = _below_common_folder([_name_of(entry) for entry in files])
+        names = _below_common_folder([name_of(entry) for entry in files])
         self.entries = sorted(zip(names, files, strict=True), key=lambda named: named[0])
 
     @contextmanager
@@ -89,7 +89,7 @@ def _too_many_entries() -> UnreadableArchive:
     return UnreadableArchive(f"it has over {MAX_ENTRIES:,} entries; {_FIX}")
 
 
-def _name_of(entry: zipfile.ZipInfo) -> str:
+def name_of(entry: zipfile.ZipInfo) -> str:
     name = entry.filename
     if not entry.flag_bits & _NAME_IS_UTF8:
         with suppress(UnicodeError):  # macOS writes UTF-8 without saying so.

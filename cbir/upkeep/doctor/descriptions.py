@@ -14,6 +14,7 @@ from cbir.library.models import Original, mark_images_changed
 from cbir.regions.describing import WORKING_PIXELS, describe, regions_of
 from cbir.regions.features.histograms import BINS
 from cbir.regions.features.packing import unpack_mask
+from cbir.regions.features.regions import Regions
 from cbir.regions.indexing import available_descriptors
 from cbir.regions.models import BoxHistogram, Description, Descriptor
 from cbir.upkeep.doctor.findings import Finding, names_of
@@ -87,3 +88,8 @@ def _describe_again(original: Original, descriptor: Descriptor) -> None:
             descriptor=descriptor, defaults={"mask": made.mask, "vectors": made.vectors}
         )
         mark_images_changed(original.images.all())
+
+
+def sound_regions(description: Description) -> Regions | None:
+    with np.errstate(all="ignore"):
+        return regions_of(description) if _is_sound(description) else None

@@ -7,6 +7,7 @@ from django.test import Client
 from django.urls import get_resolver, reverse
 
 from cbir.library.models import Collection, Role
+from cbir.library.publishing import set_published
 from gaze.importing.drafts import start_placing_again
 from gaze.targets.relevance import use_models
 from retrieval.evaluation.plan import plan_for
@@ -29,6 +30,9 @@ NEEDS = {
     "library:add-file": ("post", Role.EDITOR),
     "library:jobs": ("get", Role.VIEWER),
     "library:manage": ("post", Role.OWNER),
+    "library:publish": ("post", Role.OWNER),
+    "transfer:export": ("post", Role.OWNER),
+    "gaze:coverage": ("get", Role.VIEWER),
     "library:delete": ("get", Role.OWNER),
     "regions:status": ("get", Role.VIEWER),
     "gaze:sessions": ("get", Role.VIEWER),
@@ -78,6 +82,9 @@ NOT_OF_A_COLLECTION |= {"library:new", "library:all-jobs"}
 NOT_OF_A_COLLECTION |= {"library:bin", "library:restore", "library:empty"}  # See test_bin.py.
 OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studies:leave"}
 OPEN_BY_LINK |= {"invitations:join"}
+NOT_OF_A_COLLECTION |= {"transfer:import", "transfer:importing"}  # See test_in_browser.py.
+OPEN_WHEN_PUBLISHED = {"library:browse", "library:thumbnail", "library:preview", "retrieval:image"}
+FOR_VISITORS = {"visiting:upload", "visiting:photo", "visiting:preview"}  # See test_visiting.py.
 
 
 def routes():
@@ -99,11 +106,13 @@ def signed_in(name, collection=None, role=None):
 
 
 def test_every_route_has_a_rule():
-    assert set(routes()) == set(NEEDS) | NOT_OF_A_COLLECTION | OPEN_BY_LINK
+    assert set(routes()) == set(NEEDS) | NOT_OF_A_COLLECTION | OPEN_BY_LINK | FOR_VISITORS
 
 
+@pytest.mark.parametrize("published", [False, True])
 @pytest.mark.parametrize("role", [None, *Role])
-def test_each_route_checks_the_role(pairs, run, write, role):
+def test_each_route_checks_the_role(pairs, run, write, role, published):
+    set_published(pairs, published)
     run("import_gaze", "pairs", write("g.csv", "image,viewer,x,y,duration_ms\nred-blue,V,5,5,5"))
     use_models(pairs, [model_of_weights()])
     keywords = write("k.csv", "image,keywords\nred-blue,red\ngreen-red,red")
@@ -124,10 +133,13 @@ def test_each_route_checks_the_role(pairs, run, write, role):
     }
     for name, (method, needs) in NEEDS.items():
         url = reverse(name, kwargs={key: ids[key] for key in routes()[name]})
+        if published and name in OPEN_WHEN_PUBLISHED:
+            assert Client().get(url).status_code == client.get(url).status_code == 200, name
+            continue
         assert getattr(Client(), method)(url).url.startswith("/accounts/sign-in/"), name
         expected = [404] if role is None else [403] if role < needs else [200, 302, 400]
         assert getattr(client, method)(url).status_code in expected, name
-    assert ("pairs" in client.get("/").text) == bool(role)
+    assert ("pairs" in client.get("/").text) == bool(role or published)
 
 
 def test_an_image_is_not_served_through_another_collection(pairs):

@@ -1,0 +1,111 @@
+"""Stored descriptions. They travel because the encoder's last digits differ by processor.
+
+Every collection that has a file shares its descriptions. Only describing it again could show that
+one is true, so they are taken from admins alone, and never for a file that is already in use.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from django.db import transaction
+
+from cbir.library.models import Image, mark_images_changed
+from cbir.regions.features.learned import REGIONS
+from cbir.regions.models import Description, Descriptor
+from cbir.upkeep.doctor.descriptions import sound_regions
+from cbir.upkeep.transfer.layout import Digest, Row, Text
+from cbir.upkeep.transfer.passage import Arrival, Departure
+from cbir.upkeep.transfer.reading import BadArchive, in_batches
+from cbir.upkeep.transfer.writing import Entry, json_lines
+from cbir.wording import count_of, some_of
+
+MOST_REGIONS = 100
+MOST_CELLS = 256 * 256
+MOST_VECTOR_BYTES = 2**20
+
+
+class Packed(Row):
+    mask: bytes
+    vectors: bytes
+
+
+class Described(Row):
+    FILE, MOST = "descriptions.jsonl", 250_000
+    sha256: Digest
+    descriptions: dict[Text, Packed]
+    """By descriptor."""
+
+
+def export_descriptions(departure: Departure) -> Iterator[Entry]:
+    def rows() -> Iterator[Described]:
+        digests = departure.track(sorted(departure.digests), "Descriptions", len(departure.digests))
+        for some in in_batches(iter(digests), 200):
+            found: dict[str, dict[str, Packed]] = defaultdict(dict)
+            for each in Description.objects.filter(original__in=some, descriptor__in=Descriptor):
+                if _can_be_searched(each):
+                    packed = Packed(mask=bytes(each.mask), vectors=bytes(each.vectors))
+                    found[each.original_id][each.descriptor] = packed
+            yield from (Described(sha256=key, descriptions=own) for key, own in found.items())
+
+    yield json_lines(Described, rows())
+
+
+def import_descriptions(arrival: Arrival) -> None:
+    by_digest = defaultdict(list)
+    for image in arrival.images.values():
+        by_digest[image.digest].append(image.image_id)
+    rows = arrival.track(arrival.reader.rows(Described), "Descriptions", len(by_digest))
+    unknown, in_use = set(), 0
+    for some in in_batches(iter(rows), 20):
+        if any(row.sha256 not in by_digest for row in some):
+            raise BadArchive(f"{Described.FILE} describes a photo that is not in it")
+        unknown |= {name for row in some for name in row.descriptions} - set(Descriptor.values)
+        made = {row.sha256: _descriptions(row) for row in some}
+        with transaction.atomic():
+            others = Image.objects.filter(original__in=made, collection__arriving_at=None)
+            new = made.keys() - set(others.values_list("original", flat=True))
+            taken = (each for digest in new for each in made[digest])
+            Description.objects.bulk_create(taken, ignore_conflicts=True)
+            mark_images_changed(Image.objects.filter(original__in=new))
+        in_use += len(made) - len(new)
+    if in_use:
+        arrival.notes.append(
+            f"This server already had {count_of(in_use, 'photo')}, and kept its own descriptions."
+        )
+    if unknown:
+        names = some_of(sorted(name[:30] for name in unknown))
+        arrival.notes.append(f"Left out descriptions that this version does not use: {names}.")
+
+
+def _descriptions(row: Described) -> list[Description]:
+    made = [
+        Description(original_id=row.sha256, descriptor=name, **dict(packed))
+        for name, packed in row.descriptions.items()
+        if name in Descriptor.values
+    ]
+    for each in made:
+        if not _can_be_searched(each):
+            raise BadArchive(f"the {each.descriptor} description of {row.sha256} is damaged")
+    # Search takes it that a described photo has histograms.
+    return made if Descriptor.HISTOGRAMS in row.descriptions else []
+
+
+def _can_be_searched(description: Description) -> bool:
+    """Sizes come first, so that unpacking is bounded."""
+    unpacker = zlib.decompressobj()
+    try:
+        cells = unpacker.decompress(bytes(description.mask)[4:], MOST_CELLS + 1)
+    except zlib.error:
+        return False
+    if len(cells) > MOST_CELLS or len(description.vectors) > MOST_VECTOR_BYTES:
+        return False
+    if (regions := sound_regions(description)) is None:
+        return False
+    return bool(
+        len(np.unique(regions.mask)) == len(regions) <= MOST_REGIONS
+        and (description.descriptor == Descriptor.HISTOGRAMS or len(regions) == REGIONS)
+        and np.isfinite(regions.vectors).all()
+        and np.isfinite(regions.whole).all()
+    )

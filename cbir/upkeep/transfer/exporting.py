@@ -1,0 +1,61 @@
+"""A collection as one archive of plain files."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from cbir.errors import UserError
+from cbir.library.models import Collection
+from cbir.upkeep.transfer.descriptions import export_descriptions
+from cbir.upkeep.transfer.fitted import export_fits
+from cbir.upkeep.transfer.gaze_export import export_gaze, require_erasures_done
+from cbir.upkeep.transfer.layout import MANIFEST, VERSION, Manifest, Photo
+from cbir.upkeep.transfer.learned import export_settings
+from cbir.upkeep.transfer.passage import Departure, Track
+from cbir.upkeep.transfer.photos import export_photos
+from cbir.upkeep.transfer.writing import Entry, zipped
+
+PARTS = (export_photos, export_descriptions, export_gaze, export_settings, export_fits)
+
+
+def file_name_for(collection: Collection) -> str:
+    stem = re.sub(r"[^\w-]+", "-", collection.name)[:60].strip("-")
+    return f"{stem or 'collection'}.lookalike.zip"
+
+
+def archive_of(collection: Collection, track: Track) -> Iterator[bytes]:
+    """What can be known to stop it is raised at once, before the first piece is asked for."""
+    require_erasures_done(collection)
+    if collection.images.count() > Photo.MOST:
+        raise UserError(f"An archive holds up to {Photo.MOST:,} photos. Use `lookalike backup`.")
+    return zipped(_entries(Departure(collection, track)))
+
+
+def export_to(path: Path, collection: Collection, track: Track) -> None:
+    """The file appears whole or not at all, and only this user can read it."""
+    pieces = archive_of(collection, track)
+    try:
+        handle, partial = tempfile.mkstemp(".partial", "lookalike-", path.parent)
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.writelines(pieces)
+            Path(partial).replace(path)
+        finally:
+            Path(partial).unlink(missing_ok=True)
+    except OSError as error:
+        raise UserError(f"Could not write {path}: {error.strerror}.") from error
+
+
+def _entries(departure: Departure) -> Iterator[Entry]:
+    for part in PARTS:
+        yield from part(departure)
+    manifest = Manifest(
+        format="lookalike-collection",
+        version=VERSION,
+        name=departure.collection.name,
+        photos=len(departure.names),
+        fixations=departure.fixations,
+    )
+    yield Entry(MANIFEST, [manifest.model_dump_json(indent=2).encode()])

@@ -1,0 +1,136 @@
+"""The files of a collection's archive, and their rows. docs/archives.md describes them."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from cbir.library.models import LABEL_LENGTH, NAME_LENGTH
+from cbir.library.names import clean_name, relative_name
+from gaze.formats.recording import Source
+
+VERSION = 1
+MANIFEST = "collection.json"
+
+Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Label = Annotated[Text, Field(max_length=LABEL_LENGTH), AfterValidator(clean_name)]
+Word = Annotated[Label, Field(min_length=1)]
+Name = Annotated[Text, Field(min_length=1, max_length=NAME_LENGTH), AfterValidator(clean_name)]
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Pixel = Annotated[float, Field(ge=-1e9, le=1e9)]
+Length = Annotated[float, Field(gt=0, le=1e9)]
+Onset = Annotated[float | None, BeforeValidator(lambda cell: None if cell == "" else cell)]
+
+
+def is_file_name(name: str) -> bool:
+    """Those of gaze files are the only names from an archive that reach the disk."""
+    return len(name.encode()) <= 255 and "/" not in name and name == relative_name(name)
+
+
+class Row(BaseModel):
+    """A line of a CSV or JSON Lines file."""
+
+    model_config = ConfigDict(allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64")
+    FILE: ClassVar[str]
+    MOST: ClassVar[int] = 2_000_000
+
+
+class Manifest(BaseModel):
+    format: Literal["lookalike-collection"]
+    version: int
+    name: Word
+    photos: Count
+    fixations: Count
+
+
+class Photo(Row):
+    FILE, MOST = "photos.csv", 250_000
+    image: Name
+    file: Text
+    sha256: Digest
+
+
+class Keywords(Row):
+    """An image has two rows if a model made only some of its keywords."""
+
+    FILE = "keywords.csv"
+    image: Name
+    category: Label = ""
+    keywords: Text
+    model_labelled: bool = False
+    category_model_labelled: bool = False
+
+
+class Box(Row):
+    FILE = "objects.csv"
+    image: Name
+    label: Word
+    x: Pixel
+    y: Pixel
+    width: Length
+    height: Length
+    task: Label = ""
+    model_labelled: bool = False
+
+
+class Relevant(Row):
+    FILE = "relevant.csv"
+    image: Name
+    task: Label
+
+
+class Viewer(Row):
+    viewer: Word
+    name_in_file: Text
+    sampling_rate_hz: float | None
+    data_loss: float | None
+
+
+class Session(Row):
+    FILE, MOST = "sessions.jsonl", 100_000
+    session: int
+    name: Name
+    format: Annotated[Text, Field(max_length=50)]
+    digest: Digest
+    files: list[Name] = Field(max_length=500)
+    """In gaze-files/SESSION/."""
+    choices: dict[str, Any]
+    notes: list[Text]
+    also_holds: list[Text]
+    viewers: list[Viewer]
+
+
+class Viewing(Row):
+    FILE = "viewings.csv"
+    viewing: int
+    session: int
+    image: Name
+    viewer: Word
+    task: Label
+    trial: Label
+    source: Source
+    excluded: bool
+    off_image: Count
+    fingerprint: Annotated[Text, Field(max_length=32)]
+
+
+class Fixation(Row):
+    """The plain gaze format, with the number of its row in viewings.csv."""
+
+    FILE, MOST = "gaze.csv", 50_000_000
+    image: Name
+    viewer: Word
+    task: Label
+    trial: Label
+    source: Source
+    x: Pixel
+    y: Pixel
+    onset_ms: Onset
+    duration_ms: float = Field(ge=0, le=1e12)
+    viewing: int
+
+
+class ExcludedFixation(Fixation):
+    """Apart, so that a script that reads gaze.csv does not count them."""
+
+    FILE = "excluded-gaze.csv"

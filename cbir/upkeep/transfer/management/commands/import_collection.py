@@ -1,0 +1,52 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from cbir.command import LookalikeCommand
+from cbir.errors import UserError
+from cbir.jobs.running import see_through
+from cbir.library.models import Collection
+from cbir.library.naming import NameForm
+from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
+from cbir.regions.indexing import queue_indexing
+from cbir.upkeep.transfer.importing import import_archive, refusal, summary_of
+from cbir.upkeep.transfer.passage import on_terminal
+from cbir.upkeep.transfer.reading import Reader
+
+
+class Command(LookalikeCommand):
+    help = "Make a new collection from an archive that export_collection wrote."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", metavar="FILE", type=Path)
+        parser.add_argument("--name", help="default: the name in the archive")
+        parser.add_argument(
+            "--reindex",
+            action="store_true",
+            help="describe the photos afresh; for an archive from someone you do not trust",
+        )
+
+    def handle(self, *, path: Path, name: str | None, reindex: bool, **_: Any) -> None:
+        try:
+            with path.expanduser().open("rb") as file:
+                reader = Reader(file)
+                name = free_name(reader.manifest.name if name is None else name)
+                arrival = import_archive(reader, name, on_terminal, trusted=not reindex)
+        except (UserError, OSError) as error:
+            raise UserError(refusal(str(path), error)) from error
+        if not prepare_encoder():
+            self.say(NO_MODEL_NOTICE)
+        see_through(queue_indexing(arrival.collection), "Indexing", "image")
+        for note in arrival.notes:
+            self.say(note)
+        self.stdout.write(summary_of(arrival))
+
+
+def free_name(given: str) -> str:
+    form = NameForm({"name": given})
+    if not form.is_valid():
+        raise UserError("the name must be one line of 1 to 200 characters; give one with --name")
+    name = form.cleaned_data["name"]
+    if Collection.objects.filter(name=name).exists():
+        raise UserError(f"there is already a collection named {name}; give another with --name")
+    return name

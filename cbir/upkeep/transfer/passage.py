@@ -1,0 +1,69 @@
+"""What the parts of one export, or of one import, share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, TypeVar
+
+from tqdm import tqdm
+
+from cbir.library.models import Collection
+from cbir.regions.features.regions import Size
+from cbir.upkeep.transfer.reading import BadArchive, Reader
+
+T = TypeVar("T")
+
+
+class Track(Protocol):
+    """Shows progress through the items, as tqdm does."""
+
+    def __call__(self, items: Iterable[T], title: str, total: int, /) -> Iterable[T]: ...
+
+
+@dataclass
+class Departure:
+    """The collection may change meanwhile, so rows are written only if their parents were."""
+
+    collection: Collection
+    track: Track
+    names: dict[int, str] = field(default_factory=dict)
+    """By image id."""
+    digests: set[str] = field(default_factory=set)
+    viewings: set[int] = field(default_factory=set)
+    fixations: int = 0
+
+
+class Added(NamedTuple):
+    image_id: int
+    digest: str
+    size: Size
+
+
+@dataclass
+class Arrived:
+    """A viewing."""
+
+    pk: int
+    image: Added
+    identity: tuple[str, ...]
+    fixations: int = 0
+
+
+@dataclass
+class Arrival:
+    collection: Collection
+    reader: Reader
+    track: Track
+    images: dict[str, Added] = field(default_factory=dict)
+    """By name."""
+    viewings: dict[int, Arrived] = field(default_factory=dict)
+    """By their number in the archive."""
+    notes: list[str] = field(default_factory=list)
+
+    def image(self, name: str, file: str) -> Added:
+        if name not in self.images:
+            raise BadArchive(f"{file} names {name}, which photos.csv does not list")
+        return self.images[name]
+
+
+def on_terminal(items: Iterable[T], title: str, total: int, /) -> Iterable[T]:
+    return tqdm(items, title, total or None, mininterval=1, delay=1)

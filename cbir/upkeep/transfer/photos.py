@@ -1,0 +1,114 @@
+"""Photos, keywords and object boxes, into an archive and out of it."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+from zipfile import ZIP_STORED
+
+from django.db import transaction
+
+from cbir.errors import UserError
+from cbir.library.decoding import MAX_BYTES, UnreadableImage
+from cbir.library.importing import add_image
+from cbir.library.labels import plain_word
+from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox
+from cbir.library.names import clean_name, relative_name
+from cbir.regions.box_histograms import size_of
+from cbir.upkeep.transfer import layout
+from cbir.upkeep.transfer.passage import Added, Arrival, Departure
+from cbir.upkeep.transfer.reading import BadArchive, in_batches
+from cbir.upkeep.transfer.writing import Entry, in_chunks, pieces_of, table
+
+
+def export_photos(departure: Departure) -> Iterator[Entry]:
+    images, rows, taken = departure.collection.images.select_related("original"), [], set()
+    for image in departure.track(chain.from_iterable(in_chunks(images)), "Photos", images.count()):
+        file = f"photos/{relative_name(image.name)}"
+        # Two names may differ only in ways that a disk ignores.
+        while file.casefold() in taken:
+            file = file.replace("photos/", f"photos/{image.pk}/", 1)
+        taken.add(file.casefold())
+        yield Entry(file, _checked_pieces(image), ZIP_STORED)
+        rows.append({"image": image.name, "file": file, "sha256": image.original_id})
+        departure.names[image.pk] = image.name
+        departure.digests.add(image.original_id)
+    yield table(layout.Photo, rows)
+    yield table(layout.Keywords, _keyword_rows(departure))
+    boxes = in_chunks(ObjectBox.objects.filter(image__collection=departure.collection))
+    yield table(layout.Box, named_rows(departure, chain.from_iterable(boxes)))
+
+
+def named_rows(departure: Departure, rows: Iterator[Any]) -> Iterator[dict[str, Any]]:
+    for row in rows:
+        if name := departure.names.get(row.image_id):
+            yield vars(row) | {"image": name}
+
+
+def _checked_pieces(image: Image) -> Iterator[bytes]:
+    digest, advice = hashlib.sha256(), "Put it back or delete the photo, and export again."
+    try:
+        for piece in pieces_of(image.original.open()):
+            digest.update(piece)
+            yield piece
+    except OSError as error:
+        raise UserError(f"The file of {image} cannot be read. {advice}") from error
+    if digest.hexdigest() != image.original_id:
+        raise UserError(f"The file of {image} has changed since it was imported. {advice}")
+
+
+def _keyword_rows(departure: Departure) -> Iterator[dict[str, Any]]:
+    for images in in_chunks(departure.collection.images.prefetch_related("keywords")):
+        for image in images:
+            words = defaultdict(list)
+            for keyword in image.keywords.all():
+                words[keyword.model_labelled].append(re.sub(r"[\\;]", r"\\\g<0>", keyword.word))
+            if image.pk in departure.names and (words or image.category):
+                for by_model in sorted(words) or [False]:
+                    listed = ";".join(sorted(words[by_model]))
+                    own = {"image": departure.names[image.pk], "model_labelled": by_model}
+                    yield vars(image) | own | {"keywords": listed}
+
+
+def import_photos(arrival: Arrival) -> None:
+    reader = arrival.reader
+    for row in arrival.track(reader.rows(layout.Photo), "Photos", reader.manifest.photos):
+        if row.image in arrival.images:
+            raise BadArchive(f"photos.csv lists {row.image} twice")
+        with reader.copy_of(clean_name(row.file), MAX_BYTES) as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != row.sha256:  # type: ignore[call-overload]
+                raise BadArchive(f"{row.file} does not match its checksum")
+            try:
+                image, _ = add_image(arrival.collection, row.image, file)
+            except UnreadableImage as cause:
+                raise BadArchive(f"{row.file} cannot be read: {cause}") from cause
+        arrival.images[row.image] = Added(image.pk, row.sha256, size_of(image))
+    for keywords in arrival.track(in_batches(reader.rows(layout.Keywords), 200), "Keywords", 0):
+        _add_keywords(arrival, keywords)
+    for boxes in arrival.track(in_batches(reader.rows(layout.Box)), "Objects", 0):
+        ObjectBox.objects.bulk_create(
+            ObjectBox(
+                image_id=arrival.image(box.image, box.FILE).image_id,
+                **box.model_dump(exclude={"image"}),
+            )
+            for box in boxes
+        )
+
+
+@transaction.atomic
+def _add_keywords(arrival: Arrival, rows: list[layout.Keywords]) -> None:
+    for row in rows:
+        image_id = arrival.image(row.image, row.FILE).image_id
+        escaped = re.findall(r"(?:\\.|[^;])+", clean_name(row.keywords))
+        words = {plain_word(re.sub(r"\\([\\;])", r"\1", word)) for word in escaped} - {""}
+        if any(len(word) > LABEL_LENGTH for word in words):
+            raise BadArchive(f"a keyword of {row.image} is over {LABEL_LENGTH} characters")
+        Keyword.objects.bulk_create(
+            (Keyword(image_id=image_id, word=w, model_labelled=row.model_labelled) for w in words),
+            ignore_conflicts=True,
+        )
+        Image.objects.filter(pk=image_id).update(
+            category=row.category, category_model_labelled=row.category_model_labelled
+        )
