@@ -85,11 +85,8 @@ class Reader:
             yield copy
 
     def rows(self, kind: type[R]) -> Iterator[R]:
-        lines = self._lines(kind.FILE)
-        if kind.FILE.endswith(".csv"):
-            rows = _csv_rows(kind, lines)
-        else:
-            rows = _json_rows(kind, lines)
+        parse = _csv_rows if kind.FILE.endswith(".csv") else _json_rows
+        rows = parse(kind, self._lines(kind.FILE))
         yield from islice(rows, kind.MOST)
         if next(rows, None):
             raise BadArchive(f"{kind.FILE} has over {kind.MOST:,} rows")

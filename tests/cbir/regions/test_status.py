@@ -29,7 +29,7 @@ def test_the_summary_counts_what_is_there_in_a_fixed_number_of_queries(pairs, ru
                 queries
             )
 
-    text, queries = summary()
+    text, _ = summary()
     size = filesizeformat(Original.objects.aggregate(all=Sum("byte_count"))["all"])
     for fact in (f"{size} of photos", "0 of 4 indexed in full, 4 by", "No gaze", "No failed files"):
         assert fact in text
@@ -38,10 +38,14 @@ def test_the_summary_counts_what_is_there_in_a_fixed_number_of_queries(pairs, ru
     set_excluded(pairs.gaze_sessions.get(), "left out", True)
     run("import_images", "pairs", write("copy.png", encoded(halves("red-blue"))))
     pairs.failed_files.create(name="cut.jpg", cause="it is cut short")
-    text, later_queries = summary()
+    text, queries = summary()
     assert f"{size} of photos" in text
     assert "Gaze on 2 of 5, from 2 viewers" in text
     assert "Pointer data on 1 of 5, from 1 viewer<" in text
     assert "1 file could not be read" in text
     assert "No failed files" not in text
-    assert later_queries == queries
+
+    run("import_images", "pairs", write("more.png", encoded(halves("red-white"))))
+    run("import_gaze", "pairs", write("h.csv", GAZE.replace("pointer", "simulated")))
+    pairs.failed_files.create(name="empty.jpg", cause="it is empty")
+    assert summary()[1] == queries

@@ -17,7 +17,7 @@ ODD_NAMES = ["'=1+1.png", "=1+1.png", 'a/"é",\n<b>.png', "RED-BLUE.png", "..\\u
 def rich(pairs, run, write):
     """Something of every kind that an archive holds."""
     rows = [
-        f"red-blue,{viewer},{task},{n % 2},{source},{x + n / 7},{40 + n / 3},{n * 300},{90 + 41 * n}"
+        f"red-blue,{viewer},{task},{n % 2},{source},{x + n / 7},{40 + n / 3},{n * 300},{90 + n}"
         for viewer, task, source, x in (
             ("Ann", "red", "gaze", 30),
             ("=Bo", "blue", "gaze", 140),
