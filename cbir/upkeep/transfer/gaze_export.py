@@ -62,7 +62,7 @@ def _session(departure: Departure, session: GazeSession) -> tuple[layout.Session
     """One with no file, such as a study's, gets a plain one, so that it works as any other does."""
     folder = f"gaze-files/{session.pk}"
     viewers = [layout.Viewer(**vars(record)) for record in session.records.order_by("pk")]
-    cells = vars(session) | {"session": session.pk, "viewers": viewers}
+    cells: Cells = vars(session) | {"session": session.pk, "viewers": viewers}
     if layout.is_file_name(session.name.rpartition("/")[2]) and default_storage.exists(
         session.path
     ):
@@ -77,7 +77,7 @@ def _session(departure: Departure, session: GazeSession) -> tuple[layout.Session
         each.name_in_file = each.viewer
     viewings = session.viewings.all()
     rows = _fixation_rows(departure, viewings, set(viewings.values_list("pk", flat=True)))
-    plain = {"name": name, "files": [name], "format": "plain", "choices": {}}
+    plain: Cells = {"name": name, "files": [name], "format": "plain", "choices": {}}
     entry = table(layout.Fixation, rows)._replace(name=f"{folder}/{name}")
     return layout.Session(**cells | plain), iter([entry])
 
@@ -89,7 +89,7 @@ def _fixation_rows(
         some = [viewing for viewing in some if viewing.pk in wanted]
         fixations = defaultdict(list)
         stored = Fixation.objects.filter(viewing__in=some).order_by("viewing", "position")
-        for fixation in stored.values("viewing", "x", "y", "onset_ms", "duration_ms"):
+        for fixation in stored.values("viewing", "position", "x", "y", "onset_ms", "duration_ms"):
             fixations[fixation["viewing"]].append(fixation)
         for row in named_rows(departure, iter(some)):
             yield from (row | fixation for fixation in fixations[row["id"]])

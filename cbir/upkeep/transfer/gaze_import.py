@@ -91,10 +91,12 @@ def _fixation(arrival: Arrival, row: layout.Fixation) -> Fixation:
     width, height = viewing.image.size
     if not (0 <= row.x <= width and 0 <= row.y <= height):
         raise BadArchive(f"{row.FILE} has a fixation of viewing {row.viewing} outside {row.image}")
+    if row.position != viewing.fixations:
+        raise BadArchive(f"{row.FILE} has viewing {row.viewing} out of order, or lacks part of it")
     viewing.fixations += 1
     return Fixation(
         viewing_id=viewing.pk,
-        position=viewing.fixations - 1,
+        position=row.position,
         x=row.x,
         y=row.y,
         duration_ms=row.duration_ms,

@@ -115,7 +115,7 @@ class Viewing(Row):
 
 
 class Fixation(Row):
-    """The plain gaze format, with the number of its row in viewings.csv."""
+    """The plain gaze format, with its viewing's number and its place in that viewing."""
 
     FILE, MOST = "gaze.csv", 50_000_000
     image: Name
@@ -128,6 +128,7 @@ class Fixation(Row):
     onset_ms: Onset
     duration_ms: float = Field(ge=0, le=1e12)
     viewing: int
+    position: Count
 
 
 class ExcludedFixation(Fixation):

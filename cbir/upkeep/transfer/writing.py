@@ -60,7 +60,8 @@ def pieces_of(file: IO[bytes]) -> Iterator[bytes]:
 def table(kind: type[Row], rows: Iterable[dict[str, Any]]) -> Entry:
     """Numbers keep every digit, so that they are read back exactly."""
     columns = list(kind.model_fields)
-    lines = chain([columns], ([_cell(row[name]) for name in columns] for row in rows))
+    cells = ([_cell(row[name]) for name in columns] for row in rows)
+    lines = chain[Iterable[object]]([columns], cells)
 
     def pieces() -> Iterator[bytes]:
         yield "".encode("utf-8-sig")
