@@ -14,7 +14,6 @@ from cbir.library.models import Original, mark_images_changed
 from cbir.regions.describing import WORKING_PIXELS, describe, regions_of
 from cbir.regions.features.histograms import BINS
 from cbir.regions.features.packing import unpack_mask
-from cbir.regions.features.regions import Regions
 from cbir.regions.indexing import available_descriptors
 from cbir.regions.models import BoxHistogram, Description, Descriptor
 from cbir.upkeep.doctor.findings import Finding, names_of
@@ -30,7 +29,7 @@ def faults_of_descriptions(lost: Collection[str]) -> Iterator[Finding]:
     available = available_descriptors()
     for original in tqdm(list(in_use), "Vectors", unit="photo", mininterval=1):
         stored = original.descriptions.filter(descriptor__in=Descriptor.values)
-        is_sound = {Descriptor(each.descriptor): _is_sound(each) for each in stored}
+        is_sound = {Descriptor(each.descriptor): reads_soundly(each) for each in stored}
         for descriptor in Descriptor:
             can_describe = descriptor in available and original.pk not in lost
             if is_sound.get(descriptor, not can_describe):
@@ -61,13 +60,13 @@ def faults_of_patches() -> Iterator[Finding]:
         row = kept_patches().filter(pk=pk)
         patches = row.first()
         learned = Description.objects.filter(original=digest, descriptor=Descriptor.LEARNED).first()
-        if patches and learned and _is_sound(learned):
+        if patches and learned and reads_soundly(learned):
             cells = unpack_mask(bytes(learned.mask)).size
             if len(patches.vectors) != cells * LEARNED_WIDTH:
                 yield Finding(f"The patch vectors of {names_of(digest)} are damaged.", row.delete)
 
 
-def _is_sound(description: Description) -> bool:
+def reads_soundly(description: Description) -> bool:
     try:
         with np.errstate(all="ignore"):
             vectors = regions_of(description).vectors
@@ -88,8 +87,3 @@ def _describe_again(original: Original, descriptor: Descriptor) -> None:
             descriptor=descriptor, defaults={"mask": made.mask, "vectors": made.vectors}
         )
         mark_images_changed(original.images.all())
-
-
-def sound_regions(description: Description) -> Regions | None:
-    with np.errstate(all="ignore"):
-        return regions_of(description) if _is_sound(description) else None

@@ -12,9 +12,10 @@ import numpy as np
 from django.db import transaction
 
 from cbir.library.models import Image, mark_images_changed
+from cbir.regions.describing import regions_of
 from cbir.regions.features.learned import REGIONS
 from cbir.regions.models import Description, Descriptor
-from cbir.upkeep.doctor.descriptions import sound_regions
+from cbir.upkeep.doctor.descriptions import reads_soundly
 from cbir.upkeep.transfer.layout import Digest, Row, Text
 from cbir.upkeep.transfer.passage import Arrival, Departure
 from cbir.upkeep.transfer.reading import BadArchive, in_batches
@@ -88,8 +89,15 @@ def _descriptions(row: Described) -> list[Description]:
     for each in made:
         if not _can_be_searched(each):
             raise BadArchive(f"the {each.descriptor} description of {row.sha256} is damaged")
-    # Search takes it that a described photo has histograms.
-    return made if Descriptor.HISTOGRAMS in row.descriptions else []
+    # Search takes it that a described photo has histograms, and one mask for all the others.
+    if Descriptor.HISTOGRAMS not in row.descriptions:
+        return []
+    learned = row.descriptions.get(Descriptor.LEARNED)
+    return [
+        each
+        for each in made
+        if each.descriptor == Descriptor.HISTOGRAMS or (learned and each.mask == learned.mask)
+    ]
 
 
 def _can_be_searched(description: Description) -> bool:
@@ -101,8 +109,10 @@ def _can_be_searched(description: Description) -> bool:
         return False
     if len(cells) > MOST_CELLS or len(description.vectors) > MOST_VECTOR_BYTES:
         return False
-    if (regions := sound_regions(description)) is None:
+    if not reads_soundly(description):
         return False
+    with np.errstate(all="ignore"):
+        regions = regions_of(description)
     return bool(
         len(np.unique(regions.mask)) == len(regions) <= MOST_REGIONS
         and (description.descriptor == Descriptor.HISTOGRAMS or len(regions) == REGIONS)

@@ -1,20 +1,23 @@
 """The files of a collection's archive, and their rows. docs/archives.md describes them."""
 
+import unicodedata
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from cbir.library.labels import plain_word
 from cbir.library.models import LABEL_LENGTH, NAME_LENGTH
-from cbir.library.names import clean_name, relative_name
+from cbir.library.names import relative_name
 from gaze.formats.recording import Source
 
 VERSION = 1
 MANIFEST = "collection.json"
 
+_OneForm = AfterValidator(lambda text: unicodedata.normalize("NFC", text))
 Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
-Label = Annotated[Text, Field(max_length=LABEL_LENGTH), AfterValidator(clean_name)]
+Label = Annotated[Text, Field(max_length=LABEL_LENGTH), _OneForm]
 Word = Annotated[Label, Field(min_length=1)]
-Name = Annotated[Text, Field(min_length=1, max_length=NAME_LENGTH), AfterValidator(clean_name)]
+Name = Annotated[Text, Field(min_length=1, max_length=NAME_LENGTH), _OneForm]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Pixel = Annotated[float, Field(ge=-1e9, le=1e9)]
@@ -46,7 +49,7 @@ class Manifest(BaseModel):
 class Photo(Row):
     FILE, MOST = "photos.csv", 250_000
     image: Name
-    file: Text
+    file: Annotated[Text, _OneForm]
     sha256: Digest
 
 
@@ -55,22 +58,22 @@ class Keywords(Row):
 
     FILE = "keywords.csv"
     image: Name
-    category: Label = ""
-    keywords: Text
-    model_labelled: bool = False
-    category_model_labelled: bool = False
+    category: Label
+    keywords: Annotated[Text, _OneForm]
+    model_labelled: bool
+    category_model_labelled: bool
 
 
 class Box(Row):
     FILE = "objects.csv"
     image: Name
-    label: Word
+    label: Annotated[Word, AfterValidator(plain_word)]
     x: Pixel
     y: Pixel
     width: Length
     height: Length
-    task: Label = ""
-    model_labelled: bool = False
+    task: Label
+    model_labelled: bool
 
 
 class Relevant(Row):

@@ -15,7 +15,7 @@ from cbir.library.decoding import MAX_BYTES, UnreadableImage
 from cbir.library.importing import add_image
 from cbir.library.labels import plain_word
 from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox
-from cbir.library.names import clean_name, relative_name
+from cbir.library.names import relative_name
 from cbir.regions.box_histograms import size_of
 from cbir.upkeep.transfer import layout
 from cbir.upkeep.transfer.passage import Added, Arrival, Departure
@@ -77,7 +77,7 @@ def import_photos(arrival: Arrival) -> None:
     for row in arrival.track(reader.rows(layout.Photo), "Photos", reader.manifest.photos):
         if row.image in arrival.images:
             raise BadArchive(f"photos.csv lists {row.image} twice")
-        with reader.copy_of(clean_name(row.file), MAX_BYTES) as file:
+        with reader.copy_of(row.file, MAX_BYTES) as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != row.sha256:  # type: ignore[call-overload]
                 raise BadArchive(f"{row.file} does not match its checksum")
             try:
@@ -101,7 +101,7 @@ def import_photos(arrival: Arrival) -> None:
 def _add_keywords(arrival: Arrival, rows: list[layout.Keywords]) -> None:
     for row in rows:
         image_id = arrival.image(row.image, row.FILE).image_id
-        escaped = re.findall(r"(?:\\.|[^;])+", clean_name(row.keywords))
+        escaped = re.findall(r"(?:\\.|[^;])+", row.keywords)
         words = {plain_word(re.sub(r"\\([\\;])", r"\1", word)) for word in escaped} - {""}
         if any(len(word) > LABEL_LENGTH for word in words):
             raise BadArchive(f"a keyword of {row.image} is over {LABEL_LENGTH} characters")

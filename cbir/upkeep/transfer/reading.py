@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from cbir.errors import UserError
 from cbir.formula_guard import unguarded
 from cbir.library.archives import name_of
+from cbir.library.tables import column_name
 from cbir.upkeep.transfer.layout import MANIFEST, VERSION, Manifest, Row
 
 MOST_ENTRIES = 400_000
@@ -121,11 +122,11 @@ def in_batches(items: Iterator[T], size: int = 2000) -> Iterator[list[T]]:
 def _csv_rows(kind: type[R], lines: Iterator[str]) -> Iterator[R]:
     reader = csv.reader(lines)
     try:
-        header = next(reader, [])
-        for name, column in kind.model_fields.items():
-            if column.is_required() and name not in header:
+        header = [column_name(cell) for cell in next(reader, [])]
+        for name in kind.model_fields:
+            if name not in header:
                 raise BadArchive(f"{kind.FILE} has no column {name}; it needs commas and a header")
-        for cells in filter(any, reader):
+        for cells in (cells for cells in reader if "".join(cells).strip()):
             with _checking(f"{kind.FILE}, line {reader.line_num:,}"):
                 if len(cells) != len(header):
                     raise ValueError(f"it has {len(cells)} cells, and the header {len(header)}")
