@@ -26,7 +26,7 @@ class InUse(models.Manager["Collection"]):
 
 class Binned(models.Manager["Collection"]):
     def get_queryset(self) -> QuerySet["Collection"]:
-        return super().get_queryset().exclude(binned_at=None)
+        return super().get_queryset().exclude(binned_at=None).filter(arriving_at=None)
 
 
 class Collection(models.Model):
@@ -46,6 +46,10 @@ class Collection(models.Model):
         null=True,
         related_name="+",
         help_text="Set on a parcel: a binned collection that holds photos deleted from this one.",
+    )
+    published_at = models.DateTimeField(null=True, help_text="Since when anyone may visit it.")
+    arriving_at = models.DateTimeField(
+        null=True, help_text="When its import last advanced. Till that ends, no manager has it."
     )
 
     # The default leaves out the bin, so that no page, command or sweep has to remember to.
