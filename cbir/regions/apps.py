@@ -8,9 +8,16 @@ class RegionsConfig(AppConfig):
         from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
-        from cbir.regions import indexing
+        from cbir.regions import indexing, text_indexing
         from cbir.regions.catching_up import CatchUp
+        from cbir.regions.text_catching_up import TextCatchUp
 
         HANDLERS[indexing.JOB_KIND] = indexing.index_originals
         KINDS[indexing.JOB_KIND] = Kind("Indexing", "photo", cancellable=True)
         sweeping.connect(CatchUp().on_sweep, weak=False)
+
+        HANDLERS[text_indexing.FETCH_KIND] = text_indexing.fetch_model
+        HANDLERS[text_indexing.JOB_KIND] = text_indexing.describe_originals
+        KINDS[text_indexing.FETCH_KIND] = Kind("Fetching the text model")
+        KINDS[text_indexing.JOB_KIND] = Kind("Indexing for words", "photo", cancellable=True)
+        sweeping.connect(TextCatchUp().on_sweep, weak=False)

@@ -42,7 +42,8 @@ def coverage_of(collection: Collection) -> Coverage:
 
 
 def available_descriptors() -> list[Descriptor]:
-    return list(Descriptor) if encoder_is_ready() else [Descriptor.HISTOGRAMS]
+    """Of those that every photo gets."""
+    return [Descriptor.HISTOGRAMS, *[Descriptor.LEARNED] * encoder_is_ready()]
 
 
 @transaction.atomic

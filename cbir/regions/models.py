@@ -1,6 +1,6 @@
 from django.db import models
 
-from cbir.library.models import ObjectBox, Original
+from cbir.library.models import Collection, ObjectBox, Original
 
 
 class Descriptor(models.TextChoices):
@@ -8,6 +8,8 @@ class Descriptor(models.TextChoices):
 
     HISTOGRAMS = "histograms-1"
     LEARNED = "dinov2-small-1"
+    TEXT = "siglip2-base-1"
+    """On the mask of LEARNED, and only for collections that are searched with words."""
 
 
 class Description(models.Model):
@@ -20,6 +22,14 @@ class Description(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("original", "descriptor", name="described_once")]
+
+
+class TextSearch(models.Model):
+    """A collection has this row while its owner has search with words turned on."""
+
+    collection = models.OneToOneField(
+        Collection, models.CASCADE, primary_key=True, related_name="text_search"
+    )
 
 
 class BoxHistogram(models.Model):

@@ -18,7 +18,7 @@ HEAD_WIDTH = 64
 PATCH_PROJECTION = "patch_projection"
 
 
-class _Builder:
+class GraphBuilder:
     def __init__(self, weights: Mapping[str, Floats]) -> None:
         self.weights = weights
         self.nodes: list[onnx.NodeProto] = []
@@ -67,7 +67,7 @@ class _Builder:
 
 
 def build_graph(weights: Mapping[str, Floats]) -> onnx.ModelProto:
-    build = _Builder(weights)
+    build = GraphBuilder(weights)
     class_token = (
         weights["embeddings.cls_token"][0] + weights["embeddings.position_embeddings"][0, 0]
     )

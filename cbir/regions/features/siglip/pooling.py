@@ -1,0 +1,30 @@
+"""Vectors in the space of words for the first encoder's regions, and for a box."""
+
+import numpy as np
+
+from cbir.regions.features.learned import context_window
+from cbir.regions.features.regions import Box, Floats, Mask, Pixels, Regions, Size
+from cbir.regions.features.siglip.encoders import GRID, ImageEncoder
+
+
+def describe_regions(pixels: Pixels, mask: Mask, encoder: ImageEncoder) -> Regions:
+    whole = np.ones((1, GRID, GRID))
+    vectors = encoder.encode(pixels, np.concatenate([patch_shares(mask), whole]))
+    return Regions(mask, vectors[:-1], vectors[-1])
+
+
+def patch_shares(mask: Mask) -> Floats:
+    """(regions, 14, 14): how much of each patch a region covers. The two grids differ."""
+    down, across = (
+        np.eye(cells).repeat(GRID, axis=0).reshape(GRID, cells, cells).mean(axis=1)
+        for cells in mask.shape
+    )
+    return down @ (mask == np.arange(int(mask.max()) + 1)[:, None, None]) @ across.T
+
+
+def describe_box(pixels: Pixels, box: Box, encoder: ImageEncoder) -> Floats:
+    """(768,) for a box given in the frame of `pixels`, from a crop twice its size."""
+    window = context_window(box, Size(pixels.shape[1], pixels.shape[0]))
+    in_window = Box(box.x - window.x, box.y - window.y, box.width, box.height)
+    shares = in_window.scaled(1 / window.width, 1 / window.height)
+    return encoder.encode(pixels, shares.coverage(Size(1, 1), (GRID, GRID))[None], window)[0]
