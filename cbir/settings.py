@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "cbir.library",
     "cbir.invitations",
     "cbir.regions",
+    "cbir.words",
     "cbir.upkeep",
     "gaze",
     "gaze.targets",

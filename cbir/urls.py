@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("cbir.library.urls")),
     path("", include("cbir.invitations.urls")),
     path("", include("cbir.regions.urls")),
+    path("", include("cbir.words.urls")),
     path("", include("gaze.urls")),
     path("", include("gaze.looking.urls")),
     path("", include("gaze.targets.urls")),

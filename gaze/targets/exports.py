@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from cbir.csv_export import Cell
+from cbir.regions.models import Descriptor
 from gaze.analysis.relevance.features import FEATURES
 from gaze.analysis.relevance.model import RelevanceModel, relevance_of
 from gaze.analysis.relevance.scans import Scan
 from gaze.formats.recording import Source
 from gaze.targets.models import TargetFit
+from gaze.targets.naming import Names
 from gaze.targets.relevance import name_of_relevance
 
 TARGET_COLUMNS = (
@@ -15,6 +17,7 @@ TARGET_COLUMNS = (
     *("share", "share_low", "share_high", "lambda", "lambda_sd", "support"),
     *("task", "viewings", "visited", "weight", "weight_low", "weight_high"),
     *("model", "regions", "r_hat", "seed", "version", "pinned"),
+    *("suggested_name", "name_model_labelled_by"),
 )
 FEATURE_COLUMNS = (
     *("image", "viewer", "task", "trial", "source", "target"),
@@ -22,13 +25,14 @@ FEATURE_COLUMNS = (
 )
 
 
-def target_rows(fits: Iterable[TargetFit]) -> Iterator[list[Cell]]:
+def target_rows(fits: Iterable[TargetFit], names: Names) -> Iterator[list[Cell]]:
     """A row for each target and task."""
     for stored in fits:
         fit = stored.fit
         model = f"GMM, alpha {alpha:g}" if (alpha := fit.settings.gmm_alpha) else "target mixture"
         record = model, fit.regions, fit.convergence.r_hat, fit.settings.seed, fit.version
         for number, target in enumerate(fit.targets, 1):
+            name = names[stored.pk][number - 1] if stored.pk in names else ""
             (xx, xy), (_, yy) = target.covariance
             for task, visits in target.tasks.items():
                 yield [
@@ -39,6 +43,7 @@ def target_rows(fits: Iterable[TargetFit]) -> Iterator[list[Cell]]:
                     *(task, fit.viewings[task], visits.visited),
                     *(round(visits.weight, 4), *visits.weight_interval),
                     *(*record, int(stored.pinned)),
+                    *(name, Descriptor.TEXT.value if name else ""),
                 ]
 
 

@@ -2,11 +2,21 @@
 
 from collections import Counter
 
+from cbir.regions.text_model import MODEL_NAME
 from cbir.wording import count_of, some_of
+from cbir.words.labelling import keyword_makers
 from retrieval.evaluation import object_classes
 from retrieval.evaluation.plan import Plan
 from retrieval.evaluation.run_settings import RANDOM
-from retrieval.evaluation.sections import ATTENDED, BOXES, CATEGORIES, MEASURES, SECTIONS, Section
+from retrieval.evaluation.sections import (
+    ATTENDED,
+    BOXES,
+    CATEGORIES,
+    KEYWORDS,
+    MEASURES,
+    SECTIONS,
+    Section,
+)
 from retrieval.methods import METHODS
 from retrieval.salient_objects import ObjectBasis
 
@@ -47,8 +57,10 @@ def section_notes(plan: Plan, section: Section) -> list[str]:
     evidence, counts, notes = plan.evidence, left_out(plan, section), []
     photos = {name: count_of(count, "photo") for name, count in counts.items()}
     if by_model := evidence.model_labelled[section.labels]:
+        is_own = section is KEYWORDS and keyword_makers(plan.collection)
+        maker = f" by {MODEL_NAME}" if is_own else ""
         notes.append(
-            f"The {section.labels} of {count_of(by_model, 'photo')} are model-labelled, "
+            f"The {section.labels} of {count_of(by_model, 'photo')} are model-labelled{maker}, "
             "so these figures measure agreement with that model."
         )
     if counts["unlabelled"] and section.asks_for_objects:

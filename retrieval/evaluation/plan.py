@@ -8,13 +8,20 @@ from cbir.errors import UserError
 from cbir.library.models import Collection, ObjectBox
 from cbir.regions.models import Descriptor
 from cbir.wording import some_of
+from cbir.words.labelling import keyword_makers
 from gaze.formats.recording import Source
 from gaze.stored import require_task
 from retrieval.evaluation.contenders import Contender
 from retrieval.evaluation.evidence import Evidence, read_evidence, sources_of
+from retrieval.evaluation.fairness import (
+    STAND_IN_FOR_DEFAULT,
+    descriptors_of,
+    uses_any,
+    why_not_run,
+)
 from retrieval.evaluation.queries import RunQuery, queries_of
 from retrieval.evaluation.run_settings import NO_SOURCE, RANDOM, RunSettings
-from retrieval.evaluation.sections import BOXES, SECTIONS, Section
+from retrieval.evaluation.sections import BOXES, KEYWORDS, SECTIONS, Section
 from retrieval.local_index import index_of
 from retrieval.methods import METHODS, choose_method
 
@@ -62,7 +69,7 @@ def evidence_for(
 ) -> Evidence:
     """For the photos that all the contenders can rank."""
     ranking = (METHODS[each.answered_by] for each in contenders if each.method != RANDOM)
-    descriptors = frozenset(method.space.descriptor for method in ranking)
+    descriptors = frozenset(each for method in ranking for each in descriptors_of(method))
     state = collection.created_at, collection.revision
     return _evidence(collection, state, settings.source, settings.task, descriptors)
 
@@ -73,14 +80,22 @@ def _choose_methods(
     coverage = index_of(collection).coverage()
     boxes = ObjectBox.objects.filter(image__collection=collection)
     must_encode = BOXES.name in settings.queries and boxes.exists()
-    methods, notices = [], []
+    makers = keyword_makers(collection) if KEYWORDS.name in settings.queries else frozenset()
+    methods, notices, left_out, default_replaced = [], [], [], False
     for name in settings.methods:
         if name == RANDOM:
             methods.append(Contender(RANDOM, RANDOM))
+        elif name != "default" and uses_any(METHODS[name], makers):
+            left_out.append(name)
         else:
             method, said = choose_method(name, coverage, must_encode)
-            methods.append(Contender(name, method.name))
             notices += said if method.name != METHODS[name].name else []
+            if uses_any(method, makers):
+                method, default_replaced = STAND_IN_FOR_DEFAULT, True
+            methods.append(Contender(name, method.name))
+    notices += why_not_run(left_out, default_replaced=default_replaced)
+    if not methods:
+        raise UserError(f"{notices[-1]} Choose another method, or leave out the keyword queries.")
     return methods, list(dict.fromkeys(notices))
 
 

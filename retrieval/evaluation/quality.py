@@ -13,8 +13,10 @@ from cbir.library.labels import plain_word
 from cbir.library.models import Collection, Image, Keyword, ObjectBox
 from cbir.library.names import find_image
 from cbir.library.tables import read_table
+from cbir.words.labelling import keyword_makers
 from gaze.formats.recording import Source
 from retrieval.evaluation.evidence import read_evidence, sources_of
+from retrieval.evaluation.fairness import fair_names
 from retrieval.evaluation.measures import mean_similarity, precision
 from retrieval.evaluation.queries import attended_queries
 from retrieval.evaluation.queries import evenly_spaced as evenly_spaced
@@ -92,9 +94,9 @@ def no_attention(collection: Collection, limit: int | None) -> list[Row]:
         keywords[image_id].add(word)
     images = [image for image in collection.images.order_by("name") if image.pk in keywords]
     depth = 20 + collection.images.count() - len(images)
-    scores = defaultdict(list)
+    scores, methods = defaultdict(list), fair_names(COMPARED, keyword_makers(collection))
     for image in _working_through(images if len(images) > 1 else [], limit):
-        for method, ranked in _rankings(image, COMPARED, fixations=[], top=depth):
+        for method, ranked in _rankings(image, methods, fixations=[], top=depth):
             found = (keywords[other] for other in ranked)
             scores[method].append(mean_similarity(keywords[image.pk], found, 20))
     mark = model_labelled(collection, Keyword)

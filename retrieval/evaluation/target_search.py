@@ -13,12 +13,14 @@ from cbir.errors import UserError
 from cbir.library.labels import plain_word
 from cbir.library.models import Collection, Image, Keyword, ObjectBox
 from cbir.library.names import find_image
+from cbir.words.labelling import keyword_makers
 from gaze.analysis.targets.looks import TooLittleGaze
 from gaze.formats.recording import Source
 from gaze.targets.fits import current_fit
 from gaze.targets.relevance import model_of, training_name
 from retrieval.evaluation.bootstrap import estimates
 from retrieval.evaluation.evidence import Evidence, read_evidence
+from retrieval.evaluation.fairness import fair_names
 from retrieval.evaluation.measures import mean_similarity, precision
 from retrieval.evaluation.object_classes import usable_classes
 from retrieval.evaluation.quality import Row, attended_rows, model_labelled
@@ -40,7 +42,8 @@ def weightings(collection: Collection, queries: Path | None, limit: int | None) 
     evidence, attended = read_evidence(collection, Source.GAZE), defaultdict(list)
     for name, viewer, label in attended_rows(collection, queries):
         attended[find_image(collection, name).pk].append((viewer, plain_word(label)))
-    judge, cases = _Judge(evidence, ways), list[Case]()
+    (method,) = fair_names(("default",), keyword_makers(collection))
+    judge, cases = _Judge(evidence, ways, method), list[Case]()
     viewed = [photo for photo, scanpaths in enumerate(evidence.scanpaths) if scanpaths]
     for photo in tqdm(evenly_spaced(viewed, limit), "Searching", unit="image", mininterval=1):
         image = collection.images.get(pk=evidence.photos[photo].image_id)
@@ -48,11 +51,13 @@ def weightings(collection: Collection, queries: Path | None, limit: int | None) 
             cases += judge.cases(image, photo, attended[image.pk])
     if not cases:
         raise UserError(f"{collection} has no photo with both targets and labels.")
-    return _rows(collection, cases)
+    named = {} if method == "default" else {"method": method}
+    return [named | row for row in _rows(collection, cases)]
 
 
 class _Judge:
-    def __init__(self, evidence: Evidence, ways: Sequence[Weighting]) -> None:
+    def __init__(self, evidence: Evidence, ways: Sequence[Weighting], method: str) -> None:
+        self.method = method
         self.evidence, self.ways, self.usable = evidence, ways, usable_classes(evidence.boxes)
         ids = [photo.image_id for photo in evidence.photos]
         self.keywords = dict(zip(ids, map(set, evidence.labels["keywords"]), strict=True))
@@ -66,7 +71,7 @@ class _Judge:
         targets, subject = current_fit(image, Source.GAZE).fit.targets, Subject.of_image(image)
 
         def ranked(**fields: Any) -> list[int]:
-            query = Query(source=Source.GAZE, top=self.depth, **fields)
+            query = Query(method=self.method, source=Source.GAZE, top=self.depth, **fields)
             answer = search(image.collection, subject, query)
             if answer.notices:
                 raise UserError(f"The figures would mislead. {answer.notices[0]}")

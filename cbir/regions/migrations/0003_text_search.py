@@ -5,22 +5,37 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('library', '0005_image_changes'),
-        ('regions', '0002_box_histograms'),
+        ("library", "0005_image_changes"),
+        ("regions", "0002_box_histograms"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='TextSearch',
+            name="TextSearch",
             fields=[
-                ('collection', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='text_search', serialize=False, to='library.collection')),
+                (
+                    "collection",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="text_search",
+                        serialize=False,
+                        to="library.collection",
+                    ),
+                ),
             ],
         ),
         migrations.AlterField(
-            model_name='description',
-            name='descriptor',
-            field=models.CharField(choices=[('histograms-1', 'Histograms'), ('dinov2-small-1', 'Learned'), ('siglip2-base-1', 'Text')], max_length=30),
+            model_name="description",
+            name="descriptor",
+            field=models.CharField(
+                choices=[
+                    ("histograms-1", "Histograms"),
+                    ("dinov2-small-1", "Learned"),
+                    ("siglip2-base-1", "Text"),
+                ],
+                max_length=30,
+            ),
         ),
     ]

@@ -14,12 +14,18 @@ from cbir.library.models import Original, mark_images_changed
 from cbir.regions.describing import WORKING_PIXELS, describe, regions_of
 from cbir.regions.features.histograms import BINS
 from cbir.regions.features.packing import unpack_mask
+from cbir.regions.features.siglip.encoders import WIDTH
 from cbir.regions.indexing import available_descriptors
 from cbir.regions.models import BoxHistogram, Description, Descriptor
 from cbir.upkeep.doctor.findings import Finding, names_of
 from retrieval.prediction.examples import kept_patches
 
 LEARNED_WIDTH = 384
+_WIDTHS: dict[str, int] = {
+    Descriptor.HISTOGRAMS: BINS,
+    Descriptor.LEARNED: LEARNED_WIDTH,
+    Descriptor.TEXT: WIDTH,
+}
 _UNREADABLE = (IndexError, TypeError, ValueError, zlib.error)
 
 
@@ -28,9 +34,11 @@ def faults_of_descriptions(lost: Collection[str]) -> Iterator[Finding]:
     in_use = Original.objects.filter(images__isnull=False).distinct().order_by("pk")
     available = available_descriptors()
     for original in tqdm(list(in_use), "Vectors", unit="photo", mininterval=1):
-        stored = original.descriptions.filter(descriptor__in=Descriptor.values)
-        is_sound = {Descriptor(each.descriptor): _is_sound(each) for each in stored}
-        for descriptor in Descriptor:
+        stored = original.descriptions.filter(
+            descriptor__in=[Descriptor.HISTOGRAMS, Descriptor.LEARNED]
+        )
+        is_sound = {Descriptor(each.descriptor): reads_soundly(each) for each in stored}
+        for descriptor in (Descriptor.HISTOGRAMS, Descriptor.LEARNED):
             can_describe = descriptor in available and original.pk not in lost
             if is_sound.get(descriptor, not can_describe):
                 continue
@@ -60,19 +68,19 @@ def faults_of_patches() -> Iterator[Finding]:
         row = kept_patches().filter(pk=pk)
         patches = row.first()
         learned = Description.objects.filter(original=digest, descriptor=Descriptor.LEARNED).first()
-        if patches and learned and _is_sound(learned):
+        if patches and learned and reads_soundly(learned):
             cells = unpack_mask(bytes(learned.mask)).size
             if len(patches.vectors) != cells * LEARNED_WIDTH:
                 yield Finding(f"The patch vectors of {names_of(digest)} are damaged.", row.delete)
 
 
-def _is_sound(description: Description) -> bool:
+def reads_soundly(description: Description) -> bool:
     try:
         with np.errstate(all="ignore"):
             vectors = regions_of(description).vectors
     except _UNREADABLE:
         return False
-    width = LEARNED_WIDTH if description.descriptor == Descriptor.LEARNED else BINS
+    width = _WIDTHS[description.descriptor]
     return vectors.shape[1] == width and bool((np.abs(vectors).sum(axis=1) > 0).all())
 
 

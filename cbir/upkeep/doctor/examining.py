@@ -7,7 +7,7 @@ from django.db import IntegrityError, connection
 from cbir.errors import UserError
 from cbir.library.models import Collection
 from cbir.upkeep import database
-from cbir.upkeep.doctor import descriptions, learned, originals, pictures
+from cbir.upkeep.doctor import descriptions, learned, originals, pictures, words
 from cbir.upkeep.doctor.findings import Finding
 
 RESTORE = "Restore a backup with `lookalike restore FILE --replace`."
@@ -29,6 +29,8 @@ def examine() -> Iterator[list[Finding]]:
     yield [*lost.values(), *originals.faults_of_gaze_files()]
     yield list(learned.faults_of_encoder())
     yield list(descriptions.faults_of_descriptions(lost))
+    yield list(words.faults_of_text_model())
+    yield [*words.faults_of_text_vectors(lost), *words.faults_of_terms()]
     yield [*descriptions.faults_of_box_histograms(), *descriptions.faults_of_patches()]
     yield list(pictures.faults_of_renditions(lost))
     for collection in Collection.objects.order_by("name"):

@@ -9,7 +9,7 @@ from cbir.csv_export import csv_response
 from gaze.analysis.relevance.model import Unit
 from gaze.analysis.relevance.scans import image_scans, target_scans
 from gaze.analysis.targets.looks import Indices
-from gaze.targets import exports, fits, relevance
+from gaze.targets import exports, fits, naming, relevance
 from gaze.targets.pages.common import Place, place_of
 from gaze.targets.refitting import out_of_date
 from gaze.targets.seen import by_image, seen_in, viewings_in
@@ -19,7 +19,8 @@ from gaze.targets.seen import by_image, seen_in, viewings_in
 def targets_csv(request: HttpRequest, collection_id: int) -> HttpResponse:
     place = place_of(request, collection_id)
     stored = fits.fits_in(place.collection, place.source).select_related("image")
-    rows = exports.target_rows(stored.order_by("image__name"))
+    stored = stored.order_by("image__name")
+    rows = exports.target_rows(stored, naming.suggested_names(place.collection, stored))
     name = f"{place.collection}-targets.csv"
     return _wait_for_fits(request, place) or csv_response(name, exports.TARGET_COLUMNS, rows)
 

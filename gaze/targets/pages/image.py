@@ -1,5 +1,7 @@
 """One image's targets: Figures 1 and 3, the fit's record, and its pin."""
 
+from itertools import zip_longest
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
@@ -9,8 +11,9 @@ from cbir.jobs.models import failure_of, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.library.labels import plain_word
 from cbir.library.models import LABEL_LENGTH, Image, Role
+from cbir.regions.text_model import MODEL_NAME
 from gaze.analysis.onsets import Timing
-from gaze.targets import charts, drawing, fits, labels, relevance, words
+from gaze.targets import charts, drawing, fits, labels, naming, relevance, words
 from gaze.targets.models import TargetFit
 from gaze.targets.pages.common import Place, is_poll, place_of, poll_answer, progress_under
 from gaze.targets.refitting import JOB_KIND
@@ -47,6 +50,8 @@ def _figures(place: Place, stored: TargetFit) -> dict[str, object]:
     tasks = drawing.task_keys(fit, place.task_colours())
     judged, targets = relevance.judge(stored, viewings, model), drawing.drawn_targets(fit, tasks)
     derived = sum(seen.timed[1] is Timing.DERIVED for seen in viewings)
+    own = TargetFit.objects.filter(pk=stored.pk)
+    names = naming.suggested_names(place.collection, own).get(stored.pk)
     return {
         "stored": stored,
         "fit": fit,
@@ -54,6 +59,8 @@ def _figures(place: Place, stored: TargetFit) -> dict[str, object]:
         "tasks": tasks,
         "has_tasks": any(task.name for task in tasks),
         "targets": targets,
+        "named": list(zip_longest(targets, names or [])),
+        "namer": MODEL_NAME if names else "",
         "stacked": drawing.largest_first(targets),
         "heat_maps": drawing.heat_maps(fit, tasks, viewings),
         "judged": judged,

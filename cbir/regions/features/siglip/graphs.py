@@ -71,13 +71,18 @@ class _Tower(GraphBuilder):
             self.op("Add", self.op("MatMul", tokens, weights[i].T), biases[i]) for i in (1, 2)
         )
         by_head = query.reshape(-1, 1, HEAD_WIDTH) * HEAD_WIDTH**-0.5
-        logits = self.op("Add", self.op("MatMul", by_head, self.heads(keys, [1, 2, 0])), "log_masks")
+        logits = self.op(
+            "Add", self.op("MatMul", by_head, self.heads(keys, [1, 2, 0])), "log_masks"
+        )
         pooled = self.linear(self.mix(logits, values), f"{head}.attention.out_proj")
         return self.add_mlp(pooled, f"{head}.layernorm", f"{head}.mlp", int8=False)
 
     def model(self, inputs: dict[str, list[int | str]], output: str) -> onnx.ModelProto:
         given, made = (
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shapes[name]) for name in shapes]
+            [
+                helper.make_tensor_value_info(name, TensorProto.FLOAT, shapes[name])
+                for name in shapes
+            ]
             for shapes in (inputs, {output: ["m", WIDTH]})
         )
         graph = helper.make_graph(self.nodes, "siglip2", given, made, self.constants)

@@ -14,8 +14,9 @@ from cbir.library.folders import find_files
 from cbir.library.importing import ImportReport, import_files
 from cbir.library.models import Collection
 from cbir.library.names import ImageNames, find_collection, find_or_create_collection
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
+from cbir.regions.encoder_store import NO_MODEL_NOTICE, ModelUnavailable, prepare_encoder
 from cbir.regions.indexing import count_cancelled, queue_indexing, stuck_images
+from cbir.regions.text_indexing import see_text_through
 from cbir.wording import count_of, some_of
 
 
@@ -80,6 +81,11 @@ class Command(LookalikeCommand):
             jobs = queue_indexing(collection, resume=False)
         if cancelled := count_cancelled(collection):
             self.say(f"Indexing was cancelled with {count_of(cancelled, 'image')} to go.")
+        if wait:
+            try:
+                see_text_through(collection)
+            except ModelUnavailable as problem:
+                self.say(f"Words will not find the new photos yet. {problem}")
         self.report_images(collection, report, started)
         return collection
 

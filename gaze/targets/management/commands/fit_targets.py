@@ -7,12 +7,14 @@ from cbir.jobs.models import failure_of
 from cbir.jobs.running import see_through
 from cbir.library.labels import plain_word
 from cbir.library.models import Collection
+from cbir.regions.models import Descriptor
 from cbir.wording import count_of, some_of
 from gaze.analysis.targets.fit import CONVERGED_BELOW, Fit
 from gaze.analysis.targets.looks import TooLittleGaze
 from gaze.analysis.targets.settings import FitSettings
 from gaze.targets import fits
 from gaze.targets.management.targets_command import TargetsCommand
+from gaze.targets.naming import suggested_names
 from gaze.targets.refitting import fitting_subject, queue_fitting
 from gaze.targets.seen import viewings_in
 from gaze.targets.words import settings_in_words
@@ -99,10 +101,15 @@ class Command(TargetsCommand):
         found: Found = {
             names[pk]: {"targets": [], "message": due.shortfall} for (pk, _), due in all_due.items()
         }
+        suggested = suggested_names(collection, stored)
         for each in stored:
             record = {"source": source, "pinned": each.pinned}
             record |= {"excluded_viewers": fits.excluded_viewers(each)}
             found[names[each.image_id]] = as_json(each.fit) | record
+            targets = found[names[each.image_id]]["targets"]
+            for target, name in zip(targets, suggested.get(each.pk, []), strict=False):
+                if name:
+                    target |= {"suggested_name": name, "name_model_labelled_by": Descriptor.TEXT}
         if pinned := stored.filter(pinned=True).count():
             self.say(f"Pinned, so that no refit replaces them: {count_of(pinned, 'fit')}.")
         return dict(sorted(found.items()))
@@ -116,7 +123,9 @@ class Command(TargetsCommand):
             self.stdout.write(f"{name}: {count_of(len(each['targets']), 'target')}, R-hat {r_hat}")
             for number, target in enumerate(each["targets"], 1):
                 x, y = target["mean"]
-                self.stdout.write(f"{number:4}  at {x:.0f}, {y:.0f}  {target['share']:.0%}")
+                line = f"{number:4}  at {x:.0f}, {y:.0f}  {target['share']:.0%}"
+                word = target.get("suggested_name")
+                self.stdout.write(f"{line}  {word} (model-labelled)" if word else line)
 
 
 def as_json(fit: Fit) -> dict[str, Any]:

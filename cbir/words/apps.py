@@ -1,0 +1,17 @@
+from django.apps import AppConfig
+
+
+class WordsConfig(AppConfig):
+    name = "cbir.words"
+
+    def ready(self) -> None:
+        from cbir.jobs.kinds import KINDS, Kind
+        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.sweep import sweeping
+        from cbir.words import labelling, vocabulary
+
+        HANDLERS[vocabulary.JOB_KIND] = vocabulary.encode_terms
+        HANDLERS[labelling.JOB_KIND] = labelling.label_images
+        KINDS[vocabulary.JOB_KIND] = Kind("Reading the vocabulary", "word", cancellable=True)
+        KINDS[labelling.JOB_KIND] = Kind("Labelling", "photo", cancellable=True)
+        sweeping.connect(vocabulary.on_sweep)

@@ -1,0 +1,58 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from cbir.command import LookalikeCommand
+from cbir.errors import UserError
+from cbir.jobs.running import see_through
+from cbir.library.models import Collection
+from cbir.library.names import find_collection
+from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
+from cbir.regions.indexing import queue_indexing
+from cbir.regions.text_indexing import see_text_through, text_coverage, text_problem
+from cbir.regions.text_model import prepare_text_model
+from cbir.wording import count_of
+from cbir.words import switching, vocabulary
+
+
+class Command(LookalikeCommand):
+    help = "Let a collection be searched with words: fetch the text model and index its photos."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="COLLECTION")
+        how = parser.add_mutually_exclusive_group()
+        how.add_argument("--off", action="store_true", help="turn it off, keeping the vectors")
+        how.add_argument("--dry-run", action="store_true", help="only say what it would take")
+        how.add_argument(
+            "--no-wait", action="store_true", help="leave the work to the server's workers"
+        )
+
+    def handle(self, *, name: str, off: bool, dry_run: bool, no_wait: bool, **_: Any) -> None:
+        collection = find_collection(name)
+        if off:
+            switching.turn_off(collection)
+            self.stdout.write(f"{collection}: search with words is off.")
+        elif dry_run:
+            self.stdout.write(str(switching.cost_of(collection)))
+        else:
+            self.say(str(switching.cost_of(collection)))
+            if no_wait:
+                switching.turn_on(collection)
+            else:
+                self.turn_on_and_wait(collection)
+            coverage = text_coverage(collection)
+            self.stdout.write(
+                f"{collection}: search with words is on, with {coverage.described:,} of "
+                f"{count_of(coverage.total, 'photo')} indexed."
+            )
+
+    def turn_on_and_wait(self, collection: Collection) -> None:
+        """It stays off if a model cannot be had."""
+        if not prepare_encoder():
+            raise UserError(f"Words need the regions that the image model finds. {NO_MODEL_NOTICE}")
+        prepare_text_model()
+        see_through(queue_indexing(collection), "Indexing", "image")
+        switching.turn_on(collection)
+        see_text_through(collection)
+        see_through(vocabulary.queue_encoding(collection), "Reading the vocabulary", "word")
+        if problem := text_problem(collection):
+            self.say(f"Some photos were not indexed. {problem}")

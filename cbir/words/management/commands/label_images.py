@@ -1,0 +1,48 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from cbir.command import LookalikeCommand
+from cbir.errors import UserError
+from cbir.jobs.models import failure_of
+from cbir.jobs.running import see_through
+from cbir.library.names import find_collection
+from cbir.library.text_files import read_text
+from cbir.regions.text_indexing import see_text_through, text_is_on
+from cbir.regions.text_model import prepare_text_model
+from cbir.wording import count_of
+from cbir.words import labelling, vocabulary
+
+
+class Command(LookalikeCommand):
+    help = "Give a collection's photos model-labelled keywords from its vocabulary."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("name", metavar="COLLECTION")
+        how = parser.add_mutually_exclusive_group()
+        how.add_argument(
+            "--vocabulary", metavar="FILE", type=Path, help="words to use from now on, one a line"
+        )
+        how.add_argument("--words", action="store_true", help="only print the vocabulary")
+        how.add_argument("--remove", action="store_true", help="remove the keywords that it gave")
+
+    def handle(self, *, name: str, words: bool, remove: bool, **options: Any) -> None:
+        collection = find_collection(name)
+        if words:
+            self.stdout.write("\n".join(vocabulary.words_of(collection)))
+            return
+        if remove:
+            removed = labelling.remove_labels(collection)
+            self.stdout.write(f"Removed {count_of(removed, 'model-labelled keyword')}.")
+            return
+        if text_is_on(collection):
+            if file := options["vocabulary"]:
+                vocabulary.set_words(collection, vocabulary.read_words(read_text(file, 2**20)))
+            if collection.terms.filter(vector=None).exists():
+                prepare_text_model()
+                see_through(vocabulary.queue_encoding(collection), "Reading the vocabulary", "word")
+            see_text_through(collection)
+        see_through([labelling.start_labelling(collection)], "Labelling", "image")
+        if cause := failure_of(labelling.labelling_subject(collection)):
+            raise UserError(f"Labelling failed: {cause}")
+        self.stdout.write(f"{collection}: {labelling.describe_labels(collection)}")

@@ -1,0 +1,35 @@
+"""Keeps a model from being scored by the keywords that it made itself."""
+
+from collections.abc import Set
+
+from cbir.regions.models import Descriptor
+from cbir.regions.text_model import MODEL_NAME
+from retrieval.methods import METHODS, REGIONS_DINOV2, Method
+
+STAND_IN_FOR_DEFAULT = REGIONS_DINOV2
+
+
+def descriptors_of(method: Method) -> frozenset[Descriptor]:
+    return frozenset([method.space.descriptor])
+
+
+def uses_any(method: Method, makers: Set[str]) -> bool:
+    return not makers.isdisjoint(descriptors_of(method))
+
+
+def fair_names(names: tuple[str, ...], makers: Set[str]) -> tuple[str, ...]:
+    """For a benchmark that is scored by keywords which these descriptors' models made."""
+    if not makers:
+        return names
+    fixed = (STAND_IN_FOR_DEFAULT.name if name == "default" else name for name in names)
+    return tuple(name for name in fixed if not uses_any(METHODS[name], makers))
+
+
+def why_not_run(left_out: list[str], *, default_replaced: bool) -> list[str]:
+    """A note, if any method gave way."""
+    said = [f"Left out, as they use that model: {', '.join(left_out)}."] * bool(left_out)
+    said += [f"default is run without it, as {STAND_IN_FOR_DEFAULT.name}."] * default_replaced
+    why = (
+        f"{MODEL_NAME} made keywords that this run is scored by, and would be marking its own work."
+    )
+    return [" ".join([why, *said])] if said else []
