@@ -67,6 +67,30 @@ def built_encoder(weights, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def text_files():
+    """The publisher's weights and tokenizer."""
+    from cbir.regions import text_model
+
+    try:
+        return text_model.verified(text_model.WEIGHTS), text_model.verified(text_model.TOKENIZER)
+    except text_model.ModelUnavailable as problem:
+        pytest.skip(f"needs the text model: {problem}")
+
+
+@pytest.fixture(scope="session")
+def built_text_model(text_files, built_encoder, tmp_path_factory):
+    """In a cache of its own, beside a copy of the image model."""
+    from cbir.regions.features.siglip.building import build_encoders
+    from cbir.regions.models import Descriptor
+
+    cache = tmp_path_factory.mktemp("text-cache")
+    shutil.copytree(built_encoder, cache / built_encoder.name)
+    build_encoders(*text_files, cache / Descriptor.TEXT.value)
+    yield cache / Descriptor.TEXT.value
+    shutil.rmtree(cache)
+
+
 @pytest.fixture(autouse=True)
 def _offline_and_empty(settings, tmp_path, monkeypatch):
     """Each test starts with no files, and with no model unless it asks for `model`."""
@@ -79,6 +103,12 @@ def _offline_and_empty(settings, tmp_path, monkeypatch):
 @pytest.fixture
 def model(_offline_and_empty, settings, built_encoder):
     settings.CACHE_DIR = built_encoder.parent
+
+
+@pytest.fixture
+def text_model(_offline_and_empty, settings, built_text_model):
+    """Both models."""
+    settings.CACHE_DIR = built_text_model.parent
 
 
 @pytest.fixture

@@ -47,7 +47,7 @@ def text_coverage(collection: Collection) -> TextCoverage:
         return TextCoverage()
     described, total, lacking = _counts(collection, state)
     if lacking and (failed := _digests(_batches(collection).filter(state=State.FAILED))):
-        lacking = _lacking(collection).exclude(original__in=failed).count()
+        lacking = lacking_text(collection).exclude(original__in=failed).count()
     return TextCoverage(True, described, total, lacking)
 
 
@@ -56,7 +56,7 @@ def _counts(collection: Collection, state: tuple[datetime, int]) -> tuple[int, i
     """`state` is there to key the cache."""
     total = collection.images.count()
     described = collection.images.filter(_has(Descriptor.TEXT)).count()
-    return described, total, _lacking(collection).count() if described < total else 0
+    return described, total, lacking_text(collection).count() if described < total else 0
 
 
 def text_subject(collection: Collection) -> str:
@@ -80,7 +80,7 @@ def queue_text(collection: Collection, *, retry: bool = False) -> list[Job]:
         batches.filter(state__in=[State.FAILED, State.CANCELLED]).delete()
     fetching = batches.filter(job__kind=FETCH_KIND).exclude(state=State.DONE)
     skip = _digests(_batches(collection).exclude(state=State.DONE))
-    lacking = _lacking(collection).order_by("name").values_list("original", flat=True)
+    lacking = lacking_text(collection).order_by("name").values_list("original", flat=True)
     items = [(collection.pk, digest) for digest in dict.fromkeys(lacking) if digest not in skip]
     if text_model_is_ready():
         fetching.filter(STOPPED_SHORT).delete()
@@ -94,7 +94,7 @@ def queue_text(collection: Collection, *, retry: bool = False) -> list[Job]:
 
 def see_text_through(collection: Collection) -> None:
     """For a command: do what is left, with progress, if the collection is searched with words."""
-    if text_is_on(collection) and _lacking(collection).exists():
+    if text_is_on(collection) and lacking_text(collection).exists():
         prepare_text_model()
         jobs = queue_text(collection, retry=True)
         while jobs:
@@ -140,7 +140,7 @@ def _has(descriptor: Descriptor) -> Exists:
     return Exists(Description.objects.filter(original=OuterRef("original"), descriptor=descriptor))
 
 
-def _lacking(collection: Collection) -> QuerySet[Image]:
+def lacking_text(collection: Collection) -> QuerySet[Image]:
     return collection.images.filter(_has(Descriptor.LEARNED), ~_has(Descriptor.TEXT))
 
 

@@ -29,7 +29,5 @@ def why_not_run(left_out: list[str], *, default_replaced: bool) -> list[str]:
     """A note, if any method gave way."""
     said = [f"Left out, as they use that model: {', '.join(left_out)}."] * bool(left_out)
     said += [f"default is run without it, as {STAND_IN_FOR_DEFAULT.name}."] * default_replaced
-    why = (
-        f"{MODEL_NAME} made keywords that this run is scored by, and would be marking its own work."
-    )
+    why = f"{MODEL_NAME} made keywords that score this run, and would be marking its own work."
     return [" ".join([why, *said])] if said else []

@@ -13,7 +13,7 @@ from cbir.errors import UserError
 from cbir.library.models import Collection, Image, Original, mark_images_changed
 from cbir.regions.features.siglip import encoders
 from cbir.regions.models import Description, Descriptor
-from cbir.regions.text_indexing import describe_original, see_text_through, text_coverage
+from cbir.regions.text_indexing import describe_original, lacking_text, see_text_through
 from cbir.regions.text_model import (
     bytes_to_download,
     prepare_text_model,
@@ -44,12 +44,9 @@ def faults_of_text_vectors(lost: Many[str]) -> Iterator[Finding]:
             what = f"The {Descriptor.TEXT} vectors of {names_of(digest)} are damaged."
             yield Finding(what, partial(_replace, digest, can_read=digest not in lost))
     for collection in Collection.objects.filter(text_search__isnull=False).order_by("name"):
-        if lacking := text_coverage(collection).awaiting:
+        if (lacking := lacking_text(collection).count()) and not bytes_to_download():
             what = f"{collection} has {count_of(lacking, 'photo')} to index for words."
-            if bytes_to_download():
-                yield Finding(what, advice="Run `lookalike enable_text`.", is_fault=False)
-            else:
-                yield Finding(what, partial(_index, collection), is_fault=False)
+            yield Finding(what, partial(_index, collection), is_fault=False)
 
 
 def faults_of_terms() -> Iterator[Finding]:
@@ -92,8 +89,7 @@ def _replace(digest: str, *, can_read: bool) -> None:
 
 def _index(collection: Collection) -> None:
     see_text_through(collection)
-    coverage = text_coverage(collection)
-    if left := coverage.total - coverage.described:
+    if left := lacking_text(collection).count():
         raise UserError(f"{count_of(left, 'photo')} could not be indexed")
 
 

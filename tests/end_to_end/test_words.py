@@ -1,0 +1,30 @@
+from PIL import Image
+from playwright.sync_api import expect
+from skimage import data
+
+from tests.end_to_end.accessibility import assert_accessible
+from tests.end_to_end.test_browser import create_admin
+
+
+def test_an_owner_turns_words_on_and_labels_the_photos(lab_with_model, page, text_files):
+    lab = lab_with_model
+    (lab.folder / "models").mkdir()
+    for file in text_files:
+        (lab.folder / "models" / file.name).symlink_to(file)
+    Image.fromarray(data.chelsea()).save(lab.folder / "cat.jpg")
+    lab.run("import_images", "pets", "cat.jpg")
+    create_admin(page, lab.serve().link)
+    page.get_by_role("link", name="pets").click()
+    page.get_by_role("link", name="Words").click()
+    expect(page.get_by_text("Indexing 1 photo will take about 1 minute")).to_be_visible()
+    assert_accessible(page)
+
+    page.get_by_role("button", name="Turn on").click()
+    page.get_by_label("Words or short phrases").fill("Cat\nski lift")
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_label("Words or short phrases").fill("Cat\nski lift, tractor")
+    expect(page.get_by_text("has indexed 1 of 1 photo")).to_be_visible(timeout=240_000)
+    expect(page.get_by_label("Words or short phrases")).to_have_value("Cat\nski lift, tractor")
+    page.get_by_role("button", name="Save and label").click()
+    expect(page.locator(".words li")).to_have_text(["cat 1"])
+    assert_accessible(page)
