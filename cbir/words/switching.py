@@ -15,7 +15,7 @@ from cbir.wording import count_of
 from cbir.words import labelling, vocabulary
 
 # On one x86 core with AVX2 and no VNNI.
-SECONDS_A_PHOTO = 0.3
+SECONDS_A_PHOTO = 0.32
 SECONDS_A_WORD = 0.08
 SECONDS_TO_SET_UP = 30
 

@@ -13,7 +13,6 @@ WIDTH = 768
 GRID = 14
 PATCH_SIDE = 16
 TOKENS = 64
-PROMPT = "a photo of {}."
 
 IMAGE_GRAPH_FILE = "image.onnx"
 TEXT_GRAPH_FILE = "text.onnx"
@@ -54,8 +53,11 @@ class TextEncoder:
         self._table = folder / TABLE_FILE
 
     def encode(self, words: str) -> Floats:
-        """(768,) for bare words, in any language. Those past the first 50 or so are not read."""
-        tokens = np.stack(self._embeddings(self.token_ids(prompt_for(words))), dtype=np.float32)
+        """(768,) for bare words, in any language. Those past the first 50 or so are not read.
+
+        No prompt is added: "a photo of a ..." found objects less well, and suits English alone.
+        """
+        tokens = np.stack(self._embeddings(self.token_ids(plain_words(words))), dtype=np.float32)
         return unit_length(self._session.run(None, {"tokens": tokens})[0][0])
 
     def token_ids(self, sentence: str) -> list[int]:
@@ -75,11 +77,7 @@ def plain_words(text: str) -> str:
     """In lower case, as the model was trained, and without what cannot be seen."""
     spaced = " ".join(text.split())[:_MOST_CHARACTERS]
     visible = "".join(each for each in spaced if unicodedata.category(each) not in ("Cc", "Cs"))
-    return unicodedata.normalize("NFKC", visible).lower().strip(" \ufeff\u200b")
-
-
-def prompt_for(words: str) -> str:
-    return PROMPT.format(plain_words(words).rstrip("."))
+    return unicodedata.normalize("NFC", visible).lower().strip(" \ufeff\u200b.")
 
 
 def model_input(pixels: Pixels, window: Box | None = None) -> Floats:

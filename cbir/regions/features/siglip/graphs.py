@@ -16,7 +16,7 @@ from cbir.regions.features.vit_graph import HEAD_WIDTH, GraphBuilder
 
 LAYERS = 12
 FLOAT_IMAGE_LAYERS = 2
-"""Rounding in the first layers does half of all the harm that int8 would do to an image."""
+"""Rounding in these first layers would do as much harm as in the other ten together."""
 _CONTRIB = "com.microsoft"
 
 

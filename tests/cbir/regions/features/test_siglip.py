@@ -8,7 +8,7 @@ from skimage import data
 from cbir.regions.features.regions import Box, unit_length
 from cbir.regions.features.siglip import pooling
 from cbir.regions.features.siglip.building import build_encoders
-from cbir.regions.features.siglip.encoders import ImageEncoder, TextEncoder, prompt_for
+from cbir.regions.features.siglip.encoders import ImageEncoder, TextEncoder, plain_words
 from cbir.regions.text_model import REPOSITORY, REVISION
 
 QUARTERS = np.arange(4, dtype=np.uint8).reshape(2, 2).repeat(7, axis=0).repeat(9, axis=1)
@@ -25,7 +25,7 @@ def reference(text_files):
     model = transformers.SiglipModel.from_pretrained(text_files[0].parent, config=config)
     tokenizer = transformers.AutoTokenizer.from_pretrained(REPOSITORY, revision=REVISION)
     ids = tokenizer(
-        [prompt_for(words) for words in PHRASES],
+        [plain_words(words) for words in PHRASES],
         padding="max_length",
         max_length=64,
         truncation=True,
@@ -64,7 +64,7 @@ def test_int8_is_close_to_transformers_and_has_its_tokens(built_text_model, refe
     assert (photo * reference["photo"]).sum(axis=1).min() > 0.99
     assert (words * reference["words"]).sum(axis=1).min() > 0.99
     encoder = TextEncoder(built_text_model)
-    assert [encoder.token_ids(prompt_for(words)) for words in PHRASES] == reference["ids"]
+    assert [encoder.token_ids(plain_words(words)) for words in PHRASES] == reference["ids"]
 
 
 def test_words_match_the_region_and_the_box_that_hold_the_thing(built_text_model):
@@ -85,5 +85,5 @@ def test_patch_shares_keep_each_regions_area_on_any_grid(shape):
     np.testing.assert_allclose(shares.mean(axis=(1, 2)), np.bincount(mask.ravel()) / mask.size)
 
 
-def test_the_prompt_ignores_case_spacing_and_what_cannot_be_seen():
-    assert prompt_for("\ufeff  CAFE\u0301\0\n\u00a0Noir. \ud83d") == prompt_for("café noir")
+def test_words_ignore_case_spacing_and_what_cannot_be_seen():
+    assert plain_words("\ufeff  CAFE\u0301\0\n\u00a0Noir. \ud83d") == "café noir"
