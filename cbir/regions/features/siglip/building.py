@@ -39,13 +39,20 @@ def build_encoders(
     ):
         weights, vectors = _weights_of(weights_file, tower), []
         for int8 in (False, True):
-            onnx.save(graph(weights, int8), scratch / file)
+            _save(graph(weights, int8), scratch / file)
             vectors.append(sample(scratch))
         agreement[side] = float((vectors[0] * vectors[1]).sum(axis=1).mean())
         if not agreement[side] >= least_agreement:
-            onnx.save(graph(weights, False), scratch / file)
+            _save(graph(weights, False), scratch / file)
     scratch.rename(folder)
     return agreement
+
+
+def _save(model: onnx.ModelProto, target: Path) -> None:
+    """With the weights in a file of their own, which is not copied into memory twice."""
+    beside = target.with_suffix(".weights")
+    beside.unlink(missing_ok=True)
+    onnx.save(model, target, save_as_external_data=True, location=beside.name)
 
 
 def _weights_of(weights_file: Path, tower: str) -> dict[str, Floats]:

@@ -32,7 +32,7 @@ class Command(LookalikeCommand):
             else:
                 outcomes.update(map(self.treat, tqdm(findings, "Mending", unit="item", delay=2)))
         if outcomes["made"]:
-            self.say("Made the thumbnails, fits or predictors that were still due.")
+            self.say("Made the thumbnails, vectors, fits or predictors that were still due.")
         mended = f"Mended {count_of(outcomes['mended'], 'fault')}. " if outcomes["mended"] else ""
         if outcomes["left"]:
             raise UserError(f"{mended}{count_of(outcomes['left'], 'fault')} left.")

@@ -59,7 +59,7 @@ def test_float32_is_kept_where_int8_disagrees_and_equals_transformers(
 
 
 def test_int8_is_close_to_transformers_and_has_its_tokens(built_text_model, reference):
-    assert (built_text_model / "text.onnx").stat().st_size < 100e6
+    assert (built_text_model / "text.weights").stat().st_size < 100e6
     photo, words = vectors_from(built_text_model)
     assert (photo * reference["photo"]).sum(axis=1).min() > 0.99
     assert (words * reference["words"]).sum(axis=1).min() > 0.99
