@@ -36,6 +36,8 @@ class Cost:
             said = f"{model} is here already, so its download of 1.5 GB is not needed."
         if self.must_set_up:
             said += " Setting it up takes 650 MB in the data folder."
+        if not self.photos:
+            return f"{said} No photo is waiting to be indexed."
         return (
             f"{said} Indexing {count_of(self.photos, 'photo')} will take about "
             f"{_duration(self.seconds)} with {count_of(settings.WORKERS, 'worker')}. "
