@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from cbir.jobs import control
 from cbir.jobs.models import STOPPED_SHORT, Batch, Job, State, unfinished_jobs
@@ -16,7 +16,8 @@ from cbir.library.models import Collection, Image, Original, mark_images_changed
 from cbir.regions.describing import WORKING_PIXELS, describe_for_text
 from cbir.regions.encoder_store import ModelUnavailable
 from cbir.regions.features.packing import unpack_mask
-from cbir.regions.models import Description, Descriptor, TextSearch
+from cbir.regions.indexing import has_description
+from cbir.regions.models import Descriptor, TextSearch
 from cbir.regions.text_model import prepare_text_model, text_model_is_ready
 
 JOB_KIND = "text-indexing"
@@ -55,7 +56,7 @@ def text_coverage(collection: Collection) -> TextCoverage:
 def _counts(collection: Collection, state: tuple[datetime, int]) -> tuple[int, int, int]:
     """`state` is there to key the cache."""
     total = collection.images.count()
-    described = collection.images.filter(_has(Descriptor.TEXT)).count()
+    described = collection.images.filter(has_description(Descriptor.TEXT)).count()
     return described, total, lacking_text(collection).count() if described < total else 0
 
 
@@ -136,12 +137,10 @@ def describe_original(original: Original) -> None:
             mark_images_changed(original.images.all())
 
 
-def _has(descriptor: Descriptor) -> Exists:
-    return Exists(Description.objects.filter(original=OuterRef("original"), descriptor=descriptor))
-
-
 def lacking_text(collection: Collection) -> QuerySet[Image]:
-    return collection.images.filter(_has(Descriptor.LEARNED), ~_has(Descriptor.TEXT))
+    return collection.images.filter(
+        has_description(Descriptor.LEARNED), ~has_description(Descriptor.TEXT)
+    )
 
 
 def _batches(collection: Collection) -> QuerySet[Batch]:

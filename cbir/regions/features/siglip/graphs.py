@@ -78,13 +78,8 @@ class _Tower(GraphBuilder):
         return self.add_mlp(pooled, f"{head}.layernorm", f"{head}.mlp", int8=False)
 
     def model(self, inputs: dict[str, list[int | str]], output: str) -> onnx.ModelProto:
-        given, made = (
-            [
-                helper.make_tensor_value_info(name, TensorProto.FLOAT, shapes[name])
-                for name in shapes
-            ]
-            for shapes in (inputs, {output: ["m", WIDTH]})
-        )
+        given = [helper.make_tensor_value_info(n, TensorProto.FLOAT, s) for n, s in inputs.items()]
+        made = [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["m", WIDTH])]
         graph = helper.make_graph(self.nodes, "siglip2", given, made, self.constants)
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid(_CONTRIB, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
