@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("cbir.invitations.urls")),
     path("", include("cbir.regions.urls")),
     path("", include("cbir.upkeep.transfer.urls")),
+    path("", include("cbir.words.urls")),
     path("", include("gaze.urls")),
     path("", include("gaze.looking.urls")),
     path("", include("gaze.targets.urls")),

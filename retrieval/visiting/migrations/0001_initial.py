@@ -10,7 +10,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("library", "0006_publishing"),
+        ("library", "0007_publishing"),
     ]
 
     operations = [

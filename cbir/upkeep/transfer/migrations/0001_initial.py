@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("library", "0006_publishing"),
+        ("library", "0007_publishing"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
