@@ -14,6 +14,17 @@ def folder_setting(name: str) -> Path | None:
     return Path(value).expanduser().resolve() if value else None
 
 
+def folders_setting(name: str) -> list[Path]:
+    """Separated as in PATH. They need not exist: a drive may be unplugged."""
+    parts = (part.strip() for part in os.environ.get(name, "").split(os.pathsep))
+    folders = [Path(part).expanduser() for part in parts if part]
+    if relative := [str(folder) for folder in folders if not folder.is_absolute()]:
+        raise ImproperlyConfigured(
+            f"{name} must be full paths with {os.pathsep!r} between them, not {relative[0]!r}."
+        )
+    return folders
+
+
 def count_setting(name: str, default: int) -> int:
     value = os.environ.get(name) or str(default)
     if not value.isdecimal() or int(value) < 1:

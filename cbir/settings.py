@@ -12,6 +12,7 @@ from django.http.request import split_domain_port
 from cbir.environment import (
     count_setting,
     folder_setting,
+    folders_setting,
     https_host_setting,
     open_data_folder,
     private_file,
@@ -22,6 +23,7 @@ env = environ.Env()
 
 DATA_DIR = folder_setting("LOOKALIKE_DATA") or platformdirs.user_data_path("lookalike", False)
 MODEL_DIR = folder_setting("LOOKALIKE_MODEL_DIR")
+IMPORT_FOLDERS = folders_setting("LOOKALIKE_IMPORT_FOLDERS")
 DEMO_SOURCE = os.environ.get("LOOKALIKE_DEMO_SOURCE")
 CACHE_DIR = DATA_DIR / "cache"
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -50,6 +52,7 @@ INSTALLED_APPS = [
     "cbir.jobs",
     "cbir.library",
     "cbir.invitations",
+    "cbir.folders",
     "cbir.regions",
     "cbir.upkeep",
     "gaze",

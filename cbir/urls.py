@@ -9,6 +9,7 @@ admin.site.login_form = AdminSignInForm
 urlpatterns = [
     path("", include("cbir.library.urls")),
     path("", include("cbir.invitations.urls")),
+    path("", include("cbir.folders.urls")),
     path("", include("cbir.regions.urls")),
     path("", include("gaze.urls")),
     path("", include("gaze.looking.urls")),

@@ -8,6 +8,14 @@ def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def rough_duration(seconds: float) -> str:
+    if seconds < 50:
+        return "under a minute"
+    if seconds < 90 * 60:
+        return f"about {count_of(round(seconds / 60), 'minute')}"
+    return f"about {seconds / 3600:.{int(seconds < 36_000)}f} hours"
+
+
 def some_of(names: Collection[str], most: int = 5) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(islice(names, most)) + rest

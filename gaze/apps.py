@@ -6,6 +6,7 @@ class GazeConfig(AppConfig):
     name = "gaze"
 
     def ready(self) -> None:
+        from cbir.folders.settling import listing_gazed
         from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
@@ -21,6 +22,7 @@ class GazeConfig(AppConfig):
         KINDS[sessions.ERASING_JOB] = Kind("Erasing a viewer", "session")
         sweeping.connect(drafts.delete_old_drafts)
         listing_contents.connect(contents.gaze_in)
+        listing_gazed.connect(contents.gazed_among)
         post_delete.connect(sessions.leave_no_trace, Collection)
         for model in (GazeSession, Draft):
             post_delete.connect(sessions.delete_files_of, model)

@@ -2,9 +2,15 @@
 
 from typing import Any
 
-from cbir.library.models import Collection
+from django.db.models import Exists, OuterRef, QuerySet
+
+from cbir.library.models import Collection, Image
 from cbir.wording import count_of
-from gaze.models import Fixation, ViewerRecord
+from gaze.models import Fixation, ViewerRecord, Viewing
+
+
+def gazed_among(images: QuerySet[Image], **_: Any) -> QuerySet[Image]:
+    return images.filter(Exists(Viewing.objects.filter(image=OuterRef("pk"))))
 
 
 def gaze_in(collection: Collection, **_: Any) -> list[str]:

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 
-for name in ("DATABASE_URL", "BROKER_URL", "DEBUG", "HTTPS_URL"):
+for name in ("DATABASE_URL", "BROKER_URL", "DEBUG", "HTTPS_URL", "IMPORT_FOLDERS"):
     os.environ.pop(f"LOOKALIKE_{name}", None)
 os.environ["LOOKALIKE_DATA"] = tempfile.mkdtemp(prefix="lookalike-tests-")
 atexit.register(shutil.rmtree, os.environ["LOOKALIKE_DATA"], ignore_errors=True)

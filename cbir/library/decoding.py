@@ -85,6 +85,11 @@ def decode(file: IO[bytes], enough_pixels: float) -> NDArray[np.uint8]:
         return np.asarray(image)
 
 
+def require_sound(file: IO[bytes]) -> None:
+    """A header can be sound where the pixels are not, as in a file that is still being copied."""
+    decode(file, enough_pixels=64 * 64)
+
+
 @contextmanager
 def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
     byte_count = file.seek(0, io.SEEK_END)

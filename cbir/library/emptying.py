@@ -34,8 +34,17 @@ def delete_photos(items: list[tuple[int, str]]) -> None:
     """Each item is the collection's id and a file's digest, or "" if it has no photos."""
     doomed = Collection.binned.filter(pk=items[0][0], being_emptied=True)
     digests = {digest for _, digest in items if digest}
+    Image.objects.filter(collection__in=doomed, original__in=digests).delete()
+    delete_unused(digests)
     with transaction.atomic():
-        Image.objects.filter(collection__in=doomed, original__in=digests).delete()
+        for collection in doomed.filter(images=None):
+            Job.objects.filter(scope=collection.job_subject).delete()
+            collection.delete()
+
+
+def delete_unused(digests: set[str]) -> None:
+    """Those that no image has. Only stored files are deleted, and never a linked one."""
+    with transaction.atomic():
         Original.objects.filter(pk__in=digests, images=None).delete()
     with transaction.atomic():
         # Files go after their rows are gone for certain, and under SQLite's write lock, so that
@@ -44,6 +53,3 @@ def delete_photos(items: list[tuple[int, str]]) -> None:
         for digest in digests.difference(kept):
             for path in (original_path(digest), *(size.path(digest) for size in Rendition)):
                 default_storage.delete(path)
-        for collection in doomed.filter(images=None):
-            Job.objects.filter(scope=collection.job_subject).delete()
-            collection.delete()

@@ -1,7 +1,8 @@
 """Adds image files to a collection. Decoding and describing them is the indexing job's work."""
 
 import hashlib
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import PurePosixPath
@@ -13,7 +14,7 @@ from django.db import transaction
 
 from cbir.errors import UserError
 from cbir.library.decoding import NotAnImage, UnreadableImage, read_date, read_size
-from cbir.library.folders import RAW_SUFFIXES, FoundFile
+from cbir.library.folders import NOT_AN_IMAGE, NOT_PHOTOS, RAW_SUFFIXES, FoundFile, suffix_of
 from cbir.library.models import (
     NAME_LENGTH,
     Collection,
@@ -29,7 +30,8 @@ class ImportReport:
     added: list[int] = field(default_factory=list)
     """Image ids."""
     already_there: int = 0
-    passed_over: list[str] = field(default_factory=list)
+    passed_over: dict[str, str] = field(default_factory=dict)
+    """The reason, by name."""
     renamed: dict[str, str] = field(default_factory=dict)
     """The name given to each new file whose own was taken by a different one."""
 
@@ -43,7 +45,7 @@ def import_files(collection: Collection, files: Iterable[FoundFile]) -> ImportRe
                 image, created = add_image(collection, found.name, file)
         except UnreadableImage as error:
             if isinstance(error, NotAnImage) and not found.expected:
-                report.passed_over.append(found.name)
+                report.passed_over[found.name] = NOT_PHOTOS.get(suffix_of(found.name), NOT_AN_IMAGE)
             else:
                 record_failure(collection.pk, found.name, str(error))
             continue
@@ -69,27 +71,41 @@ def _open(found: FoundFile) -> IO[bytes]:
 
 def add_image(collection: Collection, name: str, file: IO[bytes]) -> tuple[Image, bool]:
     """The image, and whether it is new. A different file under a taken name becomes 'name (2)'."""
-    if len(name) > NAME_LENGTH - 10:
-        raise UnreadableImage(f"its path is longer than {NAME_LENGTH - 10} characters")
+    require_short(name)
     _require_in_use(collection)
     stored = _store_file(name, file)
-    stem, suffix = name.removesuffix(PurePosixPath(name).suffix), PurePosixPath(name).suffix
     with transaction.atomic():
         _require_in_use(collection)
-        if not Original.objects.filter(pk=stored.pk).exists():
+        if not Original.objects.filter(pk=stored.pk).exclude(file="").exists():
             _keep(name, file, original_path(stored.pk))  # Emptying the bin may have removed it.
-            stored.save()
-        for copy in count(1):
-            image, created = collection.images.get_or_create(
-                name=name if copy == 1 else f"{stem} ({copy}){suffix}",
-                defaults={"original": stored},
-            )
-            if image.original_id == stored.pk:
-                break
-        if created:
-            mark_images_changed(Image.objects.filter(pk=image.pk))
-        collection.failed_files.filter(name__in=[name, image.name]).delete()
+            stored.save()  # If it was only linked until now, it is now stored too.
+        return name_image(collection, name, stored)
+
+
+def name_image(collection: Collection, name: str, original: Original) -> tuple[Image, bool]:
+    """Call it in a transaction, with an original that is saved."""
+    for candidate in spellings_of(name):
+        image, created = collection.images.get_or_create(
+            name=candidate, defaults={"original": original}
+        )
+        if image.original_id == original.pk:
+            break
+    if created:
+        mark_images_changed(Image.objects.filter(pk=image.pk))
+    collection.failed_files.filter(name__in=[name, image.name]).delete()
     return image, created
+
+
+def spellings_of(name: str) -> Iterator[str]:
+    """'a.jpg', 'a (2).jpg', 'a (3).jpg' and so on."""
+    suffix = PurePosixPath(name).suffix
+    yield name
+    yield from (f"{name.removesuffix(suffix)} ({copy}){suffix}" for copy in count(2))
+
+
+def require_short(name: str) -> None:
+    if len(name) > NAME_LENGTH - 10:
+        raise UnreadableImage(f"its path is longer than {NAME_LENGTH - 10} characters")
 
 
 def _require_in_use(collection: Collection) -> None:
@@ -113,20 +129,21 @@ def _keep(name: str, file: IO[bytes], path: str) -> None:
 
 
 def _store_file(name: str, file: IO[bytes]) -> Original:
+    original = original_of(file)
+    _keep(name, file, original_path(original.pk))
+    original.file = original_path(original.pk)
+    return original
+
+
+def original_of(file: IO[bytes]) -> Original:
+    """Neither saved nor stored."""
     width, height = read_size(file)
     taken_on = read_date(file)
     file.seek(0)
     digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-    byte_count = file.tell()
-    path = original_path(digest)
-    _keep(name, file, path)
+    byte_count = file.seek(0, io.SEEK_END)
     return Original(
-        digest=digest,
-        file=path,
-        byte_count=byte_count,
-        width=width,
-        height=height,
-        taken_on=taken_on,
+        digest=digest, byte_count=byte_count, width=width, height=height, taken_on=taken_on
     )
 
 
@@ -144,4 +161,4 @@ def reject_original(original: Original, cause: str) -> None:
         record_failure(image.collection_id, image.name, cause)
         image.delete()
     Original.objects.filter(pk=original.pk).delete()
-    transaction.on_commit(lambda: default_storage.delete(original.file.name))
+    transaction.on_commit(lambda: default_storage.delete(original_path(original.pk)))

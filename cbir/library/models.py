@@ -1,11 +1,13 @@
+import errno
 from collections import defaultdict
-from typing import IO
+from typing import IO, cast
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 from django.core.files.storage import default_storage
 from django.db import models, transaction
 from django.db.models import F, Q, QuerySet
+from django.dispatch import Signal
 
 NAME_LENGTH = 1000
 LABEL_LENGTH = 200
@@ -86,8 +88,26 @@ class Member(models.Model):
         constraints = [models.UniqueConstraint("collection", "user", name="one_role_a_member")]
 
 
+class OutOfReach(FileNotFoundError):
+    """No linked folder holds the photo's bytes just now. The message names no server path."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(errno.ENOENT, cause)
+
+    def __str__(self) -> str:
+        return str(self.strerror)
+
+
+opening_linked = Signal()
+"""Sent with `digest`. The receiver returns the file with exactly those bytes, or raises."""
+
+
 class Original(models.Model):
-    """An image file, kept unchanged and once, however many names and collections it has."""
+    """An image file, kept unchanged and once, however many names and collections it has.
+
+    `file` is empty while it is only linked. It never names anything outside Lookalike's storage,
+    so no deletion can reach a linked folder.
+    """
 
     digest = models.CharField(max_length=64, primary_key=True, help_text="SHA-256 of the file.")
     file = models.FileField()
@@ -97,7 +117,10 @@ class Original(models.Model):
     taken_on = models.DateField(null=True, help_text="From its EXIF.")
 
     def open(self) -> IO[bytes]:
-        return default_storage.open(self.file.name)
+        if self.file:
+            return default_storage.open(self.file.name)
+        [(_, linked)] = opening_linked.send(Original, digest=self.digest)
+        return cast(IO[bytes], linked)
 
 
 class Image(models.Model):

@@ -9,18 +9,13 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from cbir.library.archives import Archive, UnreadableArchive
-from cbir.library.decoding import NotAnImage, UnreadableImage, decode
-from cbir.library.folders import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_SUFFIXES, is_clutter
+from cbir.library.decoding import NotAnImage, UnreadableImage, require_sound
+from cbir.library.folders import IMAGE_SUFFIXES, NOT_AN_IMAGE, NOT_PHOTOS, is_clutter
 from cbir.library.importing import add_image, record_failure
 from cbir.library.models import NAME_LENGTH, Collection
 
 CLUTTER = "a hidden or system file"
-PASSED_OVER_BY_SUFFIX = {
-    **dict.fromkeys(sorted(VIDEO_SUFFIXES), "a video"),
-    **dict.fromkeys(sorted(RAW_SUFFIXES), "a camera's RAW file"),
-    ".zip": "a ZIP inside a folder or another ZIP",
-}
-_PIXELS_TO_CHECK = 64 * 64
+PASSED_OVER_BY_SUFFIX = NOT_PHOTOS | {".zip": "a ZIP inside a folder or another ZIP"}
 
 
 class Outcome(StrEnum):
@@ -63,11 +58,11 @@ def _receive(
     try:
         with opened() as file:
             # Indexing would find a cut file too, but only after it was reported as added.
-            decode(file, _PIXELS_TO_CHECK)
+            require_sound(file)
             image, created = add_image(collection, name, file)
     except UnreadableImage as error:
         if isinstance(error, NotAnImage) and suffix not in IMAGE_SUFFIXES:
-            return Receipt(name, Outcome.PASSED_OVER, "not an image")
+            return Receipt(name, Outcome.PASSED_OVER, NOT_AN_IMAGE)
         record_failure(collection.pk, name[:NAME_LENGTH], str(error))
         return Receipt(name[:NAME_LENGTH], Outcome.FAILED, str(error))
     note = "" if image.name == name else f"as {image.name}, because a different file has its name"

@@ -6,13 +6,15 @@ class PredictionConfig(AppConfig):
     name = "retrieval.prediction"
 
     def ready(self) -> None:
+        from cbir.folders.settling import picture_replaced
         from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
         from gaze.models import ViewerRecord
-        from retrieval.prediction import learning, relearning
+        from retrieval.prediction import examples, learning, relearning
 
         HANDLERS[relearning.JOB_KIND] = relearning.take_steps
         KINDS[relearning.JOB_KIND] = Kind("Learning where people look", cancellable=True)
         sweeping.connect(relearning.Relearner().on_sweep, weak=False)
+        picture_replaced.connect(examples.forget_patches)
         pre_delete.connect(learning.forget_viewer, ViewerRecord)

@@ -44,6 +44,10 @@ def keep_patches(image_id: int) -> None:
                 )
 
 
+def forget_patches(image: Image, **_: object) -> None:
+    Patches.objects.filter(image=image).delete()
+
+
 def kept_patches() -> QuerySet[Patches]:
     return Patches.objects.filter(descriptor=Descriptor.LEARNED)
 

@@ -26,7 +26,7 @@ def examine() -> Iterator[list[Finding]]:
     except IntegrityError as error:
         yield [Finding(str(error), advice=RESTORE)]
     lost = originals.faults_of_photos()
-    yield [*lost.values(), *originals.faults_of_gaze_files()]
+    yield [*dict.fromkeys(lost.values()), *originals.faults_of_gaze_files()]
     yield list(learned.faults_of_encoder())
     yield list(descriptions.faults_of_descriptions(lost))
     yield [*descriptions.faults_of_box_histograms(), *descriptions.faults_of_patches()]

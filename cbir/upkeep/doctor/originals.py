@@ -9,6 +9,7 @@ from tqdm import tqdm
 from cbir.library.models import Original
 from cbir.library.storage import local_path
 from cbir.upkeep.doctor.findings import Finding, names_of
+from cbir.upkeep.doctor.linked import faults_of_linked_photos
 from gaze.models import GazeSession
 
 
@@ -16,12 +17,12 @@ def faults_of_photos() -> dict[str, Finding]:
     """By digest."""
     in_use = Original.objects.filter(images__isnull=False).distinct().order_by("pk")
     faults = {}
-    files = list(in_use.values_list("pk", "file"))
+    files = list(in_use.exclude(file="").values_list("pk", "file"))
     for digest, path in tqdm(files, "Photos", unit="file", mininterval=1):
         # With no name left, it was deleted while this ran.
         if (fault := _fault_of(path, digest)) and (names := names_of(digest, len(files))):
             faults[digest] = Finding(f"The photo {names} {fault}.", advice=_advice(path))
-    return faults
+    return faults | faults_of_linked_photos()
 
 
 def faults_of_gaze_files() -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 // Adds dropped or chosen files to a collection, one after another.
 
+import { whatIsLeft } from "./estimate.js";
 import { chosen, dropped } from "./gathering.js";
 import { headline, record } from "./report.js";
 import { send, settle } from "./sending.js";
@@ -7,11 +8,13 @@ import { send, settle } from "./sending.js";
 const form = document.querySelector("#add");
 const dropHint = form.querySelector(".drop-hint");
 const sending = document.querySelector("#sending");
+const left = document.querySelector("#sending-left");
 const problem = document.querySelector("#problem");
 const rules = JSON.parse(form.dataset.rules);
 
 let queue = [];
 let stopper = null;
+let bytes = null;
 
 function show(words, share) {
   sending.querySelector("span").textContent = words;
@@ -24,7 +27,11 @@ function complain(words) {
 }
 
 async function sendOne(item, done) {
-  const say = (words, share) => show(words, (done + share) / queue.length);
+  const say = (words, share) => {
+    show(words, (done + share) / queue.length);
+    const sent = bytes.sent + share * item.file.size;
+    left.textContent = whatIsLeft(sent, bytes.all, (performance.now() - bytes.since) / 1000);
+  };
   const words = `Sending ${done + 1} of ${queue.length}: ${item.name}`;
   say(words, 0);
   await send(form, item, {
@@ -36,11 +43,14 @@ async function sendOne(item, done) {
       if (total > 1) say(`Unpacking ${number} of ${total}: ${item.name}`, (1 + number / total) / 2);
     },
   });
+  bytes.sent += item.file.size;
 }
 
 async function add(items) {
   complain(items.length ? "" : "There are no files in that.");
   queue = queue.concat(items);
+  if (!stopper) bytes = { all: 0, sent: 0, since: performance.now() };
+  for (const item of items) if (!settle(item, rules)) bytes.all += item.file.size;
   if (stopper || !queue.length) return;
   stopper = new AbortController();
   sending.hidden = false;

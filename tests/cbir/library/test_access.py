@@ -76,6 +76,8 @@ NOT_OF_A_COLLECTION = {"library:collections", "retrieval:photo-preview"}
 NOT_OF_A_COLLECTION |= {"demo:panel", "demo:start", "demo:credit"}  # See test_demo_page.py.
 NOT_OF_A_COLLECTION |= {"library:new", "library:all-jobs"}
 NOT_OF_A_COLLECTION |= {"library:bin", "library:restore", "library:empty"}  # See test_bin.py.
+# For admins alone: see tests/cbir/folders/test_pages.py.
+NOT_OF_A_COLLECTION |= {"folders:choose", "folders:start", "folders:folder", "regions:estimate"}
 OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studies:leave"}
 OPEN_BY_LINK |= {"invitations:join"}
 

@@ -1,21 +1,26 @@
 from argparse import ArgumentParser
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 from tqdm import tqdm
 
 from cbir.command import LookalikeCommand
 from cbir.errors import UserError
-from cbir.jobs.running import see_through
+from cbir.folders.managing import link_by_command
+from cbir.folders.models import SCHEDULES, Schedule
 from cbir.library import labels
-from cbir.library.folders import find_files
+from cbir.library.folders import FoundFile, count_reasons, find_files
 from cbir.library.importing import ImportReport, import_files
 from cbir.library.models import Collection
-from cbir.library.names import ImageNames, find_collection, find_or_create_collection
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
-from cbir.regions.indexing import count_cancelled, queue_indexing, stuck_images
+from cbir.library.names import ImageNames, clean_name, find_collection, find_or_create_collection
+from cbir.regions.encoder_store import prepare_encoder
+from cbir.regions.estimating import LARGE_IMPORT, estimate_import
+from cbir.regions.finishing import finish_indexing, rescan
+from cbir.regions.indexing import stuck_images
 from cbir.wording import count_of, some_of
 
 
@@ -36,6 +41,18 @@ class Command(LookalikeCommand):
                 help=f"a model made the --{kind} file; evaluations will say so",
             )
         parser.add_argument(
+            "--link", action="store_true", help="read the folders in place, and copy nothing"
+        )
+        parser.add_argument(
+            "--exclude", metavar="PATTERN", action="append", help="as in '*.png' or 'private/'"
+        )
+        parser.add_argument(
+            "--rescan-every", choices=SCHEDULES, help="with --link, while the server runs"
+        )
+        parser.add_argument(
+            "--estimate", action="store_true", help="print the time and disk, and import nothing"
+        )
+        parser.add_argument(
             "--no-wait", action="store_true", help="leave the indexing to the server's workers"
         )
 
@@ -43,11 +60,24 @@ class Command(LookalikeCommand):
         for kind in ("keywords", "objects"):
             if options[f"model_labelled_{kind}"] and not options[kind]:
                 raise UserError(f"--model-labelled-{kind} describes a file. Give --{kind} FILE.")
+        if options["rescan_every"] and not options["link"]:
+            raise UserError("Only a linked folder is rescanned. Give --link.")
         # The label files are read first, so that a mistake in one shows before the long part.
         keywords = options["keywords"] and labels.read_keywords(options["keywords"])
         objects = options["objects"] and labels.read_objects(options["objects"])
-        if paths:
-            collection = self.import_paths(name, paths, wait=not no_wait)
+        files = find_files(paths, options["exclude"] or [])
+        if paths and not files:
+            raise UserError(f"There are no files in {some_of(list(map(str, paths)))}.")
+        if options["estimate"]:
+            self.stdout.write(self.estimate(name, files, linked=options["link"]))
+            return
+        if len(files) >= LARGE_IMPORT:
+            self.say(self.estimate(name, files, linked=options["link"], download=not no_wait))
+        if paths and options["link"]:
+            every = SCHEDULES.get(options["rescan_every"])
+            collection = self.link_paths(name, paths, options["exclude"], every, wait=not no_wait)
+        elif paths:
+            collection = self.import_paths(name, files, wait=not no_wait)
         elif keywords or objects:
             collection = find_collection(name)
         else:
@@ -64,23 +94,38 @@ class Command(LookalikeCommand):
         for note in names.notes():
             self.say(note)
 
-    def import_paths(self, name: str, paths: list[Path], *, wait: bool) -> Collection:
-        files = find_files(paths)
-        if not files:
-            raise UserError(f"There are no files in {some_of(list(map(str, paths)))}.")
+    def estimate(
+        self, name: str, files: list[FoundFile], *, linked: bool, download: bool = False
+    ) -> str:
+        prepare_encoder(download=download)
+        collection = Collection.objects.filter(name=clean_name(name).strip()).first()
+        return " ".join(estimate_import(files, collection, linked=linked).sentences())
+
+    def import_paths(self, name: str, files: list[FoundFile], *, wait: bool) -> Collection:
         collection = find_or_create_collection(name)
         started = timezone.now()
         report = import_files(collection, tqdm(files, "Reading", unit="file", mininterval=1))
-        if wait and not prepare_encoder():
-            self.say(NO_MODEL_NOTICE)
-        jobs = queue_indexing(collection, retry_failed=True)
-        while wait and jobs:
-            see_through(jobs, "Indexing", "image")
-            # A worker may have begun a batch before the model was ready.
-            jobs = queue_indexing(collection, resume=False)
-        if cancelled := count_cancelled(collection):
-            self.say(f"Indexing was cancelled with {count_of(cancelled, 'image')} to go.")
+        finish_indexing(collection, self.say, wait=wait)
         self.report_images(collection, report, started)
+        return collection
+
+    def link_paths(
+        self,
+        name: str,
+        paths: list[Path],
+        exclusions: list[str] | None,
+        every: Schedule | None,
+        *,
+        wait: bool,
+    ) -> Collection:
+        with transaction.atomic():  # A path that is refused leaves nothing behind.
+            collection = find_or_create_collection(name)
+            folders = [link_by_command(collection, path, exclusions, every) for path in paths]
+        reports = rescan(collection, folders, self.say, wait=wait)
+        for report in reports:
+            self.stdout.write(f"{collection}: {report.summary}.")
+        if not any(report.photos for report in reports):
+            raise UserError("None of the files is an image that can be read.")
         return collection
 
     def report_images(
@@ -93,7 +138,8 @@ class Command(LookalikeCommand):
         for name, new_name in report.renamed.items():
             self.say(f"A different {name} is already there, so this one is named {new_name}.")
         if report.passed_over:
-            self.say(f"Passed over, as not images: {some_of(report.passed_over)}.")
+            reasons = count_reasons(Counter(report.passed_over.values()))
+            self.say(f"Passed over {reasons}, as not images: {some_of(report.passed_over)}.")
         added = len(set(report.added) & set(collection.images.values_list("pk", flat=True)))
         self.stdout.write(
             f"{collection}: {count_of(added, 'image')} added, "

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from cbir.command import LookalikeCommand
 from cbir.errors import UserError
+from cbir.folders.backups import note_on_linked_folders
 from cbir.upkeep.backing_up import back_up
 from cbir.upkeep.data_folder import belies_its_name
 from cbir.wording import count_of
@@ -36,4 +37,6 @@ class Command(LookalikeCommand):
             f"Backed up the database and {count_of(len(files), 'file')}, in "
             f"{filesizeformat(path.stat().st_size)}. It is not encrypted: keep it private."
         )
+        if note := note_on_linked_folders():
+            self.say(note)
         self.stdout.write(str(path))

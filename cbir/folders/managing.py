@@ -1,0 +1,106 @@
+"""Adds, moves and removes a collection's server folders."""
+
+from pathlib import Path
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from cbir.errors import UserError
+from cbir.folders.allowing import usable_folder
+from cbir.folders.models import Presence, Schedule, ServerFolder
+from cbir.folders.settling import gazed_among
+from cbir.jobs.models import Job, unfinished_jobs
+from cbir.library.emptying import delete_unused
+from cbir.library.models import Collection, Image, mark_images_changed
+
+REMOVED_AT_ONCE = 200
+
+
+@transaction.atomic
+def add_folder(
+    collection: Collection, typed: str, *, linked: bool, by_command: bool = False
+) -> ServerFolder:
+    """The one that it has already, if that is the same folder taken in the same way."""
+    path = usable_folder(typed, by_command=by_command)
+    if same := collection.server_folders.filter(path=str(path), is_linked=linked).first():
+        return same
+    if linked:
+        _require_apart(path, collection.server_folders.all())
+    return collection.server_folders.create(path=str(path), is_linked=linked, by_command=by_command)
+
+
+def link_by_command(
+    collection: Collection, path: Path, exclusions: list[str] | None, every: Schedule | None
+) -> ServerFolder:
+    """What is not given stays as it was."""
+    if path.is_file():
+        raise UserError(f"{path} is a file. Link the folder that holds it.")
+    folder = add_folder(collection, str(path), linked=True, by_command=True)
+    change_folder(folder, exclusions, every)
+    return folder
+
+
+def change_folder(folder: ServerFolder, exclusions: list[str] | None, every: int | None) -> None:
+    if exclusions is not None:
+        folder.exclusions = [pattern.strip() for pattern in exclusions if pattern.strip()]
+    if every is not None and folder.is_linked:
+        folder.every_hours = every
+    folder.save(update_fields=["exclusions", "every_hours"])
+
+
+def move_folder(folder: ServerFolder, typed: str, *, by_command: bool = False) -> None:
+    """For a drive that is mounted elsewhere, or a backup restored on another machine."""
+    if typed == folder.path:
+        return
+    path = usable_folder(typed, by_command=by_command)
+    if folder.is_linked:
+        _require_apart(path, folder.collection.server_folders.exclude(pk=folder.pk))
+    folder.path, folder.by_command = str(path), by_command
+    folder.save(update_fields=["path", "by_command"])
+
+
+def _require_apart(path: Path, folders: QuerySet[ServerFolder]) -> None:
+    for other in folders.filter(is_linked=True):
+        if path.is_relative_to(other.path) or Path(other.path).is_relative_to(path):
+            raise UserError(f"{path} overlaps {other}, which is linked to this collection already.")
+
+
+def images_of(folder: ServerFolder, *presences: str) -> QuerySet[Image]:
+    files = folder.files.filter(presence__in=presences or Presence.values)
+    return Image.objects.filter(pk__in=files.values("image"))
+
+
+def removable(folder: ServerFolder, *presences: str) -> QuerySet[Image]:
+    """Never one that has gaze."""
+    images = images_of(folder, *presences)
+    return images.exclude(pk__in=gazed_among(images).values("pk"))
+
+
+def remove_missing(folder: ServerFolder) -> int:
+    """Those that are missing or excluded, and have no gaze. Returns how many."""
+    if folder.problem or unfinished_jobs(folder.job_subject) or _may_have_moved(folder):
+        raise UserError("Let a rescan finish first: some of them may only have moved.")
+    return _remove(removable(folder, Presence.MISSING, Presence.EXCLUDED))
+
+
+def _may_have_moved(folder: ServerFolder) -> bool:
+    unread = folder.files.filter(presence=Presence.HERE, digest="", outcome="")
+    return unread.exists() or folder.files.filter(is_unsettled=True).exists()
+
+
+def _remove(images: QuerySet[Image]) -> int:
+    count = 0
+    while some := dict(images.values_list("pk", "original")[:REMOVED_AT_ONCE]):
+        with transaction.atomic():
+            doomed = images.filter(pk__in=some)
+            mark_images_changed(doomed)
+            count += doomed.delete()[1].get(Image._meta.label, 0)
+        delete_unused(set(some.values()))
+    return count
+
+
+@transaction.atomic
+def forget_folder(folder: ServerFolder) -> None:
+    """Its photos stay, with their gaze and labels. Linking it again gives them their files back."""
+    Job.objects.filter(subject=folder.job_subject).delete()
+    folder.delete()

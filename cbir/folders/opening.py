@@ -1,0 +1,57 @@
+"""Reads files in server folders. Nothing in this app writes to one."""
+
+import hashlib
+import io
+from pathlib import Path
+from typing import IO
+
+from cbir.folders.allowing import LEADS_OUT, Fence
+from cbir.folders.models import Presence, SeenFile
+from cbir.library.decoding import MAX_BYTES, NotAnImage, read_size
+from cbir.library.folders import real_path
+from cbir.library.models import OutOfReach
+
+UNLINKED = "its folder is no longer linked"
+MISSING = "its linked file is missing, or its drive is not plugged in"
+CHANGED = "its linked file has changed"
+
+
+def open_within(fence: Fence, place: Path) -> IO[bytes]:
+    real = real_path(place)
+    if not fence.holds(real):
+        raise PermissionError(0, f"it is behind {LEADS_OUT}, or in none of them")
+    if real.exists() and not real.is_file():  # Opening a pipe would wait for ever.
+        raise OSError(0, "it is not an ordinary file")
+    return real.open("rb")
+
+
+def read_photo(seen: SeenFile) -> IO[bytes]:
+    """In memory, so that the bytes that are hashed are the bytes that are used."""
+    with open_within(Fence.around(seen.folder), seen.place) as file:
+        read_size(file)  # Spares reading the whole of what is no image, or is too large.
+        file.seek(0)
+        content = file.read(MAX_BYTES + 1)
+    if not content:
+        raise NotAnImage("the file is empty")
+    return io.BytesIO(content)
+
+
+def open_linked(digest: str, **_: object) -> IO[bytes]:
+    """Any linked file that has these very bytes. Size and time are not trusted for that."""
+    cause = UNLINKED
+    known = SeenFile.objects.filter(digest=digest).select_related("folder")
+    for seen in sorted(known, key=lambda seen: seen.presence != Presence.HERE):
+        try:
+            with open_within(Fence.around(seen.folder), seen.place) as file:
+                content = file.read(min(seen.byte_count or MAX_BYTES, MAX_BYTES) + 1)
+        except (FileNotFoundError, NotADirectoryError):
+            cause = MISSING
+        except OSError as error:
+            cause = f"its linked file cannot be read ({error.strerror})"
+        else:
+            if hashlib.sha256(content).hexdigest() == digest:
+                return io.BytesIO(content)
+            cause = CHANGED
+            if seen.byte_count is not None:  # An editor may have kept its size and time.
+                known.filter(pk=seen.pk).update(byte_count=None)
+    raise OutOfReach(cause)

@@ -1,0 +1,13 @@
+from django.urls import path
+
+from cbir.folders import pages
+
+app_name = "folders"
+
+_FOLDERS = "collections/<int:collection_id>/folders"
+
+urlpatterns = [
+    path(f"{_FOLDERS}/", pages.choose, name="choose"),
+    path(f"{_FOLDERS}/start/", pages.start, name="start"),
+    path(f"{_FOLDERS}/<int:folder_id>/", pages.folder, name="folder"),
+]

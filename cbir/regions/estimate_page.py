@@ -1,0 +1,33 @@
+"""The estimate that an admin sees before importing a server folder."""
+
+from collections import Counter
+from functools import partial
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from cbir.folders.allowing import Fence
+from cbir.folders.forms import NewFolderForm
+from cbir.folders.opening import open_within
+from cbir.folders.pages import admins_collection
+from cbir.library.exclusions import Exclusions
+from cbir.library.folders import NOT_PHOTOS, count_reasons, found_below, list_folder, suffix_of
+from cbir.regions.estimating import estimate_import
+from cbir.wording import count_of
+
+
+def fragment(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = admins_collection(request, collection_id)
+    form = NewFolderForm(request.GET)
+    if not form.is_valid():
+        return HttpResponse("That folder cannot be imported.", "text/plain", status=400)
+    root, fence = form.cleaned_data["path"], Fence()
+    listing = list_folder(root, Exclusions(form.cleaned_data["exclusions"]), fence.holds)
+    files = [found_below(root, file) for file in listing.files]
+    opener = partial(open_within, fence)
+    lines = estimate_import(files, collection, linked=form.is_linking, opener=opener).sentences()
+    if reasons := Counter(filter(None, (NOT_PHOTOS.get(suffix_of(f)) for f in listing.files))):
+        lines.append(f"{count_reasons(reasons)} will be passed over.")
+    if listing.excluded:
+        lines.append(f"The patterns leave out {count_of(len(listing.excluded), 'item')}.")
+    return render(request, "folders/estimate.html", {"lines": lines})

@@ -1,0 +1,54 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from cbir.command import LookalikeCommand
+from cbir.errors import UserError
+from cbir.folders.managing import move_folder, remove_missing
+from cbir.folders.models import ServerFolder
+from cbir.folders.scanning import folders_in_use
+from cbir.library.folders import real_path
+from cbir.library.names import find_collection
+from cbir.regions.finishing import rescan
+from cbir.wording import count_of, some_of
+
+
+class Command(LookalikeCommand):
+    help = "Pick up what was added, changed or moved in linked folders."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("name", metavar="COLLECTION", nargs="?", help="default: every collection")
+        add("--full", action="store_true", help="read each file, whatever its size and time")
+        add("--moved", nargs=2, metavar=("OLD", "NEW"), help="a linked folder has a new path")
+        add(
+            "--remove-missing",
+            action="store_true",
+            help="then remove missing and excluded photos, with their labels, unless they have gaze",
+        )
+        add("--no-wait", action="store_true", help="leave the indexing to the server's workers")
+
+    def handle(self, *, name: str | None, full: bool, no_wait: bool, **options: Any) -> None:
+        linked = folders_in_use().filter(is_linked=True).order_by("collection__name", "path")
+        folders = list(linked.filter(collection=find_collection(name)) if name else linked)
+        if not folders:
+            raise UserError("No folder is linked. Link one with import_images --link.")
+        if options["moved"]:
+            self.move(folders, *options["moved"])
+        unscanned = 0
+        for folder in folders:
+            reports = rescan(folder.collection, [folder], self.say, wait=not no_wait, full=full)
+            unscanned += not reports
+            for report in reports:
+                self.stdout.write(f"{folder.collection}, {folder}: {report.summary}.")
+                if options["remove_missing"]:
+                    self.stdout.write(f"Removed {count_of(remove_missing(folder), 'photo')}.")
+        if unscanned:
+            raise UserError(f"{count_of(unscanned, 'folder')} could not be scanned.")
+
+    def move(self, folders: list[ServerFolder], old: str, new: str) -> None:
+        meant = [each for each in folders if Path(each.path) in (Path(old), real_path(Path(old)))]
+        if not meant:
+            raise UserError(f"{old} is not linked. These are: {some_of(list(map(str, folders)))}.")
+        for folder in meant:
+            move_folder(folder, new, by_command=True)
