@@ -67,7 +67,7 @@ def _require_apart(path: Path, folders: QuerySet[ServerFolder]) -> None:
 
 def images_of(folder: ServerFolder, *presences: str) -> QuerySet[Image]:
     files = folder.files.filter(presence__in=presences or Presence.values)
-    return Image.objects.filter(pk__in=files.values("image"))
+    return folder.collection.images.filter(pk__in=files.values("image"))
 
 
 def removable(folder: ServerFolder, *presences: str) -> QuerySet[Image]:

@@ -25,8 +25,10 @@ def read_files(ids: list[int]) -> None:
         except UnreadableImage as error:
             _refuse(seen, error)
         except OSError as error:
-            seen.byte_count = None
-            _fail(seen, f"it cannot be opened: {error.strerror}")
+            with transaction.atomic():  # It keeps its image, and the next scan tries again.
+                if _is_still_wanted(seen):
+                    seen.byte_count = None
+                    _fail(seen, f"it cannot be opened: {error.strerror}")
 
 
 def _copy(seen: SeenFile, file: IO[bytes]) -> None:
@@ -99,8 +101,6 @@ def _refuse(seen: SeenFile, error: UnreadableImage) -> None:
         _fail(seen, str(error))
 
 
-@transaction.atomic
 def _fail(seen: SeenFile, cause: str) -> None:
-    if _is_still_wanted(seen):
-        record_failure(seen.folder.collection_id, seen.name[:NAME_LENGTH], cause)
-        seen.conclude(Outcome.FAILED, cause)
+    record_failure(seen.folder.collection_id, seen.name[:NAME_LENGTH], cause)
+    seen.conclude(Outcome.FAILED, cause)

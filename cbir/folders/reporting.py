@@ -45,8 +45,9 @@ class Report:
     def counts(self) -> dict[str, int]:
         counts = dict.fromkeys([*Outcome.values, *map(str, ABSENT)], 0)
         counts |= {group.title: group.count for group in self.groups}
-        new = sum(counts[key] for key in (Outcome.ADDED, Outcome.CHANGED, Outcome.MOVED))
-        return counts | {Outcome.ALREADY_THERE.value: self.photos - new - counts[Outcome.BACK]}
+        news = Outcome.ADDED, Outcome.CHANGED, Outcome.MOVED, Outcome.BACK
+        new = sum(counts[key] for key in news)
+        return counts | {Outcome.ALREADY_THERE.value: max(0, self.photos - new)}
 
     @property
     def summary(self) -> str:
@@ -90,7 +91,7 @@ def report_on(folder: ServerFolder) -> Report:
             notes.setdefault(name, "")
         groups.append(Group(presence.value, images.count(), list(notes.items()), _ABOUT[presence]))
     taken = [Outcome.ALREADY_THERE] + [Outcome.ADDED] * (not folder.is_linked)
-    photos = here.filter(Q(image__isnull=False) | Q(outcome__in=taken))
+    photos = here.filter(Q(image__collection=folder.collection_id) | Q(outcome__in=taken))
     return Report(
         folder,
         [group for group in groups if group.count],

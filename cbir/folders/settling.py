@@ -122,7 +122,7 @@ def _change_or_add(seen: SeenFile) -> None:
     image = before.image if before else None
     is_same = image is not None and _shows_the_same(image.original, original, content)
     with transaction.atomic():
-        images = Image.objects.filter(pk__in=[image.pk] if image else [])
+        images = seen.folder.collection.images.filter(pk__in=[image.pk] if image else [])
         if not (before and image and images.exists()):
             add(seen, original)
         elif not is_same and (gazed_among(images).exists() or image.boxes.exists()):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, ImageStat, UnidentifiedImageError
 
 from cbir.errors import UserError
+from cbir.library.bit_depth import in_eight_bits
 
 MAX_PIXELS = 160_000_000
 MAX_BYTES = 500 * 2**20
@@ -29,11 +30,13 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_DAMAGED = "the file is damaged or cut short"
 _TOO_LARGE = f"it has more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 
 pi_heif.register_heif_opener()
 # MAX_PIXELS is the limit here. Pillow would warn about ordinary 100-megapixel photos.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", "Corrupt EXIF data")  # It names no file, and harms no picture.
 
 
 class UnreadableImage(UserError):
@@ -74,12 +77,9 @@ def decode(file: IO[bytes], enough_pixels: float) -> NDArray[np.uint8]:
         scale = math.sqrt(enough_pixels / (source.width * source.height))
         source.draft(None, (math.ceil(source.width * scale), math.ceil(source.height * scale)))
         source.load()
-        image = _eight_bit(source)
-        factor = int(math.sqrt(image.width * image.height / enough_pixels))
-        if factor > 1:
-            size = max(1, image.width // factor), max(1, image.height // factor)
-            image = image.resize(size, Image.Resampling.BOX)
-        image = _opaque_srgb(image, source.info.get("icc_profile"))
+        factor = max(1, int(math.sqrt(source.width * source.height / enough_pixels)))
+        size = max(1, source.width // factor), max(1, source.height // factor)
+        image = _opaque_srgb(in_eight_bits(source, size), source.info.get("icc_profile"))
         if (turn := _TO_UPRIGHT.get(_orientation(source))) is not None:
             image = image.transpose(turn)
         return np.asarray(image)
@@ -104,6 +104,8 @@ def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
                 raise UnreadableImage(_TOO_LARGE)
             yield image
     except UnidentifiedImageError:
+        if _begins_as_an_image(file):
+            raise UnreadableImage(f"{_DAMAGED}: its header cannot be read") from None
         raise NotAnImage(
             "it is not a JPEG, PNG, WebP, TIFF, GIF, BMP, HEIC or AVIF image"
         ) from None
@@ -112,24 +114,23 @@ def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
     except (UnreadableImage, MemoryError):
         raise
     except Exception as error:  # Decoders raise many types for a damaged file.
-        raise UnreadableImage(f"the file is damaged or cut short: {error}") from error
+        raise UnreadableImage(f"{_DAMAGED}: {error}") from error
+
+
+def _begins_as_an_image(file: IO[bytes]) -> bool:
+    """BMP is left out: its "BM" could begin a text."""
+    file.seek(0)
+    start = file.read(16)
+    tests = (Image.OPEN[kind][1] for kind in FORMATS if kind != "BMP" and kind in Image.OPEN)
+    return any(accepts and accepts(start) is True for accepts in tests)
 
 
 def _orientation(image: Image.Image) -> int:
-    return int(image.getexif().get(ExifTags.Base.Orientation) or 1)
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """In mode L, RGB or CMYK, or LA or RGBA if any of it may be clear."""
-    if image.mode.startswith("I;16"):
-        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.mode in ("I", "F"):  # These have no fixed white.
-        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-        return Image.fromarray(((values - values.min()) / (np.ptp(values) or 1) * 255).astype("u1"))
-    if image.mode in ("L", "RGB", "CMYK") and not image.has_transparency_data:
-        return image
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    return image.convert(mode + "A" * image.has_transparency_data)
+    if image.format == "PNG" and "exif" not in image.info:
+        image.load()  # Its EXIF may follow its pixels, and damage to those must not be hidden.
+    with suppress(Exception):  # Damaged metadata spoils no photo.
+        return int(image.getexif()[ExifTags.Base.Orientation])
+    return 1
 
 
 def _opaque_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:

@@ -19,7 +19,8 @@ IMAGE_SUFFIXES = {
 }
 # Most of these look like a TIFF, whose first picture is a tiny preview.
 RAW_SUFFIXES = {".arw", ".cr2", ".dng", ".erf", ".nef", ".nrw", ".pef", ".sr2", ".srw", ".3fr"}
-RAW_SUFFIXES |= {".cr3", ".crw", ".orf", ".raf", ".rw2", ".rwl", ".x3f"}
+RAW_SUFFIXES |= {".cr3", ".crw", ".orf", ".raf", ".rw2", ".rwl", ".x3f", ".raw", ".srf", ".mrw"}
+RAW_SUFFIXES |= {".dcr", ".fff", ".gpr", ".iiq", ".kdc", ".mef", ".mos"}
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts", ".m2ts"),
     *(".3gp", ".flv"),
@@ -82,7 +83,7 @@ def list_folder(
 ) -> Listing:
     """`may_follow` is asked about the place that each link leads to."""
     listing, top = Listing(), real_path(root)
-    seen, waiting = {settings.DATA_DIR, top}, deque([""])
+    seen, waiting = {settings.DATA_DIR, real_path(Path(settings.MEDIA_ROOT)), top}, deque([""])
     while waiting:
         folder = waiting.popleft()
         try:

@@ -45,9 +45,8 @@ class Estimate:
             return ["There is no estimate: none of the photos that were tried could be read."]
         needed = self.copied_bytes + self.derived_bytes
         free = shutil.disk_usage(settings.DATA_DIR).free
-        copies = f"{filesizeformat(self.copied_bytes)} for the copies and " * bool(
-            self.copied_bytes
-        )
+        copied = self.copied_bytes
+        copies = f"{filesizeformat(copied)} for the copies and " if copied else ""
         sentences = [
             f"{count_of(self.photos, 'new photo')} will take {rough_duration(self.seconds)} "
             f"on {count_of(settings.WORKERS, 'worker')}, going by a trial of {self.tried}.",

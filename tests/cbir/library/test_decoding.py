@@ -64,6 +64,16 @@ def test_a_large_photo_is_shrunk_but_keeps_enough_pixels():
     assert width / height == pytest.approx(4 / 3, abs=0.01)
 
 
+@pytest.mark.parametrize("mode", ["RGBA", "P", "I;16", "F"])
+def test_shrinking_in_bands_leaves_no_seam(mode, monkeypatch):
+    noise = Image.open(io.BytesIO(noise_jpeg())).resize((157, 119))
+    deep = Image.fromarray(np.asarray(noise.convert("L"), np.uint16) * 257)
+    data = encoded(deep if mode == "I;16" else noise.convert(mode), "TIFF")
+    whole = decoded(data, 2000)
+    monkeypatch.setattr("cbir.library.bit_depth.PIXELS_A_BAND", 1500)
+    np.testing.assert_array_equal(decoded(data, 2000), whole)
+
+
 def png_claiming(width, height):
     data = bytearray(encoded(Image.new("L", (1, 1))))
     data[16:24] = struct.pack(">II", width, height)

@@ -24,7 +24,7 @@ class Command(LookalikeCommand):
         add(
             "--remove-missing",
             action="store_true",
-            help="then remove missing and excluded photos, with their labels, unless they have gaze",
+            help="then remove the missing and excluded photos that have no gaze",
         )
         add("--no-wait", action="store_true", help="leave the indexing to the server's workers")
 
