@@ -8,8 +8,15 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageCms
 
-from tests.photos import COLOURS, encoded
+from tests.photos import encoded
 
+# Each is in the middle of a histogram bin, so that a lossy format leaves it there.
+COLOURS = {
+    "red": (220, 82, 30),
+    "green": (47, 220, 30),
+    "blue": (47, 30, 220),
+    "yellow": (220, 185, 30),
+}
 SIZE = 192, 128
 CORNERS = {"red": (48, 32), "green": (144, 32), "blue": (48, 96), "yellow": (144, 96)}
 # The turn that a camera leaves undone, for each EXIF orientation.

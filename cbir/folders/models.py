@@ -84,7 +84,9 @@ class SeenFile(models.Model):
     note = models.TextField(blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["folder", "presence"], name="files_by_presence")]
+        indexes = [
+            models.Index(fields=["folder", "presence", "raw_path"], name="files_by_presence")
+        ]
 
     @property
     def path(self) -> str:

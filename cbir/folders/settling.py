@@ -61,10 +61,10 @@ def note_on_name(seen: SeenFile, image: Image, why: str = "") -> str:
 @transaction.atomic
 def _follow_move(seen: SeenFile) -> None:
     """Among copies of one file, those that kept their path or their file name pair up first."""
-    alike = SeenFile.objects.filter(digest=seen.digest, folder__collection=seen.folder.collection)
-    if not (left := list(alike.filter(presence__in=ABSENT))):
+    if not (left := _alike(seen.digest, seen.folder.collection_id, presence__in=ABSENT)):
         return
-    arrived = list(alike.filter(is_unsettled=True, folder=seen.folder))
+    unsettled = _alike(seen.digest, seen.folder.collection_id, is_unsettled=True)
+    arrived = [row for row in unsettled if row.folder_id == seen.folder_id]
     for key in (lambda row: row.name, lambda row: PurePosixPath(row.name).name, lambda row: ""):
         waiting = defaultdict(list)
         for before in left:
@@ -102,11 +102,15 @@ def _free_among(images: QuerySet[Image], name: str) -> str:
 
 
 def _will_move(image: Image) -> bool:
-    alike = SeenFile.objects.filter(digest=image.original_id, folder__collection=image.collection)
-    return (
-        alike.filter(image=image, presence__in=ABSENT).exists()
-        and alike.filter(is_unsettled=True).exists()
-    )
+    left = _alike(image.original_id, image.collection_id, presence__in=ABSENT)
+    arrived = _alike(image.original_id, image.collection_id, is_unsettled=True)
+    return bool(arrived) and any(row.image_id == image.pk for row in left)
+
+
+def _alike(digest: str, collection_id: int, **state: object) -> list[SeenFile]:
+    """The folder is left out of the query, so that the database must go by the digest."""
+    rows = SeenFile.objects.filter(digest=digest, **state).select_related("folder")
+    return [row for row in rows if row.folder.collection_id == collection_id]
 
 
 def _change_or_add(seen: SeenFile) -> None:

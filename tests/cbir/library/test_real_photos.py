@@ -14,8 +14,9 @@ from PIL import Image as Picture
 from cbir.library.decoding import decode
 from cbir.library.models import Collection, Image
 from cbir.regions.box_histograms import described_boxes
-from tests.awkward_photos import CORNERS, SIZE, in_colour, in_grey, quarters, saved, turned
-from tests.photos import COLOURS, encoded, halves, noise_jpeg
+from cbir.regions.features.histograms import COLOUR_BINS
+from tests.awkward_photos import COLOURS, CORNERS, SIZE, in_colour, in_grey, quarters, saved, turned
+from tests.photos import encoded, noise_jpeg
 
 KINDS = ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIC"]
 
@@ -66,6 +67,10 @@ def best(answer):
     return answer["results"][0]["image"]
 
 
+def best_plain(answer):
+    return next(r["image"] for r in answer["results"] if r["image"].removesuffix(".png") in COLOURS)
+
+
 def test_each_shows_the_right_picture(add, shown):
     assert " 0 failed" in add(in_colour() | {n: file for n, (file, _) in in_grey().items()}).out
     expected = {name: [COLOURS[c] for c in CORNERS] for name in in_colour()}
@@ -90,9 +95,6 @@ def test_gaze_and_boxes_stay_on_their_object(add, ask, run, write, tmp_path):
         "import_gaze", "c", write("g.csv", f"image,viewer,x,y,duration_ms\n{rows}")
     ).error
 
-    def best_plain(answer):
-        return next(r["image"] for r in answer["results"] if r["image"] in plain(*CORNERS))
-
     for attention, colour in [({}, "red"), ({"box": [10, 74, 70, 40]}, "blue")]:
         answers = ask([{"image": name, "top": 99} | attention for name in in_colour()])
         assert set(map(best_plain, answers)) == {f"{colour}.png"}
@@ -101,9 +103,9 @@ def test_gaze_and_boxes_stay_on_their_object(add, ask, run, write, tmp_path):
     assert set(map(best_plain, answers)) == {"yellow.png"}
 
     histograms = {pk: rows[0][1] for pk, rows in described_boxes(Image.objects.all()).items()}
-    green = histograms[Image.objects.get(name="green.png").pk]
-    for name in (name for name in in_colour() if name.startswith("turn")):
-        assert green[histograms[Image.objects.get(name=name).pk].argmax()] > 0, name
+    green = histograms[Image.objects.get(name="green.png").pk][:COLOUR_BINS]
+    for name in in_colour():
+        assert histograms[Image.objects.get(name=name).pk][green.argmax()] > 0.9, name
 
 
 def test_a_heic_has_its_turn_twice_and_is_turned_once():
@@ -146,7 +148,7 @@ def test_a_huge_photo_a_strip_and_a_dot(add, ask, shown, tmp_path, size, kind):
     ]
     subjects = [{"image": "odd"}, {"file": str(tmp_path / "c/odd")}]
     for answer in ask([subject | attention for subject in subjects for attention in low]):
-        assert [r["image"] for r in answer["results"] if r["image"] != "odd"][0] == "blue.png"
+        assert best_plain(answer) == "blue.png"
 
 
 MEASURE = """
@@ -198,21 +200,18 @@ def test_a_truncated_or_empty_file_is_named_with_its_cause(add, ask, tmp_path, o
 
 @pytest.mark.parametrize("options", [[], ["--link"]], ids=["copied", "linked"])
 def test_a_duplicate_keeps_its_own_name_gaze_and_keywords(add, ask, run, write, options):
-    photo = encoded(halves("red-blue"))
+    photo = encoded(quarters())
     keywords = write("k.csv", "image,keywords\nfirst.png,one\nsecond.png,two")
     files = plain("red", "blue") | {"first.png": photo, "copies/second.png": photo}
     add(files, "--keywords", keywords, *options)
-    gaze = "image,viewer,x,y,duration_ms\nfirst.png,V,50,50,200\nsecond.png,V,150,50,200"
+    gaze = "image,viewer,x,y,duration_ms\nfirst.png,V,48,32,200\nsecond.png,V,48,96,200"
     run("import_gaze", "c", write("g.csv", gaze))
 
     twins = [Image.objects.get(name=name) for name in ("first.png", "copies/second.png")]
     assert twins[0].original == twins[1].original
     assert [image.keywords.get().word for image in twins] == ["one", "two"]
-    found = [
-        [r["image"] for r in answer["results"] if r["image"] in plain("red", "blue")][0]
-        for answer in ask([{"image": image.name} for image in twins])
-    ]
-    assert found == ["red.png", "blue.png"]
+    answers = ask([{"image": image.name} for image in twins])
+    assert list(map(best_plain, answers)) == ["red.png", "blue.png"]
 
 
 def test_an_ambiguous_name_is_asked_about(add, ask, run, write):
