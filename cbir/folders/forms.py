@@ -16,7 +16,7 @@ class FolderForm(forms.Form):
         widget=forms.Textarea({"rows": 3, "placeholder": "*.png\nprivate\n2019/drafts"}),
     )
     every_hours = forms.TypedChoiceField(
-        label="Rescan, if linked", choices=Schedule, coerce=int, required=False, empty_value=0
+        label="Rescan, if linked", choices=Schedule, coerce=int, required=False, empty_value=None
     )
 
     def clean_exclusions(self) -> list[str]:

@@ -9,7 +9,7 @@ from cbir.errors import UserError
 from cbir.folders.allowing import usable_folder
 from cbir.folders.models import Presence, Schedule, ServerFolder
 from cbir.folders.settling import gazed_among
-from cbir.jobs.models import Job, unfinished_jobs
+from cbir.jobs.models import Job, failure_of, unfinished_jobs
 from cbir.library.emptying import delete_unused
 from cbir.library.models import Collection, Image, mark_images_changed
 
@@ -78,14 +78,15 @@ def removable(folder: ServerFolder, *presences: str) -> QuerySet[Image]:
 
 def remove_missing(folder: ServerFolder) -> int:
     """Those that are missing or excluded, and have no gaze. Returns how many."""
-    if folder.problem or unfinished_jobs(folder.job_subject) or _may_have_moved(folder):
+    if folder.problem or _is_half_scanned(folder):
         raise UserError("Let a rescan finish first: some of them may only have moved.")
     return _remove(removable(folder, Presence.MISSING, Presence.EXCLUDED))
 
 
-def _may_have_moved(folder: ServerFolder) -> bool:
-    unread = folder.files.filter(presence=Presence.HERE, digest="", outcome="")
-    return unread.exists() or folder.files.filter(is_unsettled=True).exists()
+def _is_half_scanned(folder: ServerFolder) -> bool:
+    subject = folder.job_subject
+    is_unsettled = folder.files.filter(is_unsettled=True).exists()
+    return bool(is_unsettled or unfinished_jobs(subject) or failure_of(subject))
 
 
 def _remove(images: QuerySet[Image]) -> int:

@@ -19,7 +19,7 @@ def faults_of_linked_photos() -> dict[str, Finding]:
             original.open().close()
         except OutOfReach as cause:
             causes[original.pk] = str(cause)
-    faults = {}
+    faults: dict[str, Finding] = {}
     for folder in ServerFolder.objects.filter(is_linked=True) if causes else []:
         try:
             look_at(folder)
