@@ -66,7 +66,7 @@ class IndexFolder:
             else:
                 logger.info("Writing the search index of %s...", collection)
                 stale, segments = sorted(collection.images.values_list("pk", flat=True)), []
-            for segment in segments_of(stale, self.space):
+            for segment in segments_of(collection, stale, self.space):
                 segments.append(files.write_segment(self.path, segment))
             stored = Stored(Index(segments), collection.revision)
             files.publish(self.path, stored)

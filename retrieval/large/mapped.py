@@ -61,7 +61,7 @@ class MappedIndex:
                 if len(changed) + unwritten > MOST_IN_MEMORY:
                     held = self._opened(folder, None, damaged)
                 else:
-                    held = Stored(self._with(held.index, changed), collection.revision)
+                    held = Stored(self._with(collection, held.index, changed), collection.revision)
             self._held = held
             return held.index
 
@@ -73,10 +73,10 @@ class MappedIndex:
         self._watch = files.Watch(folder.path, stored.index)
         return stored
 
-    def _with(self, index: Index, changed: list[int]) -> Index:
+    def _with(self, collection: Collection, index: Index, changed: list[int]) -> Index:
         if not changed:
             return index
-        segments = [*without(index, changed), *segments_of(changed, self._space)]
+        segments = [*without(index, changed), *segments_of(collection, changed, self._space)]
         recent = [each for each in segments if not each.name]
         written = [each for each in segments if each.name]
         return Index([*written, Segment.merged(recent)] if recent else written)

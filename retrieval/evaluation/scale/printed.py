@@ -69,7 +69,7 @@ def printed_search(collection: Collection, images: int | None) -> list[Row]:
 
 
 def _dealt(real: RegionTable, count: int, random: np.random.Generator) -> RegionTable:
-    """Real regions, dealt out anew. A blend of two histograms would fill more bins than any does."""
+    """Real regions, dealt out anew. A blend of two histograms would fill too many bins."""
     photos = random.integers(len(real.region_counts), size=count)
     counts = real.region_counts[photos]
     regions = real.regions.rows[random.integers(real.region_counts.sum(), size=counts.sum())]
