@@ -14,6 +14,8 @@ class Open(BaseModel):
 class RegionMatch(Open):
     query_image: str | None = None
     """Only for a region that `also` or `avoid` picked."""
+    text: str | None = None
+    """Only for the region that matched the words."""
     query_region: int | None = None
     query_box: Rectangle | None = None
     region: int | None = None

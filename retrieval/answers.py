@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from cbir.regions.features.outlines import bounds
+from cbir.regions.features.outlines import bounds, region_boxes
 from cbir.regions.features.regions import Box, Floats, Mask, Size
 from retrieval.attention import Attention, Boxed
 from retrieval.methods import Formula, Method
@@ -51,6 +51,8 @@ class Answer:
     notices: list[str]
     object_basis: ObjectBasis | None = None
     picked: list[Picked] = field(default_factory=list)
+    text: str | None = None
+    """The words, if they counted. With no photo, the size and the mask are empty."""
 
     @property
     def own_box(self) -> Box | None:
@@ -66,10 +68,7 @@ class Answer:
         return self.picked[after_own] if is_picked else None
 
     def as_json(self) -> dict[str, Any]:
-        query_boxes = [
-            self.own_box or bounds(self.mask == region, self.size)
-            for region in range(len(self.importance))
-        ]
+        query_boxes = region_boxes(self.mask, self.size) if self.mask.size else []
         return {
             "method": self.method.name,
             "attention": self.attention.as_json(),
@@ -79,20 +78,27 @@ class Answer:
         }
 
     def _result_json(self, result: Result, query_boxes: list[Box]) -> dict[str, Any]:
-        mask = result.entry.mask
+        boxes = region_boxes(result.entry.mask, result.entry.size) if result.matches else []
+
+        def query_side(match: Match) -> dict[str, Any]:
+            if match.is_of_words:
+                return {"text": self.text, "query_region": None, "query_box": None}
+            if picked := self.picked_in(match):
+                side = {"query_region": picked.region, "query_box": _rounded(picked.box)}
+                return {"query_image": picked.name} | side
+            return {
+                "query_region": None if self.own_box else match.query_region,
+                "query_box": _rounded(
+                    match.boxes[0]
+                    if match.boxes
+                    else self.own_box or query_boxes[match.query_region]
+                ),
+            }
 
         def match_json(match: Match) -> dict[str, Any]:
-            picked = self.picked_in(match)
-            query_box, box = match.boxes or (
-                picked.box if picked else query_boxes[match.query_region],
-                bounds(mask == match.region, result.entry.size),
-            )
-            own_region = None if self.own_box else match.query_region
-            return ({"query_image": picked.name} if picked else {}) | {
-                "query_region": picked.region if picked else own_region,
-                "query_box": _rounded(query_box),
+            return query_side(match) | {
                 "region": match.region,
-                "box": _rounded(box),
+                "box": _rounded(match.boxes[1] if match.boxes else boxes[match.region]),
                 "weight": round(match.weight, 6),
                 "distance": round(match.distance, 6),
                 "share": round(match.share, 6),

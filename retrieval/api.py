@@ -53,6 +53,7 @@ def search_collection(request: HttpRequest, collection_id: int, body: SearchQuer
 
     Attention is `fixations` (x, y, milliseconds), `box` (x, y, width, height), `points`, `target`
     or the stored gaze of a `viewer` and `task`. With none, all stored gaze on the image is used.
+    `text` is words to search for, alone or with a photo.
     """
     collection = collection_for(request, collection_id, Role.VIEWER)
     if body.image is None and body.text is None:
@@ -74,8 +75,8 @@ def search_with_upload(
         collection_for(request, collection_id, Role.VIEWER),
         clean_name(file.name or ""),
     )
-    if query.image is not None or query.text is not None:
-        raise UserError("A query has one subject. With an upload, leave out image and text.")
+    if query.image is not None:
+        raise UserError("A query has one photo. With an upload, leave out image.")
     if (file.size or 0) > MAX_BYTES:
         raise UserError(f"Cannot read {name}: {TOO_MANY_BYTES}.")
     content = file.read()  # A search opens and closes its subject several times.

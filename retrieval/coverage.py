@@ -1,45 +1,89 @@
 """How much of a collection is described, kept up to date without counting it all again."""
 
 import threading
+from collections.abc import Container
+from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
 from cbir.library.models import Collection, Image
-from cbir.regions.indexing import Coverage, failure_causes, has_description
+from cbir.regions.indexing import failure_causes, has_description
 from cbir.regions.models import Descriptor
+from cbir.regions.text_indexing import failed_digests, text_is_on
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Counts of a collection's images. One that failed for good awaits nothing."""
+
+    images: int
+    awaiting_model: int
+    """Those with histograms alone."""
+    text_is_on: bool = False
+    with_text: int = 0
+    awaiting_text: int = 0
+    """Those that have learned regions, but no vectors for words."""
 
 
 class CoverageWatch:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._revision = -1
-        self._images = 0
-        self._unlearned: dict[int, tuple[str, bool]] = {}
-        """By image id: its digest, and whether it has histograms."""
-        self._awaiting: list[str] = []
+        self._images = -1, 0
+        self._learned = _Lacking(Descriptor.LEARNED, after=Descriptor.HISTOGRAMS)
+        self._text = _Lacking(Descriptor.TEXT, after=Descriptor.LEARNED)
 
     def of(self, collection: Collection) -> Coverage:
+        is_on = text_is_on(collection)
         with self._lock:
-            if self._revision < collection.revision:
-                self._catch_up(collection)
-            images, unlearned, awaiting = self._images, len(self._unlearned), self._awaiting
+            if self._images[0] < collection.revision:
+                self._images = collection.revision, collection.images.count()
+            images = self._images[1]
+            _, unlearned = self._learned.of(collection)
+            without_text, waiting = self._text.of(collection) if is_on else (images, [])
         # An image stops waiting when its job gives up, and that is no change to the collection.
-        failed = failure_causes(collection) if awaiting else {}
-        return Coverage(images, images - unlearned, sum(each not in failed for each in awaiting))
-
-    def _catch_up(self, collection: Collection) -> None:
-        if self._revision < collection.logged_since:
-            self._unlearned = _unlearned(collection.images.all())
-        else:
-            changes = collection.image_changes.filter(revision__gt=self._revision)
-            for image_id in changes.values_list("image_id", flat=True):
-                self._unlearned.pop(image_id, None)
-            self._unlearned |= _unlearned(Image.objects.filter(pk__in=changes.values("image_id")))
-        self._awaiting = [digest for digest, has_some in self._unlearned.values() if has_some]
-        self._images, self._revision = collection.images.count(), collection.revision
+        return Coverage(
+            images,
+            _count(unlearned, failure_causes(collection)) if unlearned else 0,
+            is_on,
+            images - without_text,
+            _count(waiting, failed_digests(collection)) if waiting else 0,
+        )
 
 
-def _unlearned(images: QuerySet[Image]) -> dict[int, tuple[str, bool]]:
-    lacking = images.filter(~has_description(Descriptor.LEARNED))
-    rows = lacking.values_list("pk", "original", has_description(Descriptor.HISTOGRAMS))
-    return {image_id: (digest, has_histograms) for image_id, digest, has_histograms in rows}
+class _Lacking:
+    """The images that lack a descriptor, which is made once they have the one it comes `after`."""
+
+    def __init__(self, descriptor: Descriptor, after: Descriptor) -> None:
+        self._descriptor, self._after = descriptor, after
+        self._revision = -1
+        self._digests: dict[int, str | None] = {}
+        """By image id. None for one that is not yet waiting."""
+        self._waiting: list[str] = []
+
+    def of(self, collection: Collection) -> tuple[int, list[str]]:
+        """How many there are, and the digests of those that are waiting."""
+        if self._revision < collection.revision:
+            if self._revision < collection.logged_since:
+                self._digests = self._among(collection.images.all(), collection)
+            else:
+                changes = collection.image_changes.filter(revision__gt=self._revision)
+                for image_id in changes.values_list("image_id", flat=True):
+                    self._digests.pop(image_id, None)
+                changed = Image.objects.filter(pk__in=changes.values("image_id"))
+                self._digests |= self._among(changed, collection)
+            self._waiting = list(filter(None, self._digests.values()))
+            self._revision = collection.revision
+        return len(self._digests), self._waiting
+
+    def _among(self, images: QuerySet[Image], collection: Collection) -> dict[int, str | None]:
+        lacking = images.filter(~has_description(self._descriptor))
+        rows = lacking.values_list("pk", "original", "collection", has_description(self._after))
+        return {
+            pk: digest if is_next else None
+            for pk, digest, owner, is_next in rows
+            if owner == collection.pk
+        }
+
+
+def _count(digests: list[str], failed: Container[str]) -> int:
+    return sum(each not in failed for each in digests) if failed else len(digests)

@@ -62,4 +62,4 @@ def folded(
 @lru_cache(2000)
 def _colours(digest: str) -> Floats:
     stored = Description.objects.get(original=digest, descriptor=Descriptor.HISTOGRAMS)
-    return REGIONS_HISTOGRAM.space.vectors(regions_of(stored).whole)
+    return REGIONS_HISTOGRAM.space.vectors([regions_of(stored).whole])

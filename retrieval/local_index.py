@@ -6,8 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cbir.library.models import Collection
-from cbir.regions.indexing import Coverage
-from retrieval.coverage import CoverageWatch
+from retrieval.coverage import Coverage, CoverageWatch
 from retrieval.snapshot import Snapshot, snapshot_of
 from retrieval.spaces import Space
 

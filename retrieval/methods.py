@@ -6,8 +6,10 @@ from enum import Enum, auto
 from cbir.errors import UserError
 from cbir.library.models import Collection
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
-from cbir.regions.indexing import Coverage
 from cbir.regions.models import Descriptor
+from cbir.regions.text_indexing import text_is_on
+from cbir.regions.text_model import UNAVAILABLE, text_model_is_ready
+from retrieval.coverage import Coverage
 from retrieval.spaces import Space
 
 
@@ -35,40 +37,63 @@ class Method:
     without_model: "Method | None" = None
 
 
-_LEARNED = Space(Descriptor.LEARNED)
-_HISTOGRAMS = Space(Descriptor.HISTOGRAMS)
+_LEARNED = Space((Descriptor.LEARNED,))
+_TEXT = Space((Descriptor.TEXT,))
+_BOTH = Space((Descriptor.LEARNED, Descriptor.TEXT))
+_HISTOGRAMS = Space((Descriptor.HISTOGRAMS,))
 
 REN_2015 = Method("ren2015", Formula.PRINTED, _HISTOGRAMS)
 GLOBAL_HISTOGRAM = Method("global-histogram", Formula.WHOLE, _HISTOGRAMS)
 SALIENT_OBJECTS = Method("salient-objects", Formula.ALL_OBJECTS, _HISTOGRAMS)
 FIRST_SALIENT_OBJECT = Method("first-salient-object", Formula.FIRST_OBJECT, _HISTOGRAMS)
 REGIONS_HISTOGRAM = Method(
-    "regions-histogram", Formula.WEIGHTED, Space(Descriptor.HISTOGRAMS, square_roots=True)
+    "regions-histogram", Formula.WEIGHTED, Space((Descriptor.HISTOGRAMS,), square_roots=True)
 )
 REGIONS_DINOV2 = Method("regions-dinov2", Formula.WEIGHTED, _LEARNED)
+REGIONS_BOTH = Method("regions-dinov2-siglip2", Formula.WEIGHTED, _BOTH)
+REGIONS_SIGLIP2 = Method("regions-siglip2", Formula.WEIGHTED, _TEXT)
+WHOLE_SIGLIP2 = Method("whole-image-siglip2", Formula.WHOLE, _TEXT)
+KEYWORDS = Method("keywords", Formula.WHOLE, _HISTOGRAMS)
+"""Answers words without the text model. It reads no vectors."""
 
 METHODS = {
     "default": Method(REGIONS_DINOV2.name, Formula.WEIGHTED, _LEARNED, REGIONS_HISTOGRAM),
     "whole-image": Method("whole-image", Formula.WHOLE, _LEARNED, GLOBAL_HISTOGRAM),
     **{m.name: m for m in (REGIONS_DINOV2, REGIONS_HISTOGRAM, REN_2015, GLOBAL_HISTOGRAM)},
     **{m.name: m for m in (SALIENT_OBJECTS, FIRST_SALIENT_OBJECT)},
+    **{m.name: m for m in (REGIONS_BOTH, REGIONS_SIGLIP2, WHOLE_SIGLIP2)},
 }
+BY_WORDS = {
+    **dict.fromkeys(("default", REGIONS_SIGLIP2.name, REGIONS_BOTH.name), REGIONS_SIGLIP2),
+    **dict.fromkeys(("whole-image", WHOLE_SIGLIP2.name), WHOLE_SIGLIP2),
+}
+"""What answers words that come with no photo."""
 
 CATCHING_UP_NOTICE = (
     "The image model has not been through every photo yet, so search uses colour and texture "
     "histograms until it has."
 )
+WORDS_ARE_OFF = "Search with words is off for this collection"
 
 
-def choose_method(name: str, coverage: Coverage, must_encode: bool) -> tuple[Method, list[str]]:
+def choose_method(
+    name: str, coverage: Coverage, must_encode: bool, *, has_words: bool = False
+) -> tuple[Method, list[str]]:
     """The method that will answer, and what the user should be told about that choice.
 
     `must_encode` is whether the query brings pixels that the model has not yet seen.
     """
     method = METHODS[name]
     ready = encoder_is_ready()
-    if not coverage.awaiting_model and (ready or not must_encode):
+    if method.space.takes_words:
+        if cause := why_no_words(coverage, needs_model=must_encode):
+            raise UserError(f"{name} cannot answer. {cause}.")
         return method, []
+    if not coverage.awaiting_model and (ready or not must_encode):
+        # Without words to answer, it is better to search every photo than to use both models.
+        is_covered = has_words or not coverage.awaiting_text
+        no_words = why_no_words(coverage, needs_model=must_encode or has_words)
+        return REGIONS_BOTH if name == "default" and is_covered and not no_words else method, []
     notice = CATCHING_UP_NOTICE if ready else NO_MODEL_NOTICE
     if method.space != _LEARNED:
         return method, [] if ready else [notice]
@@ -77,6 +102,15 @@ def choose_method(name: str, coverage: Coverage, must_encode: bool) -> tuple[Met
     return method.without_model, [notice]
 
 
+def why_no_words(coverage: Coverage, *, needs_model: bool = True) -> str:
+    """Empty if the text model's vectors can be searched."""
+    if not coverage.text_is_on:
+        return WORDS_ARE_OFF
+    if not coverage.with_text:
+        return "No photo is indexed for words yet"
+    return "" if text_model_is_ready() or not needs_model else f"{UNAVAILABLE} on this machine yet"
+
+
 def learned_spaces(collection: Collection) -> list[Space]:
-    """Those that its searches commonly use."""
-    return [_LEARNED]
+    """Those that its searches commonly use: that of `default` first, and the first model's last."""
+    return [_BOTH, _TEXT, _LEARNED] if text_is_on(collection) else [_LEARNED]

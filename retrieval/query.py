@@ -30,12 +30,21 @@ Vote = Annotated[float, Field(ge=-1, le=1)]
 # Pydantic would read a bare year as seconds since 1970.
 Day = Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)))]
 
+MOST_CHARACTERS = 2000
+Words = Annotated[
+    str,
+    Field(max_length=MOST_CHARACTERS),
+    AfterValidator(lambda text: " ".join(text.replace("\0", " ").split())),
+    Field(min_length=1),
+]
+
 MOST_SPOTS = 20
 MOST_JUDGED = 500
 
 _SPOTS = f'a list of up to {MOST_SPOTS} like {{"image": "a.jpg", "point": [x, y]}}'
 _KINDS_OF_ATTENTION = ("fixations", "box", "points", "viewer", "target")
 _SHAPES = {
+    "text": f"some words, of up to {MOST_CHARACTERS:,} characters",
     "also": _SPOTS,
     "avoid": _SPOTS,
     "feedback": f'up to {MOST_JUDGED} votes from -1 to 1, like {{"a.jpg": 1, "b.jpg": -1}}',
@@ -73,7 +82,7 @@ class Query(BaseModel):
 
     image: str | None = None
     file: str | None = None
-    text: str | None = None
+    text: Words | None = None
 
     fixations: list[tuple[Pixel, Pixel, Milliseconds]] | None = None
     box: tuple[Pixel, Pixel, Length, Length] | None = None

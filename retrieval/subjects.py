@@ -53,14 +53,18 @@ class Subject:
         if descriptor not in self.descriptions:
             with reading(self.name, self.opener) as file:
                 pixels = decode(file, describing.WORKING_PIXELS)
-            self.descriptions[descriptor] = describing.describe(pixels, descriptor)
+            self.descriptions[descriptor] = (
+                describing.describe_for_text(pixels, self.regions(Descriptor.LEARNED).mask)
+                if descriptor == Descriptor.TEXT
+                else describing.describe(pixels, descriptor)
+            )
         return describing.regions_of(self.descriptions[descriptor])
 
     def regions_in(self, space: Space) -> Regions:
-        return space.regions(self.regions(space.descriptor))
+        return space.regions([self.regions(each) for each in space.descriptors])
 
     def box_in(self, box: Box, space: Space) -> Floats:
-        return space.vectors(self.box_vector(box, space.descriptor))
+        return space.vectors([self.box_vector(box, each) for each in space.descriptors])
 
     def box_vector(self, box: Box, descriptor: Descriptor) -> Floats:
         if (box, descriptor) not in self._box_vectors:
@@ -71,16 +75,18 @@ class Subject:
         return self._box_vectors[box, descriptor]
 
 
-def subject_named_by(collection: Collection, query: Query) -> Subject:
-    """For the command line alone: `file` reads any path on this machine."""
-    if query.text is not None:
-        raise UserError("This version cannot search by text. Give an image or a file.")
+def subject_named_by(collection: Collection, query: Query) -> Subject | None:
+    """None for words alone. `file` reads any path on this machine, so the web must not pass it."""
+    if query.text is not None and query.image is None and query.file is None:
+        return None
     if query.image is not None and query.file is None:
         return Subject.of_image(find_image(collection, query.image))
     if query.file is not None and query.image is None and "\0" not in query.file:
         path = Path(query.file)
         return Subject.of_file(query.file, lambda: path.open("rb"))
-    raise UserError("A query needs one subject: image, a name in the collection, or file, a path.")
+    raise UserError(
+        "A query needs one subject: image, a name in the collection; file, a path; or text."
+    )
 
 
 @contextmanager

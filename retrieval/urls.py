@@ -1,7 +1,7 @@
 from django.urls import path
 
 from cbir.library.access import with_visitors
-from retrieval.page import glances, history, views
+from retrieval.page import glances, history, views, words
 from retrieval.visiting import views as visiting
 
 app_name = "retrieval"
@@ -11,6 +11,11 @@ urlpatterns = [
         "collections/<int:collection_id>/search/<int:image_id>/",
         with_visitors(views.search_image, visiting.search_image),
         name="image",
+    ),
+    path(
+        "collections/<int:collection_id>/search/words/",
+        with_visitors(words.for_member, visiting.search_words),
+        name="words",
     ),
     path("collections/<int:collection_id>/search/upload/", views.upload, name="upload"),
     path(

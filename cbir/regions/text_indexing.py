@@ -47,7 +47,7 @@ def text_coverage(collection: Collection) -> TextCoverage:
     if state is None:
         return TextCoverage()
     described, total, lacking = _counts(collection, state)
-    if lacking and (failed := _digests(_batches(collection).filter(state=State.FAILED))):
+    if lacking and (failed := failed_digests(collection)):
         lacking = lacking_text(collection).exclude(original__in=failed).count()
     return TextCoverage(True, described, total, lacking)
 
@@ -58,6 +58,10 @@ def _counts(collection: Collection, state: tuple[datetime, int]) -> tuple[int, i
     total = collection.images.count()
     described = collection.images.filter(has_description(Descriptor.TEXT)).count()
     return described, total, lacking_text(collection).count() if described < total else 0
+
+
+def failed_digests(collection: Collection) -> set[str]:
+    return _digests(_batches(collection).filter(state=State.FAILED))
 
 
 def text_subject(collection: Collection) -> str:

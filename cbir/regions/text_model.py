@@ -66,6 +66,9 @@ def _encode(folder: Path, words: str) -> Floats:
     return encoder.encode(words)
 
 
+forget_encoded_words = _encode.cache_clear
+
+
 def require_image_side() -> ImageEncoder:
     """One copy a process, on one thread a photo: a copy for more threads would take 200 MB."""
     with _loading:

@@ -10,7 +10,7 @@ STAND_IN_FOR_DEFAULT = REGIONS_DINOV2
 
 
 def descriptors_of(method: Method) -> frozenset[Descriptor]:
-    return frozenset([method.space.descriptor])
+    return frozenset(method.space.descriptors)
 
 
 def uses_any(method: Method, makers: Set[str]) -> bool:

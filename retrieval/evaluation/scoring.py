@@ -12,6 +12,7 @@ import numpy as np
 from cbir.errors import UserError
 from cbir.regions.features.outlines import inner_point
 from cbir.regions.features.regions import Floats
+from cbir.regions.text_model import prepare_text_model
 from retrieval.attention import Attention, Boxed, Dwell
 from retrieval.evaluation import stand_ins
 from retrieval.evaluation.contenders import Contender
@@ -20,12 +21,13 @@ from retrieval.evaluation.plan import Plan
 from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.record import labels_of
 from retrieval.evaluation.run_settings import RANDOM
-from retrieval.evaluation.sections import Section
+from retrieval.evaluation.sections import BOXES, Section
 from retrieval.local_index import index_of
-from retrieval.methods import METHODS, Formula, Space
+from retrieval.methods import METHODS, Formula
 from retrieval.ranking.scores import Scores
 from retrieval.scorer import Scorer
 from retrieval.snapshot import Snapshot
+from retrieval.spaces import Space
 from retrieval.subjects import Subject
 
 CHANGED = "The collection changed while it ran."
@@ -54,6 +56,8 @@ class Scoring:
             for position, query in enumerate(queries):
                 self._queries[query.photo].append((section, position, query))
         spaces = {METHODS[m.answered_by].space for m in plan.methods if m.method != RANDOM}
+        if BOXES in plan.queries and any(space.takes_words for space in spaces):
+            prepare_text_model()  # This machine may not have needed it before.
         self.tables = {space: self._table(space) for space in spaces}
         self._donors = stand_ins.donors(plan.viewed_photos, self.random("donors"))
 

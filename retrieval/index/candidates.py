@@ -58,6 +58,12 @@ class Index:
         cosines = np.vstack([each.cosines(wanted, rows) for each, rows in self._typical])
         return np.sqrt(np.maximum(2 - 2 * cosines.T, 0))
 
+    def warm_up(self) -> None:
+        """Numba compiles at first use, and keeps the result on disk for other processes."""
+        for segment in [each for each in self.segments if each.region_code][-1:]:
+            vector, one = np.eye(1, segment.vectors.shape[2]), np.ones(1)
+            segment.estimates(Wanted.of(vector, one, vector, one))
+
     @cached_property
     def _typical(self) -> list[tuple[Segment, Rows]]:
         step = max(1, len(self) // TYPICAL_IMAGES)

@@ -8,9 +8,9 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,8 @@ CODES = "region_code", "whole_code"
 CODE_ARRAYS = "entries", "scales", "offsets"
 
 
-class Stored(NamedTuple):
+@dataclass(frozen=True)
+class Stored:
     index: Index
     revision: int
 
@@ -98,7 +99,7 @@ def _read_segment(place: Path) -> Segment:
         for name in CODES
         if f"{name}.entries" in arrays
     }
-    return Segment(**{name: arrays[name] for name in ARRAYS}, **codes, name=place.name)
+    return Segment(**codes | {name: arrays[name] for name in ARRAYS}, name=place.name)
 
 
 def _checksum(arrays: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """The loops that a search of many images spends its time in. They let other threads run."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ TABLE_UNIT = 100
 CACHE_LINE = 64
 REGION_STAGES, WHOLE_STAGES = 4, 8
 
-compiled: Any = njit(cache=True, nogil=True)
+compiled: Callable[[Any], Any] = njit(cache=True, nogil=True)
 
 
 @compiled

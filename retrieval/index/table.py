@@ -93,7 +93,7 @@ class RegionTable:
         )
 
     @staticmethod
-    def of_integers(images: NDArray[np.int8]) -> "RegionTable":
+    def of_rows(images: NDArray[Any]) -> "RegionTable":
         """From (images, regions + 1, dimensions), the whole image last, brought to unit length."""
         count, rows, width = images.shape
         regions = unit_length(images[:, :-1].astype(np.float32)).reshape(-1, width)

@@ -86,6 +86,7 @@ class IndexFolder:
                 others = [each for name, each in now.items() if name not in names]
                 index = Index([*others, files.write_segment(self.path, merged)])
                 files.publish(self.path, Stored(index, stored.revision))
+            index.warm_up()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -25,7 +25,7 @@ def without(index: Index, image_ids: list[int]) -> list[Segment]:
 
 
 def segments_of(collection: Collection, image_ids: list[int], space: Space) -> Iterator[Segment]:
-    """Those of the images that it still has and that are described, in as few equal segments as will do."""
+    """Those that it still has and that are described, in as few equal segments as will do."""
     count = len(image_ids) // (LARGEST_SEGMENT + 1) + 1
     for share in chunks(image_ids, -(-len(image_ids) // count) or 1):
         parts = [

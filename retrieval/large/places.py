@@ -10,10 +10,14 @@ from retrieval.spaces import Space
 
 MOST_SCANNED = 6000
 """Images whose vectors are kept in memory and scanned: about 160 MB, and 25 ms."""
+MOST_SCANNED_WITH_WORDS = 1000
+"""Those vectors are longer, and a collection has two more spaces of them."""
 
 
 def is_large(images: int, space: Space) -> bool:
-    return space.is_learned and images > MOST_SCANNED
+    return space.is_learned and images > (
+        MOST_SCANNED_WITH_WORDS if space.takes_words else MOST_SCANNED
+    )
 
 
 def large_spaces(collection: Collection, images: int) -> list[Space]:

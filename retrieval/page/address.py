@@ -18,6 +18,7 @@ FILTERS = ("keyword", "category", "folder", "taken_from", "taken_to", "has_gaze"
 def query_from(address: QueryDict, collection: Collection) -> Query:
     """Photos go by id here. A list has spaces between its items."""
     fields = {name: address.get(name) or None for name in ("method", "top", *FILTERS)}
+    fields["text"] = address.get("text", "").strip() or None
     fields |= _attention(address) | _refinement(address, collection)
     query = parse_query(fields, {"top": PAGE_SIZE, "fold": not address.get("unfold")})
     return query.model_copy(update={"top": min(query.top, MOST_RESULTS)})

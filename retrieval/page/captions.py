@@ -21,7 +21,8 @@ def caption(answer: Answer, query: Query) -> str:
     )
     refinements = ", ".join(count_of(*pair) for pair in counts if pair[0])
     is_refined = refinements and answer.method.formula is Formula.WEIGHTED
-    return _attended(answer) + (f" Refined by {refinements}." if is_refined else "")
+    words = f" With “{answer.text}”." if answer.text else ""
+    return _attended(answer) + words + (f" Refined by {refinements}." if is_refined else "")
 
 
 def _attended(answer: Answer) -> str:

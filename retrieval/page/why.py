@@ -28,7 +28,8 @@ class Side:
 @dataclass(frozen=True)
 class Pair:
     colour: str
-    query: Side
+    query: Side | None
+    """None for the words."""
     picked: Picked | None
     result: Side
     match: Match
@@ -67,8 +68,10 @@ def explain(answer: Answer) -> Explanation:
         picked, query = answer.picked_in(match), _query_side(answer, match)
         found = _side(entry.mask, entry.size, match.region, match.boxes and match.boxes[1])
         end = left + found.point[0] * scale, top + found.point[1] * scale
-        start = query.point[0] * query_scale, query_top + query.point[1] * query_scale
-        line = (*(end if picked and picked.image_id is not None else start), *end)
+        start = end
+        if query and not (picked and picked.image_id):
+            start = query.point[0] * query_scale, query_top + query.point[1] * query_scale
+        line = (*start, *end)
         colour = COLOURS[number % len(COLOURS)]
         pairs.append(Pair(colour, query, picked, found, match, match.share / total, line))
     all_shares = sum(match.share for match in result.matches) / total
@@ -96,7 +99,9 @@ def _transform(left: float, top: float, scale: float) -> str:
     return f"translate({left:g} {top:g}) scale({scale:.6f})"
 
 
-def _query_side(answer: Answer, match: Match) -> Side:
+def _query_side(answer: Answer, match: Match) -> Side | None:
+    if match.is_of_words:
+        return None
     if picked := answer.picked_in(match):
         return _side(picked.mask, picked.size, picked.region, None)
     box = match.boxes[0] if match.boxes else answer.own_box

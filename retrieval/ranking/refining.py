@@ -8,7 +8,7 @@ import numpy as np
 from cbir.regions.features.regions import Floats, unit_length
 from retrieval.index.table import RegionTable
 from retrieval.index.wanted import Wanted
-from retrieval.ranking.scores import Comparison, Match, Scores, Typical
+from retrieval.ranking.scores import WORDS, Comparison, Match, Scores, Typical
 
 TOWARDS_LIKED = 2.0
 AWAY_FROM_DISLIKED = 1.0
@@ -16,6 +16,10 @@ SETTLING = 1.0
 """With this many judgements of one kind, they have half of their full pull."""
 SHARPENING = 4.0
 AVOIDING = 1.0
+WORDS_GAIN = 4.0
+"""Cosines to words differ far less from photo to photo than those between photos do."""
+NEAREST_TO_WORDS = 1.2
+"""No photo comes this near to any words, so it is taken off their distances."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,19 @@ class WeightedQuery:
     whole: Floats
     whole_share: float
     avoided: tuple[Floats, ...] = ()
+    words: Floats | None = None
+
+    @staticmethod
+    def of_whole(whole: Floats) -> "WeightedQuery":
+        return WeightedQuery(np.empty((0, len(whole)), np.float32), np.empty(0), whole, 1)
+
+    @staticmethod
+    def of_words(words: Floats) -> "WeightedQuery":
+        return replace(WeightedQuery.of_whole(words), whole_share=0).with_words(words)
+
+    def with_words(self, words: Floats) -> "WeightedQuery":
+        """In joined vectors, those that words can be compared with come last."""
+        return replace(self, words=np.pad(words, (len(self.whole) - len(words), 0)))
 
     def with_regions(self, vectors: Floats, own_count: int) -> "WeightedQuery":
         """Each of `vectors` counts as much as one of the `own_count` things asked for so far."""
@@ -66,20 +83,41 @@ class WeightedQuery:
     def scores(self, table: RegionTable, typical: Typical | None = None) -> Scores:
         comparison = Comparison(self.vectors, self.whole, table)
         scores = comparison.weighted_distance(self.weights, self.whole_share, typical)
+        if self.words is not None:
+            scores = _with_words(scores, self.words, table, typical)
         if self.avoided:
             return _avoiding(scores, np.array(self.avoided), len(self.vectors), table, typical)
         return scores
 
     def wanted(self, typical: Typical) -> Wanted:
         """For the index: it ranks as `scores` does."""
-        share = self.whole_share
+        words = [] if self.words is None else [self.words]
+        halves = [WORDS_GAIN / 2] * len(words)
         wanted = Wanted.of(
-            self.vectors, (1 - share) * self.weights, self.whole[None], np.array([share])
+            np.vstack([self.vectors, *words]),
+            np.append((1 - self.whole_share) * self.weights, halves),
+            np.vstack([self.whole, *words]),
+            np.append(self.whole_share, halves),
         )
         if self.avoided:
             vectors = np.array(self.avoided)
             return wanted.avoiding(vectors, AVOIDING, np.median(typical(vectors), axis=1))
         return wanted
+
+
+def _with_words(
+    scores: Scores, words: Floats, table: RegionTable, typical: Typical | None
+) -> Scores:
+    """They count half by the nearest region, and half by the whole image."""
+    found = Comparison(words[None], words, table).weighted_distance(np.ones(1), 0.5, typical)
+
+    def matches(image: int) -> list[Match]:
+        (match,) = found.matches(image)
+        share = WORDS_GAIN * (match.share - NEAREST_TO_WORDS / 2)
+        match = replace(match, query_region=WORDS, share=share, lead=WORDS_GAIN * match.lead)
+        return sorted([*scores.matches(image), match], key=lambda each: -each.lead)
+
+    return Scores(scores.distances + WORDS_GAIN * (found.distances - NEAREST_TO_WORDS), matches)
 
 
 def _avoiding(

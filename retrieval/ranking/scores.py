@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from cbir.regions.features.regions import Box, Floats
 from retrieval.index.table import RegionTable, root
 
+WORDS = -1
+"""In place of a query region."""
 ROUNDING_SHOWS_BELOW = 0.002
 """A squared distance whose root float32 could get wrong by more than 1e-5."""
 
@@ -34,6 +36,10 @@ class Match:
     """How much less it adds than it does for the average candidate: what earned the rank."""
     boxes: tuple[Box, Box] | None = None
     """The query's and the candidate's salient object, where those were compared."""
+
+    @property
+    def is_of_words(self) -> bool:
+        return self.query_region == WORDS
 
 
 @dataclass(frozen=True)

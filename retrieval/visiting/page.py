@@ -19,7 +19,7 @@ from retrieval.query import Query
 PARTS = ("", "results", "why", "pick", "suggestions")
 KEYS = (
     *("box", "points", "rests", "live", "also", "avoid", "up", "down"),
-    *("method", "beside", "keyword", "category", "folder", "unfold"),
+    *("text", "method", "beside", "keyword", "category", "folder", "unfold"),
     *("part", "top", "skip", "why", "side", "filter"),
 )
 """Not the filters by gaze, nor those by date, which would give away the files' metadata."""

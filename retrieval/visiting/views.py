@@ -17,6 +17,7 @@ from django.views.decorators.http import require_POST
 from cbir.library.access import published_collections
 from cbir.library.decoding import UnreadableImage
 from cbir.library.models import Collection, Image
+from retrieval.page import words
 from retrieval.subjects import Subject
 from retrieval.visiting.models import VisitorPhoto
 from retrieval.visiting.page import VisitorPage
@@ -52,6 +53,12 @@ def search_image(request: HttpRequest, collection: Collection, image_id: int) ->
     subject = _subject(image, collection.created_at, collection.revision, request.GET.get("box"))
     preview = reverse("library:preview", args=[collection.pk, image.pk])
     return VisitorPage(request, collection, subject, preview).respond()
+
+
+@never_cache
+@_in_turn
+def search_words(request: HttpRequest, collection: Collection) -> HttpResponse:
+    return words.found(request, collection)
 
 
 @login_not_required

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
-from cbir.regions.features.regions import Box, Floats, Size
+from cbir.regions.features.regions import Box, Floats, Mask, Size
 
 Cells = NDArray[np.bool_]
 """(rows, columns), true for the cells of a mask that belong to the region."""
@@ -15,6 +16,17 @@ OUTLINE_SIDE = 128
 def bounds(cells: Cells, size: Size) -> Box:
     in_cells = Box(*cv2.boundingRect(cells.astype(np.uint8)))
     return in_cells.scaled(size.width / cells.shape[1], size.height / cells.shape[0])
+
+
+def region_boxes(mask: Mask, size: Size) -> list[Box]:
+    """The bounds of every region, in one pass."""
+    across, down = size.width / mask.shape[1], size.height / mask.shape[0]
+    return [
+        Box(
+            x.start * across, y.start * down, (x.stop - x.start) * across, (y.stop - y.start) * down
+        )
+        for y, x in ndimage.find_objects(mask + 1)
+    ]
 
 
 def crop_around(box: Box, size: Size) -> str:

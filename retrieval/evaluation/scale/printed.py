@@ -1,6 +1,7 @@
 """The exact scan of `ren2015` against a dense one, one query at a time in turn."""
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -76,6 +77,6 @@ def _dealt(real: RegionTable, count: int, random: np.random.Generator) -> Region
     return RegionTable(Vectors(regions), counts, Vectors(real.wholes.rows[photos]))
 
 
-def _importance(counts: Floats, random: np.random.Generator) -> Floats:
+def _importance(counts: NDArray[np.intp], random: np.random.Generator) -> Floats:
     """Simulated C_i for images with these numbers of regions."""
     return np.concatenate([random.dirichlet(np.full(count, 0.3)) for count in counts])

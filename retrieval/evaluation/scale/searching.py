@@ -15,13 +15,15 @@ from tqdm import tqdm
 
 from cbir.library.models import Collection, Keyword
 from cbir.regions.features.regions import Floats, unit_length
-from retrieval.evaluation.quality import Row
+from cbir.regions.text_model import encode_words
+from cbir.words.vocabulary import default_words
+from retrieval.evaluation.quality import Row, evenly_spaced
 from retrieval.evaluation.scale import cases
-from retrieval.evaluation.scale.blends import Photos, blended
+from retrieval.evaluation.scale.blends import MOST_QUERIES, Photos, blended
 from retrieval.evaluation.scale.cases import TOP, Case
 from retrieval.evaluation.scale.timing import peak_resident_gb, timed
 from retrieval.index.table import RegionTable
-from retrieval.methods import learned_spaces
+from retrieval.methods import REGIONS_SIGLIP2, learned_spaces
 from retrieval.ranker import SPARE
 from retrieval.ranking.refining import WeightedQuery
 from retrieval.spaces import Space
@@ -46,6 +48,16 @@ def blended_search(collection: Collection, images: int | None) -> list[Row]:
     ]
     rows = _measure(asked, count, lambda ids: blended(real, len(ids), seed=int(ids[0])))
     return [row | {"vectors": f"{space.name}, blended from {len(real):,} photos"} for row in rows]
+
+
+def blended_words(collection: Collection, images: int | None) -> list[Row]:
+    """The queries are words of the default vocabulary."""
+    space = REGIONS_SIGLIP2.space
+    photos = Photos.of(collection, space)
+    real = space.integers(photos.packed(photos.sources))
+    words = map(encode_words, evenly_spaced(default_words(), MOST_QUERIES))
+    asked = [Case("words", [WeightedQuery(v[None], np.ones(1), v, 0.5) for v in words])]
+    return _measure(asked, images or IMAGES, lambda ids: blended(real, len(ids), seed=int(ids[0])))
 
 
 def real_recall(collection: Collection, _: int | None) -> list[Row]:
@@ -142,7 +154,7 @@ def _search(index: "Index", query: WeightedQuery, among: NDArray[np.int64] | Non
     if not len(ids):
         return np.empty(0)
     finalists = np.concatenate([each.vectors[each.rows_of(ids)] for each in index.segments])
-    scores = query.scores(RegionTable.of_integers(finalists), index.typical_distances)
+    scores = query.scores(RegionTable.of_rows(finalists), index.typical_distances)
     best = scores.order()[:TOP]
     for row in best.tolist():
         scores.matches(row)

@@ -16,10 +16,12 @@ from cbir.library.names import clean_name, find_collection
 from cbir.library.text_files import read_text
 from cbir.regions.encoder_store import prepare_encoder
 from cbir.regions.indexing import queue_indexing
+from cbir.regions.text_model import bytes_to_download, prepare_text_model
 from cbir.wording import count_of
 from gaze.formats.recording import Source
 from retrieval.answers import Answer
 from retrieval.large.tidying import tidy_indexes
+from retrieval.local_index import index_of
 from retrieval.methods import METHODS
 from retrieval.prediction.attending import wants_prediction
 from retrieval.prediction.attention import Predicted
@@ -31,7 +33,7 @@ from retrieval.subjects import subject_named_by
 WORTH_AN_INDEX = 200
 """Queries of a batch after which exact scans have cost about as much as coding the index."""
 QUERY_OPTIONS = (
-    *("box", "points", "fixations", "viewer", "task", "source"),
+    *("text", "box", "points", "fixations", "viewer", "task", "source"),
     *("target", "weighting", "method", "top", "fold"),
     *("keyword", "category", "folder", "taken_from", "taken_to", "has_gaze"),
 )
@@ -42,12 +44,13 @@ def split_numbers(text: str) -> list[str]:
 
 
 class Command(LookalikeCommand):
-    help = "Find the photos of a collection that hold what was looked at in one photo."
+    help = "Find the photos of a collection that hold what was looked at in one, or some words."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
         add("name", metavar="COLLECTION")
         add("image", metavar="IMAGE", nargs="?", help="a name in the collection, or else a file")
+        add("--text", metavar="WORDS", help="search for these, alone or with the IMAGE")
         add("--box", metavar="X,Y,W,H", type=split_numbers, help="search for what is in this box")
         add(
             "--point",
@@ -76,30 +79,32 @@ class Command(LookalikeCommand):
         only("--has-gaze", metavar="yes|no")
 
     def handle(self, *, name: str, image: str | None, batch: str | None, **options: Any) -> None:
-        if (image is None) == (batch is None):
-            raise UserError("Give either an IMAGE or --batch FILE.")
+        if (image is not None or options["text"] is not None) == (batch is not None):
+            raise UserError("Give either an IMAGE or --text, or else --batch FILE.")
         collection = find_collection(name)
         self.finish_indexing(collection)
         fields = {key: options[key] for key in QUERY_OPTIONS}
-        if image is not None:
+        if batch is None:
             self.search_one(collection, image, fields, options["json"])
-        elif batch is not None:
+        else:
             lines = sys.stdin if batch == "-" else read_text(Path(batch)).split("\n")
             self.search_batch(collection, lines, fields)
 
     def finish_indexing(self, collection: Collection) -> None:
         """Do what an interrupted import or a late model left undone, unless a worker is on it."""
         prepare_encoder(download=False)
+        if index_of(collection).coverage().with_text and not bytes_to_download():
+            prepare_text_model()
         jobs = queue_indexing(collection)
         if not count_running(jobs):
             see_through(jobs, "Indexing", "image")
 
     def search_one(
-        self, collection: Collection, image: str, fields: dict[str, Any], as_json: bool
+        self, collection: Collection, image: str | None, fields: dict[str, Any], as_json: bool
     ) -> None:
-        is_stored = collection.images.filter(name=clean_name(image)).exists()
+        is_stored = image is None or collection.images.filter(name=clean_name(image)).exists()
         # Unlike Path.is_file, this does not raise for a name that no file could have.
-        is_file = not is_stored and os.path.isfile(image)  # noqa: PTH113
+        is_file = not is_stored and os.path.isfile(image or "")  # noqa: PTH113
         answer = answer_query(collection, {"file" if is_file else "image": image}, fields)
         for notice in answer.notices:
             self.say(notice)
@@ -138,6 +143,6 @@ def answer_query(
 ) -> Answer:
     query = parse_query(given, defaults)
     subject = subject_named_by(collection, query)
-    if wants_prediction(subject, query):
+    if subject and wants_prediction(subject, query):
         learn_once(collection)
     return search(collection, subject, query)

@@ -72,6 +72,7 @@ NEEDS = {
     "studies:points": ("get", Role.EDITOR),
     "studies:traces": ("get", Role.EDITOR),
     "retrieval:image": ("get", Role.VIEWER),
+    "retrieval:words": ("get", Role.VIEWER),
     "retrieval:history": ("get", Role.VIEWER),
     "retrieval:glances": ("post", Role.VIEWER),
     "retrieval:upload": ("post", Role.VIEWER),
@@ -95,6 +96,7 @@ OPEN_BY_LINK = {"studies:take-part", "studies:submit", "studies:picture", "studi
 OPEN_BY_LINK |= {"invitations:join"}
 NOT_OF_A_COLLECTION |= {"transfer:import", "transfer:importing"}  # See test_in_browser.py.
 OPEN_WHEN_PUBLISHED = {"library:browse", "library:thumbnail", "library:preview", "retrieval:image"}
+OPEN_WHEN_PUBLISHED |= {"retrieval:words"}
 FOR_VISITORS = {"visiting:upload", "visiting:photo", "visiting:preview"}  # See test_visiting.py.
 
 

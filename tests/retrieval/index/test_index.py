@@ -39,7 +39,7 @@ def nearest(index, query, *more):
 def test_codes_find_nearly_all_of_the_best_from_a_part_of_the_images(
     index, images, regions, share, monkeypatch
 ):
-    exact, found, scored = RegionTable.of_integers(images[:STORED]), [], []
+    exact, found, scored = RegionTable.of_rows(images[:STORED]), [], []
     score = candidates._scored
     monkeypatch.setattr(candidates, "_scored", lambda *a: scored.append(score(*a)) or scored[-1])
     for query in queries(images, regions, share):
@@ -50,7 +50,7 @@ def test_codes_find_nearly_all_of_the_best_from_a_part_of_the_images(
 
 def test_without_codes_the_order_is_exact_avoided_regions_included(images):
     index = Index([Segment.of(np.arange(500)[::-1], images[:500][::-1])])
-    exact = RegionTable.of_integers(images[:500])
+    exact = RegionTable.of_rows(images[:500])
     for query in queries(images, 5, 0.3):
         query = replace(query, avoided=(query.whole,))
         distances = query.scores(exact, index.typical_distances).distances
@@ -59,7 +59,7 @@ def test_without_codes_the_order_is_exact_avoided_regions_included(images):
 
 @pytest.mark.parametrize("step", [2, 50, 2000])
 def test_a_filter_is_applied_before_the_cut(index, images, step):
-    among, exact = np.arange(0, STORED, step), RegionTable.of_integers(images[:STORED])
+    among, exact = np.arange(0, STORED, step), RegionTable.of_rows(images[:STORED])
     found = []
     for query in queries(images, 5, 0.3):
         best = among[query.scores(exact).order(among)]

@@ -9,6 +9,7 @@ from retrieval.evaluation import detection_quality, quality, speed, target_searc
 from retrieval.evaluation.feedback_quality import feedback
 from retrieval.evaluation.scale import indexing, printed, searching, web
 from retrieval.evaluation.text import aligned
+from retrieval.evaluation.word_quality import words
 from retrieval.prediction.benchmark import predicted_attention
 
 OF_RECORDINGS = {
@@ -17,9 +18,11 @@ OF_RECORDINGS = {
 }
 OF_A_COLLECTION = {
     "boxes": quality.boxes,
+    "words": words,
     "no-attention": quality.no_attention,
     "index": indexing.indexing,
     "search": searching.blended_search,
+    "search-words": searching.blended_words,
     "recall": searching.real_recall,
     "ren2015": printed.printed_search,
     "web": web.web_search,
@@ -32,7 +35,7 @@ WITH_QUERIES = {
     "predicted-attention": predicted_attention,
     "target-search": target_search.weightings,
 }
-WITH_A_HEADLINE = "search", "recall", "ren2015", "index", "web"
+WITH_A_HEADLINE = "search", "search-words", "recall", "ren2015", "index", "web"
 """Their JSON also has the first row's figures at its top."""
 
 

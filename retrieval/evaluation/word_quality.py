@@ -1,0 +1,52 @@
+"""How well, and how quickly, words find the classes of a collection's object boxes."""
+
+import time
+
+import numpy as np
+from tqdm import tqdm
+
+from cbir.errors import UserError
+from cbir.library.models import Collection, ObjectBox
+from cbir.regions.text_model import forget_encoded_words
+from retrieval.evaluation.measures import average_precision
+from retrieval.evaluation.object_classes import IGNORED_CLASSES, LEAST_PHOTOS, MOST_PHOTOS
+from retrieval.evaluation.quality import Row, images_by_label, model_labelled
+from retrieval.methods import REGIONS_SIGLIP2, WHOLE_SIGLIP2
+from retrieval.query import Query
+from retrieval.search import search
+
+
+def words(collection: Collection, _: int | None) -> list[Row]:
+    """The time is of a whole search for the first 10, with words that are not yet encoded."""
+    size = collection.images.count()
+    classes = {
+        label: holders
+        for label, holders in sorted(images_by_label(collection).items())
+        if LEAST_PHOTOS <= len(holders) <= MOST_PHOTOS * size and label not in IGNORED_CLASSES
+    }
+    if not classes:
+        raise UserError(f"{collection} has no object class in {LEAST_PHOTOS} photos or more.")
+    rows = []
+    for method in (REGIONS_SIGLIP2.name, WHOLE_SIGLIP2.name):
+        precisions, times = [], []
+        for label, holders in tqdm(classes.items(), "Searching", unit="query", mininterval=1):
+            answer = search(collection, None, Query(text=label, method=method, top=size))
+            if answer.notices:
+                raise UserError(f"The figures would mislead. {answer.notices[0]}")
+            hits = np.array([result.entry.image_id in holders for result in answer.results])
+            precisions.append(float(average_precision(hits)))
+            forget_encoded_words()
+            start = time.perf_counter()
+            search(collection, None, Query(text=label, method=method)).as_json()
+            times.append(1000 * (time.perf_counter() - start))
+        rows.append(
+            {
+                "method": method,
+                "classes": len(classes),
+                "mean_average_precision": float(np.mean(precisions)),
+                "median_ms": float(np.median(times)),
+                "p95_ms": float(np.percentile(times, 95)),
+            }
+            | model_labelled(collection, ObjectBox)
+        )
+    return rows
