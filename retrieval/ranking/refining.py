@@ -16,7 +16,7 @@ SETTLING = 1.0
 """With this many judgements of one kind, they have half of their full pull."""
 SHARPENING = 4.0
 AVOIDING = 1.0
-WORDS_GAIN = 4.0
+WORDS_GAIN = 5.0
 """Cosines to words differ far less from photo to photo than those between photos do."""
 NEAREST_TO_WORDS = 1.2
 """No photo comes this near to any words, so it is taken off their distances."""

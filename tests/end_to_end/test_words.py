@@ -6,7 +6,7 @@ from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.test_browser import create_admin
 
 
-def test_an_owner_turns_words_on_and_labels_the_photos(lab_with_model, page, text_files):
+def test_an_owner_turns_words_on_labels_the_photos_and_searches(lab_with_model, page, text_files):
     lab = lab_with_model
     (lab.folder / "models").mkdir()
     for file in text_files:
@@ -28,3 +28,19 @@ def test_an_owner_turns_words_on_and_labels_the_photos(lab_with_model, page, tex
     page.get_by_role("button", name="Save and label").click()
     expect(page.locator(".words li")).to_have_text(["cat 1"])
     assert_accessible(page)
+
+    Image.fromarray(data.coffee()).save(lab.folder / "cup.jpg")
+    lab.run("import_images", "pets", "cup.jpg")
+    page.get_by_role("link", name="Photos", exact=True).click()
+    page.get_by_label("Search with words").fill("a hot drink")
+    expect(page.locator("#by-words .name")).to_have_text(["cup.jpg", "cat.jpg"])
+    expect(page.locator("#by-words .match")).to_have_count(2)
+    assert_accessible(page)
+    page.locator("#by-words a").first.click()
+    expect(page.locator(".caption")).to_contain_text("the 1 region you chose")
+    page.wait_for_load_state()
+    page.get_by_label("Add words").fill("with whiskers")
+    page.keyboard.press("Enter")
+    expect(page.locator(".caption")).to_contain_text("With “with whiskers”.")
+    page.locator(".tiles a").click()
+    expect(page.locator("dialog table")).to_contain_text("“with whiskers”")

@@ -14,7 +14,6 @@ from retrieval.evaluation.notes import run_notes, section_notes
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.sections import KEYWORDS
-from retrieval.methods import METHODS, Formula, Method, Space
 from tests.cbir.library.test_access import signed_in
 from tests.gaze.targets.test_pages import rows_of
 
@@ -77,29 +76,27 @@ def test_an_editor_labels_on_the_page_and_a_mistake_loses_nothing(worded):
     assert not keywords()
 
 
-def test_the_model_is_not_scored_by_its_own_keywords(worded, run, monkeypatch):
-    by_text = Method("whole-image", Formula.WHOLE, Space(Descriptor.TEXT))
-    monkeypatch.setitem(METHODS, "whole-image", by_text)
-    monkeypatch.setitem(METHODS, "default", by_text)
+def test_the_model_is_not_scored_by_its_own_keywords(worded, run):
+    every = "default", "whole-image", "whole-image-siglip2"
 
     def methods(**settings):
-        plan = plan_for(worded, RunSettings(**settings))
+        plan = plan_for(worded, RunSettings(**{"methods": every} | settings))
         return {each.method: each.answered_by for each in plan.methods}
 
     before = methods()
-    assert before["default"] == before["whole-image"] == "whole-image"
+    assert before["default"] == "regions-dinov2-siglip2"
     run("label_images", "things")
     assert methods(queries=("categories",)) == before
-    del before["whole-image"]
+    del before["whole-image-siglip2"]
     assert methods() == before | {"default": "regions-dinov2"}
-    plan = plan_for(worded, RunSettings())
-    assert "Left out, as they use that model: whole-image." in run_notes(plan)[0]
+    plan = plan_for(worded, RunSettings(methods=every))
+    assert "Left out, as they use that model: whole-image-siglip2." in run_notes(plan)[0]
     assert "model-labelled by SigLIP 2" in section_notes(plan, KEYWORDS)[0]
     report = run("evaluate", "things", "--json").out
     assert "default is run without it, as regions-dinov2" in report
     assert json.loads(report)["sections"][0]["rows"][0]["answered_by"] == "regions-dinov2"
     with pytest.raises(UserError, match="marking its own work"):
-        methods(methods=("whole-image",))
+        methods(methods=every[2:])
 
 
 def test_targets_are_named_from_the_vocabulary(worded, run, write):

@@ -61,14 +61,6 @@ def test_default_leaves_no_photo_out_while_words_are_indexed(worded, run, ask, p
     assert ask("--text", "cat")["notices"] == ["Only 2 of 3 photos are indexed so far."]
 
 
-def test_an_evaluation_on_the_models_keywords_runs_without_it(scenes, run):
-    run("label_images", "things")
-    methods = "default,whole-image,whole-image-siglip2,regions-dinov2-siglip2"
-    result = run("evaluate", "things", "--methods", methods, "--json")
-    assert "Left out, as they use that model: whole-image-siglip2, regions-dinov2-s" in result.out
-    assert "default is run without it, as regions-dinov2." in result.out
-
-
 @pytest.fixture
 def labelled(pairs, run, write):
     rows = "image,keywords\nred-blue,hot dog;beach\ngreen-red,dog\nblue-green,hotdog"
