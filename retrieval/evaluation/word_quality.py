@@ -7,10 +7,19 @@ from tqdm import tqdm
 
 from cbir.errors import UserError
 from cbir.library.models import Collection, ObjectBox
+from cbir.regions.features.outlines import inner_point
+from cbir.regions.features.regions import Box
 from cbir.regions.text_model import forget_encoded_words
+from retrieval.answers import Result
 from retrieval.evaluation.measures import average_precision
-from retrieval.evaluation.object_classes import IGNORED_CLASSES, LEAST_PHOTOS, MOST_PHOTOS
+from retrieval.evaluation.object_classes import (
+    IGNORED_CLASSES,
+    LEAST_PHOTOS,
+    MOST_PHOTOS,
+    LabelledBox,
+)
 from retrieval.evaluation.quality import Row, images_by_label, model_labelled
+from retrieval.evaluation.scoring import ON_OBJECT_DEPTH
 from retrieval.methods import REGIONS_SIGLIP2, WHOLE_SIGLIP2
 from retrieval.query import Query
 from retrieval.search import search
@@ -28,13 +37,15 @@ def words(collection: Collection, _: int | None) -> list[Row]:
         raise UserError(f"{collection} has no object class in {LEAST_PHOTOS} photos or more.")
     rows = []
     for method in (REGIONS_SIGLIP2.name, WHOLE_SIGLIP2.name):
-        precisions, times = [], []
+        precisions, times, on_object = [], [], []
         for label, holders in tqdm(classes.items(), "Searching", unit="query", mininterval=1):
             answer = search(collection, None, Query(text=label, method=method, top=size))
             if answer.notices:
                 raise UserError(f"The figures would mislead. {answer.notices[0]}")
             hits = np.array([result.entry.image_id in holders for result in answer.results])
             precisions.append(float(average_precision(hits)))
+            first = (each for each in answer.results[:ON_OBJECT_DEPTH] if each.matches)
+            on_object += [_lies_on(each, label) for each in first if each.entry.image_id in holders]
             forget_encoded_words()
             start = time.perf_counter()
             search(collection, None, Query(text=label, method=method)).as_json()
@@ -44,9 +55,18 @@ def words(collection: Collection, _: int | None) -> list[Row]:
                 "method": method,
                 "classes": len(classes),
                 "mean_average_precision": float(np.mean(precisions)),
+                "on_object_rate": float(np.mean(on_object)) if on_object else None,
                 "median_ms": float(np.median(times)),
                 "p95_ms": float(np.percentile(times, 95)),
             }
             | model_labelled(collection, ObjectBox)
         )
     return rows
+
+
+def _lies_on(result: Result, label: str) -> bool:
+    entry = result.entry
+    point = inner_point(entry.mask == result.matches[0].region, entry.size)
+    boxes = ObjectBox.objects.filter(image=entry.image_id, label=label)
+    sides = boxes.values_list("x", "y", "width", "height")
+    return any(LabelledBox(label, Box(*each)).holds(*point) for each in sides)

@@ -114,10 +114,22 @@ def _with_words(
     def matches(image: int) -> list[Match]:
         (match,) = found.matches(image)
         share = WORDS_GAIN * (match.share - NEAREST_TO_WORDS / 2)
-        match = replace(match, query_region=WORDS, share=share, lead=WORDS_GAIN * match.lead)
+        own = table.regions.take(table.rows_of(image)), table.wholes.take([image])[0]
+        region, lead = _region_showing(words, *own), WORDS_GAIN * match.lead
+        match = replace(match, query_region=WORDS, region=region, share=share, lead=lead)
         return sorted([*scores.matches(image), match], key=lambda each: -each.lead)
 
     return Scores(scores.distances + WORDS_GAIN * (found.distances - NEAREST_TO_WORDS), matches)
+
+
+def _region_showing(words: Floats, regions: Floats, whole: Floats) -> int:
+    """The nearest one is often a patch of background in which the model sums up the whole photo.
+
+    So the whole's part is taken out of each region, and regions that are alike vote together.
+    """
+    own = regions @ words - (regions @ whole) * (whole @ words)
+    votes = np.exp(5 * regions @ regions.T)
+    return int((votes @ own / votes.sum(axis=1)).argmax())
 
 
 def _avoiding(
