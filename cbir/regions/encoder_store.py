@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from cbir.errors import UserError
 from cbir.regions.features.encoder import Encoder
+from cbir.regions.features.sessions import folder_name
 from cbir.regions.models import Descriptor
 
 logger = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ class ModelUnavailable(UserError):
 
 def encoder_folder() -> Path:
     """Beside the data rather than the weights: the graph is chosen for this processor."""
-    return settings.CACHE_DIR / Descriptor.LEARNED.value
+    return settings.CACHE_DIR / folder_name(Descriptor.LEARNED.value)
 
 
 def encoder_is_ready() -> bool:

@@ -13,6 +13,7 @@ from filelock import FileLock
 from cbir.errors import UserError
 from cbir.regions.encoder_store import ModelUnavailable
 from cbir.regions.features.regions import Floats
+from cbir.regions.features.sessions import folder_name
 from cbir.regions.features.siglip.encoders import ImageEncoder, TextEncoder, plain_words
 from cbir.regions.models import Descriptor
 
@@ -44,7 +45,7 @@ _loading = threading.Lock()
 
 
 def text_model_folder() -> Path:
-    return settings.CACHE_DIR / Descriptor.TEXT.value
+    return settings.CACHE_DIR / folder_name(Descriptor.TEXT.value)
 
 
 def text_model_is_ready() -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from cbir.regions.features.regions import Box, Floats, Pixels, unit_length
+from cbir.regions.features.sessions import open_session
 
 PATCH_SIDE = 14
 PATCHES = 256
@@ -31,14 +32,7 @@ class Encoder:
     """Safe to share between threads. `folder` is made by `build_encoder`."""
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(
-            folder / GRAPH_FILE, options, providers=["CPUExecutionProvider"]
-        )
+        self._session = open_session(folder / GRAPH_FILE, threads)
         self._trained_positions = np.load(folder / POSITIONS_FILE)
         self._positions = lru_cache(maxsize=16)(self._interpolate_positions)
 

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 from skimage import data
 
 from cbir.regions.features.encoder import GRAPH_FILE, POSITIONS_FILE, Encoder
+from cbir.regions.features.sessions import has_gpu_build
 from cbir.regions.features.vit_graph import PATCH_PROJECTION, build_graph, position_grid
 
 LEAST_AGREEMENT = 0.98
@@ -31,8 +32,10 @@ def build_encoder(
             candidate.mkdir()
             np.save(candidate / POSITIONS_FILE, position_grid(weights))
         onnx.save(build_graph(weights), exact / GRAPH_FILE)
-        _quantise(exact / GRAPH_FILE, quantised / GRAPH_FILE)
-        chosen = quantised if _agreement(exact, quantised) >= least_agreement else exact
+        chosen = exact
+        if not has_gpu_build():
+            _quantise(exact / GRAPH_FILE, quantised / GRAPH_FILE)
+            chosen = quantised if _agreement(exact, quantised) >= least_agreement else exact
         chosen.rename(folder)
     return chosen.name
 

@@ -68,7 +68,7 @@ def web_search(collection: Collection, images: int | None) -> list[Row]:
 def _while_indexing(site: Any, pk: int, search: Search) -> Row:
     def indexed() -> tuple[int, int]:
         (job,) = site.get(f"/api/collections/{pk}/jobs", params={"limit": 1}).json()["items"]
-        return job["finished"], job["total"]
+        return job["done"], job["total"]
 
     deadline = time.monotonic() + 120
     while not (before := indexed()[0]):

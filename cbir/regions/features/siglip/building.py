@@ -9,6 +9,7 @@ from safetensors import safe_open
 from skimage import data
 
 from cbir.regions.features.regions import Floats
+from cbir.regions.features.sessions import has_gpu_build
 from cbir.regions.features.siglip import encoders
 from cbir.regions.features.siglip.graphs import image_graph, text_graph
 from cbir.regions.features.siglip.pooling import describe_regions
@@ -42,7 +43,7 @@ def build_encoders(
             _save(graph(weights, int8), scratch / file)
             vectors.append(sample(scratch))
         agreement[side] = float((vectors[0] * vectors[1]).sum(axis=1).mean())
-        if not agreement[side] >= least_agreement:
+        if has_gpu_build() or not agreement[side] >= least_agreement:
             _save(graph(weights, False), scratch / file)
     scratch.rename(folder)
     return agreement

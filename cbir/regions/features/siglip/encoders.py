@@ -2,12 +2,12 @@
 
 import unicodedata
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from cbir.regions.features.regions import Box, Floats, Pixels, unit_length
+from cbir.regions.features.sessions import open_session
 
 WIDTH = 768
 GRID = 14
@@ -29,7 +29,7 @@ class ImageEncoder:
     """Safe to share between threads. `folder` is made by `build_encoders`."""
 
     def __init__(self, folder: Path, threads: int = 1) -> None:
-        self._session = _session(folder / IMAGE_GRAPH_FILE, threads)
+        self._session = open_session(folder / IMAGE_GRAPH_FILE, threads)
 
     def encode(self, pixels: Pixels, masks: Floats, window: Box | None = None) -> Floats:
         """(m, 768) from one pass. `masks` (m, 14, 14) is the share of each patch in each part."""
@@ -49,7 +49,7 @@ class TextEncoder:
         from sentencepiece import SentencePieceProcessor
 
         self._tokenizer = SentencePieceProcessor(model_proto=(folder / TOKENIZER_FILE).read_bytes())
-        self._session = _session(folder / TEXT_GRAPH_FILE, threads)
+        self._session = open_session(folder / TEXT_GRAPH_FILE, threads)
         self._table = folder / TABLE_FILE
 
     def encode(self, words: str) -> Floats:
@@ -87,12 +87,3 @@ def model_input(pixels: Pixels, window: Box | None = None) -> Floats:
     corners = x, y, min(x + width, image.width), min(y + height, image.height)
     resized = image.resize((GRID * PATCH_SIDE,) * 2, Image.Resampling.BILINEAR, corners)
     return np.asarray(resized, np.float32) / 127.5 - 1
-
-
-def _session(graph: Path, threads: int) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
