@@ -4,6 +4,8 @@ import io
 import os
 import sys
 
+from cbir.errors import UserError
+
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "cbir.settings"
@@ -44,7 +46,10 @@ def _set_up_data() -> None:
     django.setup()
     from cbir.command import migrate_if_needed
 
-    migrate_if_needed()
+    try:
+        migrate_if_needed()
+    except UserError as error:
+        sys.exit(str(error))
 
 
 def _overview() -> str:

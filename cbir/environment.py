@@ -3,10 +3,13 @@
 import os
 import re
 import secrets
+from importlib.util import find_spec
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
+
+_MAKING_A_KEY = "`openssl rand -hex 32` makes one."
 
 
 def folder_setting(name: str) -> Path | None:
@@ -26,6 +29,37 @@ def url_setting(name: str, schemes: tuple[str, ...]) -> str | None:
     if value and value.partition("://")[0] not in schemes:
         raise ImproperlyConfigured(f"{name} must start with {'://, '.join(schemes)}://.")
     return value or None
+
+
+def secret_setting(name: str) -> str | None:
+    value = os.environ.get(name)
+    if value and len(value) < 50:
+        raise ImproperlyConfigured(f"{name} needs 50 characters or more. {_MAKING_A_KEY}")
+    return value
+
+
+def bucket_setting(name: str) -> dict[str, str] | None:
+    """The options of django-storages for s3://BUCKET or s3://BUCKET/FOLDER."""
+    if not (value := url_setting(name, ("s3",))):
+        return None
+    if not (found := re.fullmatch(r"s3://([\w.-]+)((?:/\w[\w.-]*)*)/?", value, re.ASCII)):
+        raise ImproperlyConfigured(
+            f"{name} must be like s3://bucket or s3://bucket/folder. "
+            "The server's address goes in AWS_ENDPOINT_URL."
+        )
+    require_extra(name, "storages", "s3")
+    if not os.environ.get("LOOKALIKE_DATABASE_URL"):
+        raise ImproperlyConfigured(f"{name} needs PostgreSQL. Set LOOKALIKE_DATABASE_URL too.")
+    if not os.environ.get("LOOKALIKE_SECRET_KEY"):
+        raise ImproperlyConfigured(
+            f"{name} needs LOOKALIKE_SECRET_KEY, the same on every machine. {_MAKING_A_KEY}"
+        )
+    return {"bucket_name": found[1], "location": found[2].lstrip("/")}
+
+
+def require_extra(name: str, module: str, extra: str) -> None:
+    if not find_spec(module):
+        raise ImproperlyConfigured(f"{name} needs `pip install '.[{extra}]'` in the checkout.")
 
 
 def https_host_setting(name: str) -> str | None:

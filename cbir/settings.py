@@ -10,11 +10,14 @@ import platformdirs
 from django.http.request import split_domain_port
 
 from cbir.environment import (
+    bucket_setting,
     count_setting,
     folder_setting,
     https_host_setting,
     open_data_folder,
     private_file,
+    require_extra,
+    secret_setting,
     url_setting,
 )
 
@@ -27,7 +30,8 @@ CACHE_DIR = DATA_DIR / "cache"
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORKERS = count_setting("LOOKALIKE_WORKERS", min(_CORES, 4))
 
-SECRET_KEY = open_data_folder(DATA_DIR)
+_own_key = open_data_folder(DATA_DIR)
+SECRET_KEY = secret_setting("LOOKALIKE_SECRET_KEY") or _own_key
 DEBUG = env.bool("LOOKALIKE_DEBUG", False)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("LOOKALIKE_HOSTS", default=[])]
 # Cookies ignore the port, so Django's default names would clash with other apps on localhost.
@@ -71,6 +75,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "cbir.accounts.content_policy.add_policy",
+    "cbir.health.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -125,14 +130,19 @@ FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 MAX_REQUEST_BYTES = 8 * 2**30
 MAX_REQUEST_BYTES_BY_PATH = {"study/": 512 * 1024, "accounts/": 512 * 1024}
-STORAGES = {
+STORAGES: dict[str, dict[str, Any]] = {
     "default": {"BACKEND": "cbir.library.storage.WholeFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if _bucket := bucket_setting("LOOKALIKE_STORAGE_URL"):
+    STORAGES["default"] = {"BACKEND": "cbir.library.bucket.BucketStorage", "OPTIONS": _bucket}
 
 DATABASES: dict[str, dict[str, Any]]
 if _database_url := url_setting("LOOKALIKE_DATABASE_URL", ("postgres", "postgresql")):
-    DATABASES = {"default": env.db_url_config(_database_url)}
+    require_extra("LOOKALIKE_DATABASE_URL", "psycopg", "postgres")
+    _database = env.db_url_config(_database_url, engine="cbir.postgresql")
+    _database["OPTIONS"] = {"connect_timeout": 10} | _database.get("OPTIONS", {})
+    DATABASES = {"default": {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True} | _database}
 else:
     DATABASES = {
         "default": {
@@ -155,12 +165,24 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if _broker_url := url_setting("LOOKALIKE_BROKER_URL", ("redis", "rediss")):
     EMBEDDED_BROKER_FILE = None
     CELERY_BROKER_URL = _broker_url
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "socket_connect_timeout": 2,
+        "socket_timeout": 10,
+        "max_retries": 0,
+    }
 else:
     EMBEDDED_BROKER_FILE = DATA_DIR / "broker.sqlite3"
     CELERY_BROKER_URL = f"sqla+sqlite:///{EMBEDDED_BROKER_FILE}"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"connect_args": {"timeout": 20}}
-CELERY_TASK_DEFAULT_QUEUE = "lookalike"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "connect_args": {"timeout": 20},
+        "pool_recycle": 0,  # A kept connection would go on using a file that has been deleted.
+        "max_retries": 0,
+    }
+CELERY_TASK_QUEUES: dict[str, Any] = {
+    name: {"exchange": name, "routing_key": name}
+    for name in ("lookalike-imports", "lookalike-analysis")
+}
+CELERY_TASK_DEFAULT_QUEUE = "lookalike-imports"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

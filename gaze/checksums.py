@@ -2,13 +2,15 @@
 
 import hashlib
 
-from cbir.library.storage import local_path
+from django.core.files.storage import default_storage
+
+from cbir.library.storage import files_in
 
 
 def checksums_in(folder: str) -> dict[str, str]:
     """The SHA-256 of each file, by its name."""
     checksums = {}
-    for path in sorted(local_path(folder).glob("*")):
-        with path.open("rb") as file:
-            checksums[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    for name in files_in(folder):
+        with default_storage.open(f"{folder}/{name}") as file:
+            checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
     return checksums

@@ -9,7 +9,7 @@ from django.dispatch import Signal
 
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
-from cbir.library.storage import delete_folder, local_path
+from cbir.library.storage import delete_folder, file_store
 from gaze.checksums import checksums_in
 from gaze.formats.export_file import ExportFile
 from gaze.formats.reading import recognise
@@ -96,12 +96,15 @@ def _rewrite(session: GazeSession, name: str) -> None:
     """The copy gets a new folder, so the session changes over to it in one step or not at all."""
     old_folder, new_folder = session.folder, f"gaze/{uuid.uuid4().hex}"
     options = Choices.model_validate(session.choices).reading
-    recording = recognise(ExportFile(local_path(session.path)), options)
-    if recording is None or recording.copy_without is None:
-        raise RuntimeError(f"{session.name} has several viewers, but its rows cannot be told apart")
     try:
-        local_path(new_folder).mkdir(mode=0o700)
-        recording.copy_without(name, local_path(new_folder))
+        with file_store.on_disk(old_folder) as root:
+            recording = recognise(ExportFile(root / session.path), options)
+            if recording is None or recording.copy_without is None:
+                raise RuntimeError(
+                    f"{session.name} has several viewers, but its rows cannot be told apart"
+                )
+            (root / new_folder).mkdir(mode=0o700)
+            recording.copy_without(name, root / new_folder)
         checksums = checksums_in(new_folder)
         with transaction.atomic():
             for current in GazeSession.objects.filter(pk=session.pk, folder=old_folder):

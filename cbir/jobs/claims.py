@@ -1,38 +1,47 @@
-"""Who works on which batch: claims by conditional UPDATE, leases, and the attempt cap."""
+"""Who works on which batch: claims by conditional UPDATE, leases, and the attempt cap.
+
+Times are the database's, because the clocks of several machines may differ.
+"""
 
 import uuid
 from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.utils import timezone
+from django.db.models.functions import Now
 
-from cbir.jobs.models import UNFINISHED, Batch, Job, State
+from cbir.jobs.models import CRASHED, UNFINISHED, Batch, Job, State
 
 LEASE = timedelta(seconds=30)
+PAUSE = timedelta(seconds=5)
 MAX_ATTEMPTS = 3
 THIS_PROCESS = uuid.uuid4().hex
 
 
-def claim_next(jobs: list[Job] | None = None) -> Batch | None:
+def claimable(jobs: list[Job] | QuerySet[Job] | None = None) -> QuerySet[Batch]:
+    pending = Batch.objects.filter(state=State.PENDING).exclude(lease_until__gt=Now())
+    return pending if jobs is None else pending.filter(job__in=jobs)
+
+
+def claim_next(jobs: list[Job] | QuerySet[Job] | None = None) -> Batch | None:
     """Claim a pending batch. Early batches of every job go first, so a long job starves none."""
-    pending = Batch.objects.filter(state=State.PENDING).select_related("job")
-    if jobs is not None:
-        pending = pending.filter(job__in=jobs)
+    pending = claimable(jobs).select_related("job")
     while batch := pending.order_by("position", "pk").first():
         if _as_read(batch).update(
             state=State.RUNNING,
             attempts=F("attempts") + 1,
             claimed_by=THIS_PROCESS,
-            lease_until=timezone.now() + LEASE,
+            lease_until=Now() + LEASE,
         ):
-            batch.refresh_from_db()
+            # Not read again: its job may have been deleted by now.
+            batch.state, batch.claimed_by = State.RUNNING, THIS_PROCESS
+            batch.attempts += 1
             return batch
     return None
 
 
 def renew(batch: Batch) -> None:
-    _as_read(batch).update(lease_until=timezone.now() + LEASE)
+    _as_read(batch).update(lease_until=Now() + LEASE)
 
 
 def finish(batch: Batch) -> None:
@@ -45,12 +54,21 @@ def fail(batch: Batch, cause: str) -> None:
     if batch.size > 1:
         if _as_read(batch).delete()[0]:
             Batch.objects.bulk_create(
-                Batch(job_id=batch.job_id, position=batch.position, items=[item], size=1)
+                Batch(
+                    job_id=batch.job_id, position=batch.position, items=[item], size=1, error=cause
+                )
                 for item in batch.items
             )
     else:
         state = State.FAILED if batch.attempts >= MAX_ATTEMPTS else State.PENDING
-        _as_read(batch).update(state=state, error=cause)
+        _as_read(batch).update(state=state, error=cause, lease_until=None)
+
+
+def postpone(batch: Batch, cause: str) -> None:
+    """For a fault of the machine, which costs the batch no attempt."""
+    _as_read(batch).update(
+        state=State.PENDING, attempts=F("attempts") - 1, lease_until=Now() + PAUSE, error=cause
+    )
 
 
 def cancel(subject: str) -> None:
@@ -62,19 +80,23 @@ def cancel(subject: str) -> None:
 def release_own() -> None:
     """Hand back this process's batches on a clean stop, which is no fault of theirs."""
     Batch.objects.filter(state=State.RUNNING, claimed_by=THIS_PROCESS).update(
-        state=State.PENDING, attempts=F("attempts") - 1, claimed_by=""
+        state=State.PENDING, attempts=F("attempts") - 1, claimed_by="", lease_until=None
     )
 
 
 def recover_expired() -> None:
-    for batch in Batch.objects.filter(state=State.RUNNING, lease_until__lt=timezone.now()):
-        fail(batch, "its worker stopped while working on it")
+    for batch in Batch.objects.filter(state=State.RUNNING, lease_until__lt=Now()):
+        fail(batch, CRASHED)
+
+
+def recover_from(process: str) -> None:
+    """It is known to be dead, so there is no need to wait for its leases."""
+    for batch in Batch.objects.filter(state=State.RUNNING, claimed_by=process):
+        fail(batch, CRASHED)
 
 
 def count_running(jobs: list[Job]) -> int:
-    return Batch.objects.filter(
-        job__in=jobs, state=State.RUNNING, lease_until__gte=timezone.now()
-    ).count()
+    return Batch.objects.filter(job__in=jobs, state=State.RUNNING, lease_until__gte=Now()).count()
 
 
 def held_by_others(jobs: list[Job]) -> bool:

@@ -1,10 +1,10 @@
 """Cancelling and retrying, as people ask for them."""
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Count, Q, QuerySet, Value, When
 
 from cbir.jobs.kinds import KINDS
-from cbir.jobs.models import STOPPED_SHORT, UNFINISHED, Batch, Job, State
+from cbir.jobs.models import CRASHED, STOPPED_SHORT, UNFINISHED, Batch, Job, State
 from cbir.jobs.tasks import wake_workers_on_commit
 
 CANCELLED_BY_HAND = "Someone cancelled it on the Jobs tab"
@@ -21,6 +21,10 @@ def suspend(jobs: QuerySet[Job], cause: str) -> int:
 def retry(jobs: QuerySet[Job], cause: str | None = None) -> int:
     """Queue again what failed or was suspended, or only what stopped for `cause`."""
     batches = Batch.objects.filter(STOPPED_SHORT, Q(error=cause) if cause else Q(), job__in=jobs)
-    count = batches.update(state=State.PENDING, attempts=0, claimed_by="", error="")
-    wake_workers_on_commit(count)
-    return count
+    for kind, count in batches.values_list("job__kind").annotate(Count("pk")):
+        wake_workers_on_commit(count, kind)
+    # A command must still know which ones to keep out of its own process.
+    error = Case(When(error=CRASHED, then=Value(CRASHED)), default=Value(""))
+    return batches.update(
+        state=State.PENDING, attempts=0, claimed_by="", lease_until=None, error=error
+    )

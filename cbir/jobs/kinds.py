@@ -1,6 +1,27 @@
-"""How the jobs pages speak of each kind of job."""
+"""Each kind of job: how the jobs pages speak of it, and which workers take it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
+
+from django.db.models import Q, QuerySet
+
+from cbir.jobs.models import Job
+
+
+class Queue(StrEnum):
+    IMPORTS = "imports"
+    """Adding and deleting photos and gaze."""
+    ANALYSIS = "analysis"
+    """Evaluations, fits and learning."""
+
+    @property
+    def in_broker(self) -> str:
+        return f"lookalike-{self}"
+
+    def jobs(self) -> QuerySet[Job]:
+        analysis = Q(kind__in=[name for name in KINDS if KINDS[name].queue is Queue.ANALYSIS])
+        return Job.objects.filter(analysis if self is Queue.ANALYSIS else ~analysis)
 
 
 @dataclass(frozen=True)
@@ -9,6 +30,9 @@ class Kind:
     unit: str = "step"
     cancellable: bool = False
     """Only if nothing is left half done, or undone though it was promised, when it stops."""
+    queue: Queue = Queue.IMPORTS
+    is_equipped: Callable[[], bool] = lambda: True
+    """Whether this machine has the model for it. If not, it leaves it to a worker that has."""
 
 
 KINDS: dict[str, Kind] = {}

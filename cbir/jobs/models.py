@@ -17,6 +17,8 @@ class State(models.TextChoices):
 UNFINISHED = (State.PENDING, State.RUNNING)
 STOPPED_SHORT = Q(state=State.FAILED) | (Q(state=State.CANCELLED) & ~Q(error=""))
 """Batches that may be retried. One that was cancelled with no cause is no longer wanted."""
+POSTPONED = Q(state=State.PENDING, lease_until__isnull=False)
+CRASHED = "its worker stopped while working on it"
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Batch(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
     attempts = models.PositiveSmallIntegerField(default=0)
     claimed_by = models.CharField(max_length=32, blank=True)
-    lease_until = models.DateTimeField(null=True)
+    lease_until = models.DateTimeField(null=True)  # On a pending one, when it may be tried again.
     error = models.TextField(blank=True)
 
     class Meta:
@@ -54,6 +56,8 @@ class Batch(models.Model):
 class Heartbeat(models.Model):
     process = models.CharField(max_length=32, primary_key=True)
     at = models.DateTimeField()
+    queues = models.JSONField(default=list)
+    equipped_for = models.JSONField(default=list, help_text="Kinds of job.")
 
 
 def unfinished_jobs(subject: str) -> list[Job]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 
 from cbir.jobs.kinds import Kind, kind_named
-from cbir.jobs.models import STOPPED_SHORT, UNFINISHED, Batch, Job, State
+from cbir.jobs.models import POSTPONED, STOPPED_SHORT, UNFINISHED, Batch, Job, State
 
 CAUSES_SHOWN = 3
 _WORDS = {
@@ -28,6 +28,7 @@ class Standing:
     total: int
     causes: list[tuple[str, int]]
     """The commonest, each with its count of items."""
+    held_up_by: str
 
     @property
     def word(self) -> str:
@@ -58,4 +59,5 @@ def standing_of(job: Job) -> Standing:
         done=sizes.get(State.DONE, 0),
         total=sum(sizes.values()),
         causes=Counter(causes).most_common(CAUSES_SHOWN),
+        held_up_by=job.batches.filter(POSTPONED).values_list("error", flat=True).first() or "",
     )

@@ -1,15 +1,18 @@
-"""Keeps the workers and the sweep running for as long as the server does."""
+"""Keeps the workers and the sweep running for as long as `serve` or `worker` does."""
 
 import logging
 import multiprocessing
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import connection
 
-from cbir.celery import app
+from cbir.jobs.broker import tend_embedded_broker
+from cbir.jobs.claims import recover_from
+from cbir.jobs.heartbeat import sign_off
+from cbir.jobs.kinds import Queue
 from cbir.jobs.sweep import sweep
 from cbir.jobs.worker import run_worker
 
@@ -19,19 +22,28 @@ SWEEP_SECONDS = 2
 
 
 class WorkerProcess:
-    def __init__(self) -> None:
+    def __init__(self, queues: list[Queue]) -> None:
+        self.queues = queues
         context = multiprocessing.get_context("spawn")
         # The worker stops when this pipe closes, which happens even if the server is killed.
-        worker_end, self.lifeline = context.Pipe(duplex=False)
-        self.process = context.Process(target=run_worker, args=[worker_end], daemon=True)
+        worker_end, self.lifeline = context.Pipe()
+        arguments = worker_end, [queue.value for queue in queues]
+        self.process = context.Process(target=run_worker, args=arguments, daemon=True)
         self.process.start()
         worker_end.close()
 
+    def settle_affairs(self) -> None:
+        """After its death. One that died before it gave its name had claimed nothing."""
+        with suppress(EOFError, OSError), self.lifeline:
+            name = self.lifeline.recv_bytes().decode()
+            recover_from(name)
+            sign_off(name)
+
 
 @contextmanager
-def supervised_workers() -> Iterator[None]:
-    _create_embedded_queue()
-    workers = [WorkerProcess() for _ in range(settings.WORKERS)]
+def supervised_workers(count: int, queues: list[Queue]) -> Iterator[None]:
+    tend_embedded_broker()
+    workers = [WorkerProcess(queues) for _ in range(count)]
     stopping = threading.Event()
     supervisor = threading.Thread(target=_supervise, args=[workers, stopping], daemon=True)
     supervisor.start()
@@ -47,24 +59,26 @@ def supervised_workers() -> Iterator[None]:
             worker.process.kill()
 
 
-def _create_embedded_queue() -> None:
-    """Workers that start together would race to create its tables."""
-    if settings.EMBEDDED_BROKER_FILE:
-        with app.connection_for_write() as broker:
-            broker.default_channel.queue_declare(settings.CELERY_TASK_DEFAULT_QUEUE)
-
-
 def _supervise(workers: list[WorkerProcess], stopping: threading.Event) -> None:
+    last_cause = ""
     while not stopping.is_set():
         try:
-            for slot, worker in enumerate(workers):
-                if not worker.process.is_alive():
-                    logger.warning(
-                        "A worker stopped (%s); starting another.", worker.process.exitcode
-                    )
-                    workers[slot] = WorkerProcess()
+            _replace_the_dead(workers)
             sweep()
-        except Exception:
-            logger.exception("The sweep failed, and will run again.")
-            close_old_connections()
+            last_cause = ""
+        except Exception as error:
+            if (cause := f"{type(error).__name__}: {error}") != last_cause:
+                logger.warning(
+                    "The sweep failed, and will run again. %s", cause, exc_info=settings.DEBUG
+                )
+            last_cause = cause
+            connection.close()
         stopping.wait(SWEEP_SECONDS)
+
+
+def _replace_the_dead(workers: list[WorkerProcess]) -> None:
+    for slot, worker in enumerate(workers):
+        if not worker.process.is_alive():
+            logger.warning("A worker stopped (%s); starting another.", worker.process.exitcode)
+            workers[slot] = WorkerProcess(worker.queues)
+            worker.settle_affairs()

@@ -1,6 +1,7 @@
 """Queues jobs, and wakes Celery workers for them."""
 
 import logging
+import time
 from collections.abc import Sequence
 
 from django.conf import settings
@@ -8,10 +9,14 @@ from django.db import transaction
 
 from cbir.celery import app
 from cbir.jobs.claims import claim_next
+from cbir.jobs.heartbeat import kinds_with_equipped_workers, live_workers
+from cbir.jobs.kinds import KINDS, Queue, kind_named
 from cbir.jobs.models import Batch, Job
 from cbir.jobs.running import run_batch
 
 logger = logging.getLogger(__name__)
+
+IMPORT_SECONDS_FOR_ONE_OF_ANALYSIS = 3
 
 
 @transaction.atomic
@@ -25,23 +30,40 @@ def enqueue(
         Batch(job=job, position=position, items=chunk, size=len(chunk))
         for position, chunk in enumerate(chunks)
     )
-    wake_workers_on_commit(len(chunks))
+    wake_workers_on_commit(len(chunks), kind)
     return job
 
 
-def wake_workers_on_commit(batch_count: int) -> None:
-    transaction.on_commit(lambda: wake_workers(min(batch_count, settings.WORKERS)))
+def wake_workers_on_commit(batch_count: int, kind: str) -> None:
+    transaction.on_commit(lambda: wake_workers(batch_count, kind_named(kind).queue))
 
 
-def wake_workers(count: int) -> None:
+def wake_workers(batch_count: int, queue: Queue) -> None:
     try:
-        for _ in range(count):
-            work.delay()
+        for _ in range(min(batch_count, live_workers() or settings.WORKERS)):
+            work.apply_async(queue=queue.in_broker)
     except Exception as error:  # The work is safe in its rows, and the sweep asks again.
         logger.warning("Could not reach the broker to wake a worker: %s", error)
 
 
 @app.task(name="lookalike.work")  # type: ignore[untyped-decorator]
 def work() -> None:
-    while batch := claim_next():
-        run_batch(batch)
+    """Empty this worker's queues. While both have work, imports get most of its time."""
+    own = [queue for queue in Queue if queue.in_broker in app.amqp.queues.consume_from]
+    owed_to_imports = 0.0
+    while batch := _claim_from(own if owed_to_imports >= 0 else own[::-1]):
+        started = time.monotonic()
+        if run_batch(batch):
+            return  # The machine is at fault. The sweep wakes it again.
+        spent = time.monotonic() - started
+        if kind_named(batch.job.kind).queue is Queue.IMPORTS:
+            owed_to_imports -= spent
+        else:
+            owed_to_imports = IMPORT_SECONDS_FOR_ONE_OF_ANALYSIS * spent
+
+
+def _claim_from(queues: list[Queue]) -> Batch | None:
+    unequipped = {name for name, kind in KINDS.items() if not kind.is_equipped()}
+    for_others = unequipped and unequipped & kinds_with_equipped_workers()
+    claims = (claim_next(queue.jobs().exclude(kind__in=for_others)) for queue in queues)
+    return next(filter(None, claims), None)

@@ -7,21 +7,27 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 
-def run_worker(lifeline: Connection) -> None:
+def run_worker(lifeline: Connection, queue_names: list[str]) -> None:
     # Ctrl-C reaches the whole process group. The server decides when workers stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     import django
 
     django.setup()
+    from cbir.jobs.claims import THIS_PROCESS
     from cbir.jobs.heartbeat import keep_beating
+    from cbir.jobs.kinds import Queue
     from cbir.jobs.tasks import work
 
-    threading.Thread(target=keep_beating, daemon=True).start()
+    with suppress(OSError):  # The server may have gone already.
+        lifeline.send_bytes(THIS_PROCESS.encode())
+    queues = list(map(Queue, queue_names))
+    threading.Thread(target=keep_beating, args=[queues], daemon=True).start()
     threading.Thread(target=_stop_with_server, args=[lifeline], daemon=True).start()
     work.app.WorkController(
         pool_cls="solo",
         concurrency=1,
+        queues=[queue.in_broker for queue in queues],
         hostname=f"lookalike-{os.getpid()}",
         without_gossip=True,
         without_heartbeat=True,

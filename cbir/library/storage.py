@@ -1,8 +1,9 @@
 import shutil
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 from django.core.files.storage import FileSystemStorage, default_storage
 
@@ -25,11 +26,41 @@ class WholeFileStorage(FileSystemStorage):
             self.delete(partial)
         return name
 
+    def address(self, name: str) -> str:
+        """Where an administrator finds it."""
+        return self.path(name)
+
+    def require_reachable(self) -> None:
+        Path(self.location).mkdir(mode=0o700, exist_ok=True)
+
+    def delete_folder(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.path(folder))
+
+    @contextmanager
+    def on_disk(self, *folders: str) -> Iterator[Path]:
+        """A root below which these folders lie by their names, for code that needs real files.
+
+        New files that are written below it are stored by the time that the block ends.
+        """
+        yield Path(self.location)
+
+
+file_store = cast(WholeFileStorage, default_storage)
+"""With the methods above, which `cbir.library.bucket` has too."""
+
 
 def local_path(name: str) -> Path:
+    """Only for backups, which refuse a bucket."""
     return Path(default_storage.path(name))
 
 
 def delete_folder(name: str) -> None:
-    with suppress(FileNotFoundError):
-        shutil.rmtree(local_path(name))
+    file_store.delete_folder(name)
+
+
+def files_in(folder: str) -> list[str]:
+    try:
+        return sorted(default_storage.listdir(folder)[1]) if folder else []
+    except FileNotFoundError:
+        return []

@@ -4,10 +4,11 @@ import threading
 import time
 from typing import Any
 
+from cbir.jobs.heartbeat import kinds_with_equipped_workers
 from cbir.jobs.models import unfinished_jobs
 from cbir.library.models import Collection
 from cbir.regions.encoder_store import encoder_is_ready, local_weights, prepare_encoder
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.indexing import JOB_KIND, queue_indexing
 
 RETRY_DOWNLOAD_SECONDS = 300
 
@@ -17,14 +18,16 @@ class CatchUp:
         self._attempt: threading.Thread | None = None
         self._retry_at = 0.0
         self._weights_tried: list[tuple[int, float]] = []
-        self._checked: dict[int, tuple[int, bool]] = {}
+        self._checked: dict[int, tuple[int, bool, bool]] = {}
 
     def on_sweep(self, **_: Any) -> None:
         ready = encoder_is_ready()
         if not ready:
             self._try_for_model()
+        # Workers that had no model when this last looked may have one now.
+        workers_are_ready = JOB_KIND in kinds_with_equipped_workers()
         for collection in Collection.objects.all():
-            state = collection.revision, ready
+            state = collection.revision, ready, workers_are_ready
             if self._checked.get(collection.pk) != state and not unfinished_jobs(
                 collection.job_subject
             ):

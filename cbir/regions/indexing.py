@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from cbir.jobs.models import Batch, Job, State, unfinished_jobs
+from cbir.jobs import control
+from cbir.jobs.models import CRASHED, Batch, Job, State, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.library.decoding import UnreadableImage, decode
 from cbir.library.importing import reject_original
@@ -56,6 +57,7 @@ def queue_indexing(
     if resume:
         _batches(collection).filter(state=State.CANCELLED).delete()
     if retry_failed:
+        control.retry(Job.objects.filter(kind=JOB_KIND, subject=collection.job_subject), CRASHED)
         _batches(collection).filter(state=State.FAILED).delete()
     taken = _batches(collection).exclude(state=State.DONE)
     skip = {digest for items in taken.values_list("items", flat=True) for digest in items}

@@ -8,13 +8,13 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from django.conf import settings
 from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 
 import cbir
 from cbir.errors import UserError
 from cbir.library.models import Collection
+from cbir.library.storage import file_store
 from cbir.upkeep.archive import NEWER
 
 COLLECTIONS = Collection._meta.db_table
@@ -24,9 +24,9 @@ def live_path() -> Path:
     if connection.vendor != "sqlite":
         raise UserError(
             "The database is PostgreSQL, which has its own tools for this. To back up, run "
-            f"`pg_dump --format=custom`, then copy {settings.MEDIA_ROOT}. To restore, stop "
-            "Lookalike, run `pg_restore` into an empty database, put that folder back, and run "
-            "`lookalike doctor`."
+            f"`pg_dump --format=custom`, then copy {file_store.address('')}. To restore, stop "
+            "Lookalike, run `pg_restore` into an empty database, put those files back, delete "
+            "cache/ in each machine's data folder, and run `lookalike doctor`."
         )
     return Path(connection.settings_dict["NAME"])
 

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import timedelta
 from functools import lru_cache
@@ -22,13 +23,13 @@ from cbir.errors import UserError
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
 from cbir.library.names import clean_name
-from cbir.library.storage import delete_folder, local_path
+from cbir.library.storage import delete_folder, file_store
 from gaze.formats.bundle import GazeFile, read_files
 from gaze.formats.recording import ColumnMapping, Frame, Heading, Quality, Recording, Trial
 from gaze.importing.choices import Choices
 from gaze.importing.mappings import saved_mappings
 from gaze.importing.planning import Plan
-from gaze.importing.storing import store
+from gaze.importing.storing import Stored, store
 from gaze.models import Draft, GazeSession
 
 JOB_KIND = "gaze-draft"
@@ -48,7 +49,8 @@ def start_upload(
                 default_storage.save(f"{draft.folder}/files-{copies}/{name}", upload)
             )
     except OSError as error:
-        delete_folder(draft.folder)
+        with suppress(OSError):
+            delete_folder(draft.folder)
         raise UserError(f"Could not keep the upload: {error.strerror}.") from error
     return hand_to_worker(draft, Draft.State.READING)
 
@@ -84,7 +86,7 @@ def work_on(draft_ids: list[str]) -> None:
                 _read(draft)
                 row.update(state=Draft.State.READY, readings=F("readings") + 1)
             elif draft.state == Draft.State.SAVING:
-                stored = store(draft.collection, plan_of(draft), session=draft.replaces)
+                stored = _save(draft)
                 row.update(state=Draft.State.SAVED, message="\n".join(map(str, stored)), choices={})
                 delete_folder(draft.folder)
         except UserError as problem:
@@ -109,17 +111,33 @@ def delete_old_drafts(**_: Any) -> None:
 
 
 def _read(draft: Draft) -> None:
-    files = read_files(
-        [local_path(name) for name in draft.files],
-        local_path(f"{draft.folder}/unpacked"),
-        Choices.model_validate(draft.choices).reading,
-        saved_mappings(draft.collection),
-        _progress_writer(draft),
-    )
+    with file_store.on_disk(*{name.rpartition("/")[0] for name in draft.files}) as root:
+        files = read_files(
+            [root / name for name in draft.files],
+            root / draft.folder / "unpacked",
+            Choices.model_validate(draft.choices).reading,
+            saved_mappings(draft.collection),
+            _progress_writer(draft),
+        )
+    # Another machine may do the saving, so only their names in storage are kept.
+    files = [_moved(file, lambda path: path.relative_to(root)) for file in files]
     if draft.replaces:
         files = [replace(file, name=draft.replaces.name) for file in files]
     text = json.dumps([_as_json(file) for file in files], default=_json_value)
     default_storage.save(f"{draft.folder}/read.json", ContentFile(text.encode()))
+
+
+def _save(draft: Draft) -> list[Stored]:
+    files, choices = files_of(draft), Choices.model_validate(draft.choices)
+    with file_store.on_disk(draft.folder) as root:
+        plan = Plan(draft.collection, [_moved(file, root.joinpath) for file in files], choices)
+        return store(draft.collection, plan, session=draft.replaces)
+
+
+def _moved(file: GazeFile, move: Callable[[Path], Path]) -> GazeFile:
+    found = file.recording
+    recording = found and replace(found, companions=tuple(map(move, found.companions)))
+    return replace(file, path=move(file.path), recording=recording)
 
 
 def _progress_writer(draft: Draft) -> Callable[[float], None]:
@@ -141,7 +159,7 @@ def _as_json(file: GazeFile) -> dict[str, Any]:
 
 
 def _json_value(value: Path | np.ndarray) -> object:
-    return str(value) if isinstance(value, Path) else value.tolist()
+    return value.as_posix() if isinstance(value, Path) else value.tolist()
 
 
 @lru_cache(2)

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from cbir.jobs.models import failure_of
 from cbir.library.access import collection_for
 from cbir.library.models import Collection, Role
+from cbir.library.storage import files_in
 from cbir.wording import count_of
 from gaze import sessions
 from gaze.formats.export_file import MAX_EXPORT_BYTES
@@ -150,6 +151,4 @@ def _session(request: HttpRequest, collection_id: int, session_id: int, needs: R
 
 def _file_names(session: GazeSession) -> list[str]:
     """None while they still hold an erased viewer."""
-    if session.being_erased or not default_storage.exists(session.folder):
-        return []
-    return sorted(default_storage.listdir(session.folder)[1])
+    return [] if session.being_erased else files_in(session.folder)

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
+from django.db import transaction
+
 from cbir.jobs.models import Job, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection, Image
@@ -34,10 +36,12 @@ def queue_fitting(collection: Collection) -> list[Job]:
     subject = fitting_subject(collection)
     if jobs := unfinished_jobs(subject):
         return jobs
-    items = out_of_date(collection)
-    return (
-        [enqueue(JOB_KIND, subject, items, IMAGES_A_BATCH, collection.job_subject)] if items else []
-    )
+    if not (items := out_of_date(collection)):
+        return []
+    with transaction.atomic():  # Another machine's sweep may have found the same.
+        return unfinished_jobs(subject) or [
+            enqueue(JOB_KIND, subject, items, IMAGES_A_BATCH, collection.job_subject)
+        ]
 
 
 def fit_images(items: list[tuple[int, str]]) -> None:

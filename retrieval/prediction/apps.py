@@ -6,13 +6,19 @@ class PredictionConfig(AppConfig):
     name = "retrieval.prediction"
 
     def ready(self) -> None:
-        from cbir.jobs.kinds import KINDS, Kind
+        from cbir.jobs.kinds import KINDS, Kind, Queue
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
+        from cbir.regions.encoder_store import encoder_is_ready
         from gaze.models import ViewerRecord
         from retrieval.prediction import learning, relearning
 
         HANDLERS[relearning.JOB_KIND] = relearning.take_steps
-        KINDS[relearning.JOB_KIND] = Kind("Learning where people look", cancellable=True)
+        KINDS[relearning.JOB_KIND] = Kind(
+            "Learning where people look",
+            cancellable=True,
+            queue=Queue.ANALYSIS,
+            is_equipped=encoder_is_ready,
+        )
         sweeping.connect(relearning.Relearner().on_sweep, weak=False)
         pre_delete.connect(learning.forget_viewer, ViewerRecord)

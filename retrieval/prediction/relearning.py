@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db import transaction
 
+from cbir.jobs.heartbeat import kinds_with_equipped_workers
 from cbir.jobs.models import Job, unfinished_jobs
 from cbir.jobs.running import see_through
 from cbir.jobs.tasks import enqueue
@@ -30,7 +31,9 @@ def queue_learning(collection: Collection) -> list[Job]:
     if lesson and stored and stored.key == lesson.key:
         return []
     if not (lesson and encoder_is_ready()):
-        forget(collection)
+        # A machine with no model must not undo the work of those that have it.
+        if not lesson or JOB_KIND not in kinds_with_equipped_workers():
+            forget(collection)
         return []
     kept = set(kept_patches().filter(image__collection=collection).values_list("image", flat=True))
     steps = [("encode", pk) for pk in lesson.viewings if pk not in kept]

@@ -14,8 +14,9 @@ from django.urls import reverse
 
 from cbir.accounts.first_admin import issue_setup_token
 from cbir.body_limits import LimitedChannel
-from cbir.command import LookalikeCommand
+from cbir.command import LookalikeCommand, require_file_store
 from cbir.errors import UserError
+from cbir.jobs.kinds import Queue
 from cbir.jobs.supervisor import supervised_workers
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -37,10 +38,16 @@ class Command(LookalikeCommand):
             type=lambda path: Path(path).expanduser().resolve(),
             help="also import this folder, as a collection of the same name",
         )
+        parser.add_argument(
+            "--no-workers", action="store_true", help="leave the jobs to `lookalike worker`"
+        )
 
-    def handle(self, *, host: str, port: int, images: Path | None, **_: Any) -> None:
+    def handle(
+        self, *, host: str, port: int, images: Path | None, no_workers: bool, **_: Any
+    ) -> None:
         if images and not images.is_dir():
             raise UserError(f"{images} is not a folder.")
+        require_file_store()
         listener = listen(host, port)
         for stop_signal in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop_signal, signal.default_int_handler)
@@ -65,7 +72,7 @@ class Command(LookalikeCommand):
             self.say(f"Point the reverse proxy at {site}. Let nothing else reach that port.")
             site = f"https://{settings.PUBLIC_HOST}"
 
-        with supervised_workers():
+        with supervised_workers(0 if no_workers else settings.WORKERS, list(Queue)):
             page = reverse("accounts:set-up", args=[token]) if token else "/"
             self.say(
                 "Open this link to create the admin account. It works once. Ctrl-C stops Lookalike."

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from django.core.files.storage import default_storage
 from tqdm import tqdm
 
+from cbir.errors import StorageUnavailable
 from cbir.library.models import Original
-from cbir.library.storage import local_path
+from cbir.library.storage import file_store
 from cbir.upkeep.doctor.findings import Finding, names_of
 from gaze.models import GazeSession
 
@@ -41,10 +42,12 @@ def _fault_of(path: str, digest: str) -> str:
             found = hashlib.file_digest(file, "sha256").hexdigest()
     except FileNotFoundError:
         return "is missing"
+    except StorageUnavailable:
+        raise
     except OSError as error:
         return f"cannot be read ({error.strerror})"
     return "" if found == digest else "has changed"
 
 
 def _advice(path: str) -> str:
-    return f"Copy it to {local_path(path)}, from a backup or from where it came."
+    return f"Copy it to {file_store.address(path)}, from a backup or from where it came."

@@ -7,8 +7,9 @@ import pytest
 from django.utils import timezone
 
 from cbir.jobs import claims, running, tasks
+from cbir.jobs.broker import tend_embedded_broker
+from cbir.jobs.kinds import Queue
 from cbir.jobs.models import Batch, Progress, State, progress_of
-from cbir.jobs.sweep import prune_delivered_messages
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -100,12 +101,13 @@ def test_a_running_batch_keeps_its_lease(monkeypatch):
 
 
 def test_only_delivered_messages_are_pruned(settings):
+    settings.WORKERS = 3
     queue = settings.CELERY_TASK_DEFAULT_QUEUE
     with tasks.app.connection_for_write() as connection:
         connection.default_channel.queue_purge(queue)
-        tasks.wake_workers(3)
+        tasks.wake_workers(3, Queue.IMPORTS)
         connection.default_channel.basic_get(queue, no_ack=True)
-    prune_delivered_messages()
+    tend_embedded_broker()
     with closing(sqlite3.connect(settings.EMBEDDED_BROKER_FILE)) as broker:
         assert broker.execute("SELECT visible FROM kombu_message").fetchall() == [(1,), (1,)]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from cbir.command import LookalikeCommand, migrate_if_needed
+from cbir.command import LookalikeCommand, migrate_if_needed, require_file_store
 from cbir.errors import UserError
 from cbir.library.decoding import UnreadableImage
 from cbir.regions.encoder_store import prepare_encoder
@@ -23,6 +23,7 @@ class Command(LookalikeCommand):
     def handle(self, *, check: bool, **_: Any) -> None:
         require_sound_database()
         migrate_if_needed()
+        require_file_store()
         if not check:
             prepare_encoder(download=False)
         outcomes: Counter[str] = Counter()

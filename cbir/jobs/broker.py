@@ -1,0 +1,46 @@
+"""Looks after the broker's queues, which hold nothing that cannot be lost."""
+
+import logging
+import sqlite3
+from contextlib import closing
+
+from django.conf import settings
+from filelock import FileLock
+
+from cbir.celery import app
+from cbir.jobs.kinds import Queue
+
+logger = logging.getLogger(__name__)
+
+
+def waiting_messages(queue: Queue) -> int:
+    with app.connection_for_write() as broker:
+        return broker.default_channel.queue_declare(queue.in_broker).message_count
+
+
+def tend_embedded_broker() -> None:
+    """Prune it, or make it anew if it is missing or damaged."""
+    if not (path := settings.EMBEDDED_BROKER_FILE):
+        return
+    with FileLock(path.with_suffix(".lock")):
+        try:
+            # kombu's SQLAlchemy transport hides delivered rows, and never deletes them.
+            with closing(sqlite3.connect(path, timeout=20)) as broker, broker:
+                broker.execute("DELETE FROM kombu_message WHERE NOT visible")
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+                logger.warning("%s is damaged, and is made again.", path)
+                path.write_bytes(b"")
+            elif error.sqlite_errorname != "SQLITE_ERROR":  # That one says "no such table".
+                raise
+            _create_queues()
+
+
+def _create_queues() -> None:
+    """kombu makes its tables only once in a process, and workers would race to."""
+    from kombu.transport.sqlalchemy import metadata
+
+    with app.connection_for_write() as broker:
+        metadata.create_all(broker.default_channel.session.bind)
+        for queue in Queue:
+            broker.default_channel.queue_declare(queue.in_broker)
