@@ -1,13 +1,16 @@
 import io
 import shutil
+import uuid
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from django.conf import settings as site
 from django.core.management import call_command
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from tests import services
 from tests.photos import write_pairs
 
 hypothesis_settings.register_profile(
@@ -23,6 +26,26 @@ hypothesis_settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="a skipped test fails, as in CI")
+
+
+def uses_database(item):
+    fixtures = {"db", "transactional_db"}.intersection(item.fixturenames)
+    return bool(fixtures or item.get_closest_marker("django_db"))
+
+
+def pytest_collection_modifyitems(config, items):
+    """The run on PostgreSQL and S3 repeats only what they can change."""
+
+    def belongs(item):
+        if not site.ON_SERVERS:
+            return not item.get_closest_marker("servers_only")
+        is_for_sqlite = (
+            item.get_closest_marker("sqlite_only") or "use_database" in item.fixturenames
+        )
+        return uses_database(item) and not is_for_sqlite
+
+    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
+    items[:] = filter(belongs, items)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -67,9 +90,46 @@ def built_encoder(weights, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def postgresql():
+    with services.PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with services.S3() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    with services.Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings, request):
+    if site.ON_SERVERS:
+        port = request.getfixturevalue("postgresql").port
+        site.DATABASES["default"].update(HOST="127.0.0.1", PORT=port)
+
+
+@pytest.fixture
+def bucket(s3, settings, monkeypatch):
+    """Stores this test's files in S3."""
+    for name, value in s3.env.items():
+        monkeypatch.setenv(name, value)
+    options = {"bucket_name": s3.bucket, "location": uuid.uuid4().hex}
+    backend = {"BACKEND": "cbir.library.bucket.BucketStorage", "OPTIONS": options}
+    settings.STORAGES = settings.STORAGES | {"default": backend}
+
+
 @pytest.fixture(autouse=True)
-def _offline_and_empty(settings, tmp_path, monkeypatch):
+def _offline_and_empty(settings, tmp_path, monkeypatch, request):
     """Each test starts with no files, and with no model unless it asks for `model`."""
+    if site.ON_SERVERS and not request.node.get_closest_marker("local_files"):
+        request.getfixturevalue("bucket")
     settings.MEDIA_ROOT = tmp_path / "stored"
     settings.CACHE_DIR = tmp_path / "cache"
     settings.MODEL_DIR = tmp_path / "models"

@@ -5,14 +5,26 @@ import os
 import shutil
 import tempfile
 
-for name in ("DATABASE_URL", "BROKER_URL", "DEBUG", "HTTPS_URL"):
+for name in ("DATABASE_URL", "BROKER_URL", "STORAGE_URL", "SECRET_KEY", "DEBUG", "HTTPS_URL"):
     os.environ.pop(f"LOOKALIKE_{name}", None)
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
 os.environ["LOOKALIKE_DATA"] = tempfile.mkdtemp(prefix="lookalike-tests-")
 atexit.register(shutil.rmtree, os.environ["LOOKALIKE_DATA"], ignore_errors=True)
+
+ON_SERVERS = bool(os.environ.get("LOOKALIKE_TEST_ON_SERVERS"))
+"""PostgreSQL and S3. conftest.py starts them, and fills in where they are."""
+if ON_SERVERS:
+    os.environ["LOOKALIKE_DATABASE_URL"] = "postgresql://lookalike@%2Fnot-started/lookalike"
 
 from cbir.settings import *  # noqa: E402, F403
 from cbir.settings import DATA_DIR, DATABASES  # noqa: E402
 
-# A file, so that the threads of a command share it as they do in use.
-DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
+if ON_SERVERS:
+    del os.environ["LOOKALIKE_DATABASE_URL"]
+else:
+    # A file, so that the threads of a command share it as they do in use.
+    DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,12 +1,10 @@
 """Real processes: the command, its server and workers, Redis and Chromium, all on loopback."""
 
 import shutil
-import socket
-import subprocess
 
 import pytest
 
-from tests.end_to_end.lab import Lab, wait_until
+from tests.end_to_end.lab import Lab
 from tests.end_to_end.test_browser import create_admin
 from tests.end_to_end.violations import watch_policy
 from tests.photos import PAIRS, write_pairs
@@ -28,27 +26,8 @@ def lab_with_model(lab, built_encoder):
 
 
 @pytest.fixture
-def redis_url(tmp_path):
-    import redis
-
-    if not shutil.which("redis-server"):
-        pytest.skip("needs redis-server on the PATH")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as server:
-
-        def answers():
-            try:
-                return redis.Redis("127.0.0.1", port).ping()
-            except redis.ConnectionError:
-                return False
-
-        try:
-            wait_until(answers)
-            yield f"redis://127.0.0.1:{port}/0"
-        finally:
-            server.terminate()
+def redis_url(redis_server):
+    return redis_server.url
 
 
 @pytest.fixture

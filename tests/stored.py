@@ -1,0 +1,18 @@
+"""What is in the file store, whether that is a disk or a bucket."""
+
+from django.core.files.storage import default_storage
+
+
+def stored_files(folder=""):
+    """The content of each, by its name without folders."""
+    try:
+        folders, names = default_storage.listdir(folder)
+    except FileNotFoundError:
+        return {}
+    found = {}
+    for name in names:
+        with default_storage.open(f"{folder}/{name}".lstrip("/")) as file:
+            found[name] = file.read()
+    for name in folders:
+        found |= stored_files(f"{folder}/{name}".lstrip("/"))
+    return found
