@@ -123,6 +123,12 @@ class S3(Service):
     not_up_yet = (BotoCoreError, ClientError)
     bucket = "lookalike"
     key, secret = "test-key", "test-secret"
+    sockets = ()
+
+    def stop(self):
+        super().stop()
+        for path in self.sockets:
+            path.unlink(missing_ok=True)
 
     def set_up(self):
         credentials = [{"accessKey": self.key, "secretKey": self.secret}]
@@ -131,6 +137,9 @@ class S3(Service):
         parts = ("master", "volume", "filer", "s3")
         options = [f"{part}.{port}" for part in parts for port in ("port", "port.grpc")]
         ports = dict(zip(options, free_ports(len(options)), strict=True))
+        self.sockets = [
+            Path(f"/tmp/seaweedfs-{part}-grpc-{ports[f'{part}.port.grpc']}.sock") for part in parts
+        ]
         self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
         self.env = {
             "AWS_ENDPOINT_URL": self.endpoint,
@@ -153,7 +162,7 @@ class S3(Service):
             *("-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=100"),
             *("-volume.minFreeSpace=10MiB", "-filer.localSocket=filer.sock"),
             *("-s3", "-s3.config=s3.json", "-s3.ip.bind=127.0.0.1", "-s3.localSocket=s3.sock"),
-            "-s3.port.iceberg=0",
+            *("-s3.port.iceberg=0", "-master.resumeState=false"),
             *(f"-{option}={port}" for option, port in ports.items()),
         ]
 

@@ -2,7 +2,6 @@ import io
 
 import openpyxl
 import pytest
-from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from cbir.jobs.tasks import work
@@ -11,14 +10,11 @@ from gaze.models import Draft, Fixation, GazeSession, Viewing
 from gaze.sessions import erase_viewer
 from gaze.stored import gaze_on
 from tests.gaze.formats import made_up
+from tests.stored import stored_files
 
 PLAIN = "Study\r\nimage,viewer,x,y,duration_ms,note\r\n"
 ANNS = 'red-blue.png,ann,5,5,5,"two\r\nlines"\r\n'
 BOBS = 'red-blue.png, bob,6,6,6,"José, again"\r\n'
-
-
-def kept_files(settings):
-    return {path.name: path.read_bytes() for path in settings.MEDIA_ROOT.glob("gaze/*/*")}
 
 
 def fixations_of_others():
@@ -27,11 +23,11 @@ def fixations_of_others():
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])
-def test_the_other_rows_stay_byte_for_byte(pairs, run, write, settings, encoding):
+def test_the_other_rows_stay_byte_for_byte(pairs, run, write, encoding):
     run("import_gaze", "pairs", write("g.csv", (PLAIN + ANNS + BOBS + ANNS).encode(encoding)))
     erase_viewer(pairs, "ann")
     work()
-    assert kept_files(settings) == {"g.csv": (PLAIN + BOBS).encode(encoding)}
+    assert stored_files("gaze") == {"g.csv": (PLAIN + BOBS).encode(encoding)}
 
 
 @pytest.mark.parametrize(
@@ -53,7 +49,7 @@ def test_the_other_rows_stay_byte_for_byte(pairs, run, write, settings, encoding
     ids=["pro lab", "jspsych", "report", "neon", "mapped"],
 )
 def test_erasing_leaves_no_trace_and_others_lose_nothing(
-    pairs, run, write, settings, admin_client, files, flags
+    pairs, run, write, admin_client, files, flags
 ):
     run("import_gaze", "pairs", *(write(name, text) for name, text in files.items()), *flags)
     before = fixations_of_others()
@@ -67,8 +63,8 @@ def test_erasing_leaves_no_trace_and_others_lose_nothing(
     work()
 
     assert admin_client.get(f"{page}original/0/").status_code == 200
-    assert kept_files(settings).keys() == files.keys()
-    assert not any(b"ann" in content for content in kept_files(settings).values())
+    assert stored_files("gaze").keys() == files.keys()
+    assert not any(b"ann" in content for content in stored_files("gaze").values())
     assert "ann" not in str(GazeSession.objects.values().get())
     assert fixations_of_others() == before
 
@@ -81,7 +77,7 @@ def test_erasing_leaves_no_trace_and_others_lose_nothing(
     assert fixations_of_others() == before
 
 
-def test_erasing_from_a_workbook(pairs, run, write, settings):
+def test_erasing_from_a_workbook(pairs, run, write):
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["image", "viewer", "x", "y", "duration_ms"])
     people = book.create_sheet("people")
@@ -92,20 +88,18 @@ def test_erasing_from_a_workbook(pairs, run, write, settings):
     run("import_gaze", "pairs", write("g.xlsx", file.getvalue()))
     erase_viewer(pairs, "ann")
     work()
-    gaze, people = openpyxl.load_workbook(io.BytesIO(kept_files(settings)["g.xlsx"])).worksheets
+    gaze, people = openpyxl.load_workbook(io.BytesIO(stored_files("gaze")["g.xlsx"])).worksheets
     assert list(gaze.values)[1:] == [("red-blue.png", "bob", 5, 5, 5)]
     assert list(people.values) == [("bob", 33)]
 
 
-def test_a_file_of_one_viewer_goes_whole_with_unsaved_uploads(
-    pairs, run, write, settings, admin_client
-):
+def test_a_file_of_one_viewer_goes_whole_with_unsaved_uploads(pairs, run, write, admin_client):
     run("import_gaze", "pairs", write("ann.asc", made_up.ASC), "--fit=fill")
     upload = SimpleUploadedFile("again.csv", (PLAIN + ANNS).encode())
     admin_client.post(f"/collections/{pairs.pk}/gaze/upload/", {"files": upload})
     assert erase_viewer(pairs, "ann") == 1
     assert not GazeSession.objects.exists()
-    assert default_storage.listdir("gaze") == default_storage.listdir("drafts") == ([], [])
+    assert stored_files("gaze") == stored_files("drafts") == {}
 
 
 def test_a_poor_recording_is_flagged_and_stays_excluded(pairs, run, write, admin_client):

@@ -108,6 +108,7 @@ def test_damage_is_named_and_spoils_only_its_own_entry(send):
     }
 
 
+@pytest.mark.local_files
 def test_a_disk_that_cannot_be_written_stops_the_upload_with_its_cause(send, settings):
     settings.MEDIA_ROOT.write_text("a file where the folder should be")
     assert "Could not store a.jpg" in send("a.jpg", noise_jpeg())[None]

@@ -21,6 +21,7 @@ from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.runs import start_run
 from tests.cbir.library.test_access import NEEDS, routes, signed_in
 from tests.photos import noise_jpeg, write_pairs
+from tests.stored import stored_files
 
 GAZE = "image,viewer,x,y,duration_ms\nred-blue,V,5,5,200\nred-blue,W,9,9,200"
 
@@ -113,10 +114,10 @@ def test_emptying_removes_what_nothing_else_uses(
     assert not Fixation.objects.exists()
     shared = Original.objects.get().digest
     assert (other.images.get().original_id, Description.objects.count()) == (shared, 1)
-    files = sorted(path.name for path in settings.MEDIA_ROOT.rglob("*") if path.is_file())
-    assert files == [shared, f"{shared}-480.jpg"]
+    assert sorted(stored_files()) == [shared, f"{shared}-480.jpg"]
 
 
+@pytest.mark.local_files
 def test_emptying_that_failed_says_why_and_can_be_finished(pairs, owner, settings, monkeypatch):
     def refuse(self, name):
         raise PermissionError("it is in use")

@@ -23,6 +23,8 @@ from gaze.models import GazeSession
 from gaze.sessions import delete_session
 from tests.photos import encoded, halves, write_pairs
 
+pytestmark = pytest.mark.sqlite_only
+
 
 @pytest.fixture
 def backup(viewed, run, tmp_path):

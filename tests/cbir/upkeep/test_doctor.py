@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import pytest
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
@@ -24,6 +25,7 @@ def descriptions():
     return set(Description.objects.values_list("original", "descriptor", "mask", "vectors"))
 
 
+@pytest.mark.local_files
 def test_derived_data_is_made_again_as_it_was(pairs, run):
     first, second, third, fourth = (image.original for image in pairs.images.order_by("name"))
     pairs.images.first().boxes.create(label="left", x=0, y=0, width=50, height=50)
@@ -99,6 +101,7 @@ def test_a_damaged_fit_is_made_again_unless_it_is_pinned(pairs, run, write):
     assert not Predictor.objects.exists()
 
 
+@pytest.mark.local_files
 def test_lost_originals_are_named_and_nothing_of_theirs_is_deleted(viewed, run):
     changed = viewed.images.get(name="red-blue.png").original
     photo, gaze = local_path(changed.file.name), local_path(GazeSession.objects.get().path)
@@ -121,6 +124,7 @@ def test_lost_originals_are_named_and_nothing_of_theirs_is_deleted(viewed, run):
     assert "gaze file gaze.csv of pairs is missing" in result.out
 
 
+@pytest.mark.local_files
 def test_erasing_a_viewer_is_no_fault_of_the_file(viewed, run):
     erase_viewer(viewed, "V0")
     see_through(list(Job.objects.all()), "Erasing", "file")

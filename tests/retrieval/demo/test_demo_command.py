@@ -138,6 +138,7 @@ def test_it_does_not_start_without_room(run, mirror, monkeypatch):
     assert not run("demo", "--photos", 1).error
 
 
+@pytest.mark.local_files
 @pytest.mark.parametrize(
     "writer",
     ["cbir.library.storage.WholeFileStorage._save", "retrieval.demo.storing.write_plain_gaze"],
