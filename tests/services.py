@@ -37,9 +37,12 @@ class Service:
     stop_signal = signal.SIGKILL
     user = None
 
+    def __init__(self, disk=None):
+        self.disk = disk
+
     def __enter__(self):
         # Not below pytest's folder, which only its owner may enter.
-        self.folder = Path(tempfile.mkdtemp(prefix="lookalike-service-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="lookalike-service-", dir=self.disk))
         self.process = None
         try:
             self.command = self.set_up()

@@ -1,0 +1,81 @@
+"""Workers and servers that die."""
+
+import json
+import os
+import signal
+import socket
+
+from PIL import Image
+
+from tests.end_to_end.lab import processes_of
+from tests.faults.site import SpreadSite
+from tests.photos import zipped
+
+
+def test_workers_are_killed_mid_batch(site, photos, assert_unharmed):
+    site.create_admin()
+    site.gate.close()
+    site.queue("photos", *photos)
+    site.start()
+    stalled = site.gate.wait_for(2)
+    assert (site.count("jobs_batch WHERE state = 'running'"), len(stalled)) == (2, 2)
+    assert 0 < site.count("regions_description") < 16
+
+    if isinstance(site, SpreadSite):  # One whole machine goes, so only its lease can tell.
+        stalled = set(stalled) - processes_of(site.workers[0]).keys()
+        os.killpg(site.workers[0].pid, signal.SIGKILL)
+    for pid in stalled:
+        os.kill(pid, signal.SIGKILL)
+    site.gate.open()
+    assert_unharmed(site)
+
+
+def test_the_server_is_killed_mid_upload(site, photos, assert_unharmed):
+    site.create_admin()
+    site.start()
+    site.sign_in()
+    upload = site.post("/collections/new/", name="photos").headers["Location"] + "file/"
+    files = {"file": ("photos.zip", zipped({photo.name: photo.read_bytes() for photo in photos}))}
+
+    site.gate.close(to="cbir.library.receiving")
+    with (
+        socket.create_connection(("127.0.0.1", site.browser.base_url.port)) as half_sent,
+        site.browser.stream("POST", upload, files=files, headers=site.csrf) as response,
+    ):
+        half_sent.sendall(f"POST {upload} HTTP/1.1\r\nContent-Length: 9999\r\n\r\nhalf".encode())
+        lines = response.iter_lines()
+        accepted = [json.loads(next(lines))["name"] for _ in range(2)]
+        site.gate.wait_for(1)
+        site.server.kill()
+    site.gate.open()
+
+    site.serve()
+    site.wait_until_idle(described=len(accepted))
+    assert sorted(name for (name,) in site.sql("SELECT name FROM library_image")) == accepted
+    outcomes = [json.loads(line)["outcome"] for line in site.post(upload, files).text.splitlines()]
+    assert outcomes == ["already there"] * 2 + ["added"] * 22
+    assert_unharmed(site)
+
+
+def test_an_image_crashes_its_worker(site, photos, assert_unharmed):
+    Image.new("RGB", (13, 13)).save(deadly := site.folder / "04-deadly.png")
+    site.create_admin()
+    page = site.queue("photos", deadly, *photos)
+    site.start()
+    site.sign_in()
+
+    assert_unharmed(site, failed=[deadly.name])
+    assert site.logs().count(f"A worker stopped (-{signal.SIGSEGV})") == 4
+    report = site.browser.get(f"{page}status/").text
+    assert deadly.name in report
+    assert "its worker stopped while working on it" in report
+
+
+def test_a_command_outlives_an_image_that_has_crashed_one_before(embedded, photos, assert_unharmed):
+    Image.new("RGB", (13, 13)).save(deadly := embedded.folder / "04-deadly.png")
+    command = "import_images", "photos", deadly, *photos
+    assert embedded.web.run(*command, check=False).returncode == -signal.SIGSEGV
+    embedded.sql("UPDATE jobs_batch SET lease_until = '2000-01-01' WHERE state = 'running'")
+    for _ in range(2):  # The second time, it has already been given up.
+        assert f"Could not read {deadly.name}: its worker" in embedded.web.run(*command).stderr
+    assert_unharmed(embedded, failed=[deadly.name])
