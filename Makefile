@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint requirements
+.PHONY: run test test-on-servers lint requirements
 
 # The shell reads IMAGES and PORT from the environment, so a folder may have any name.
 run: $(VENV)/.run
@@ -10,6 +10,10 @@ run: $(VENV)/.run
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# Those that use the database again, on PostgreSQL and S3.
+test-on-servers:
+	LOOKALIKE_TEST_ON_SERVERS=1 $(MAKE) test
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -86,6 +86,7 @@ MIDDLEWARE = [
     "cbir.accounts.known_browsers.remember_browsers",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "cbir.outage_page.ExplainOutages",
 ]
 
 # The pages whose scripts may open a WebSocket to the user's own machine.

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
@@ -14,6 +15,7 @@ from cbir.library.access import collection_for
 from cbir.library.folders import SYSTEM_NAMES
 from cbir.library.models import Role
 from cbir.library.names import relative_name
+from cbir.outages import outage_behind
 
 JSON_LINES = "application/x-ndjson"
 
@@ -60,6 +62,10 @@ def _lines(total: int, receipts: Iterator[receiving.Receipt]) -> Iterator[str]:
             yield _line(**asdict(receipt), number=number, total=total)
     except UserError as problem:
         yield _line(error=str(problem))
+    except (OSError, DatabaseError) as error:
+        if not (cause := outage_behind(error)):
+            raise
+        yield _line(error=f"Could not store it: {cause}. What was added before it is kept.")
 
 
 def _line(**values: object) -> str:

@@ -67,6 +67,7 @@ def test_utf8_names_are_read_without_their_flag(send):
     assert names() == ["café.jpg"]
 
 
+@pytest.mark.local_files
 def test_no_name_in_a_zip_decides_where_a_file_is_written(send, tmp_path):
     paths = ["../a.jpg", "x/../../b.jpg", "C:\\c.jpg", "/d.jpg"]
     send("paths.zip", zipped(dict.fromkeys(paths, noise_jpeg())))

@@ -115,6 +115,7 @@ def test_a_closed_link_shows_and_takes_nothing_until_it_opens_again(study, admin
     assert person.send(1).status_code == 204
 
 
+@pytest.mark.sqlite_only
 def test_no_address_or_browser_name_is_stored(study):
     person = Person(study, REMOTE_ADDR="192.0.2.77", HTTP_USER_AGENT="Telltale").join().finish()
     stored = "\n".join(connection.connection.iterdump())

@@ -1,0 +1,52 @@
+import errno
+from types import SimpleNamespace
+
+import pytest
+
+from cbir.errors import UserError
+from cbir.jobs import claims, running, tasks
+from cbir.jobs.broker import waiting_messages
+from cbir.jobs.kinds import Queue
+from cbir.jobs.models import Batch, State
+from cbir.jobs.sweep import sweep, sweeping
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def test_a_new_evaluation_does_not_starve_an_import_that_is_far_along(monkeypatch):
+    clock, order = SimpleNamespace(now=0.0), []
+
+    def take(items):
+        order.append(items[0])
+        clock.now += {"i": 1, "E": 2}[items[0]]
+
+    monkeypatch.setattr(tasks, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    for kind in ("indexing", "evaluation"):
+        monkeypatch.setitem(running.HANDLERS, kind, take)
+    job = tasks.enqueue("indexing", "photos", "i" * 110, 1)
+    job.batches.filter(position__lt=100).update(state=State.DONE)
+    tasks.enqueue("evaluation", "run", "E" * 4, 1)
+    tasks.work()
+    assert "".join(order) == "iEiiiiiiiEiiEE"
+
+
+def test_messages_do_not_pile_up_while_no_worker_takes_them(monkeypatch):
+    monkeypatch.setattr(sweeping, "receivers", [])
+    tasks.enqueue("evaluation", "run", [1], 1)
+    before = waiting_messages(Queue.ANALYSIS)
+    sweep()
+    assert waiting_messages(Queue.ANALYSIS) == before > 0
+
+
+def test_a_full_disk_holds_a_job_up_without_failing_it(monkeypatch, admin_client):
+    def write(items):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setitem(running.HANDLERS, "test", write)
+    job = tasks.enqueue("test", "subject", [1, 2], 2)
+    for _ in range(claims.MAX_ATTEMPTS + 1):
+        Batch.objects.update(lease_until=None)
+        with pytest.raises(UserError, match="the disk is full"):
+            running.see_through([job], "Testing", "item")
+    assert Batch.objects.values_list("state", "attempts", "size").get() == (State.PENDING, 0, 2)
+    assert "put right: the disk is full" in admin_client.get("/jobs/").text

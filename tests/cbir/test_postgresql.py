@@ -1,0 +1,102 @@
+"""What the code relies on from its database. Each of these runs on SQLite and on PostgreSQL."""
+
+import io
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+
+import pytest
+from django.db import connection
+from django.test import RequestFactory
+
+from cbir.accounts import throttle
+from cbir.jobs import claims, tasks
+from cbir.jobs.models import Batch, Job
+from cbir.library import binning, emptying
+from cbir.library.importing import add_image
+from cbir.library.models import Collection, Original
+from cbir.regions.indexing import queue_indexing
+from tests.photos import noise_jpeg
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def at_once(*actions):
+    ready = threading.Barrier(len(actions))
+
+    def act(action):
+        with closing(connection):
+            connection.ensure_connection()
+            ready.wait()
+            return action()
+
+    with ThreadPoolExecutor(len(actions)) as threads:
+        return list(threads.map(act, actions))
+
+
+def add(collection, seed=0):
+    return add_image(collection, f"{seed}.jpg", io.BytesIO(noise_jpeg(seed)))
+
+
+def test_each_batch_is_claimed_once():
+    tasks.enqueue("test", "subject", list(range(40)), 1)
+    claimed = at_once(*[lambda: [batch.items[0] for batch in iter(claims.claim_next, None)]] * 4)
+    assert sorted(item for own in claimed for item in own) == list(range(40))
+
+
+def test_a_photo_that_several_send_at_once_is_added_and_queued_once():
+    collection = Collection.objects.create(name="photos")
+    assert sum(created for _, created in at_once(*[lambda: add(collection)] * 6)) == 1
+    at_once(*[lambda: queue_indexing(collection)] * 6)
+    assert Job.objects.count() == 1
+
+
+def test_emptying_the_bin_never_takes_the_file_of_a_photo_that_is_being_imported():
+    kept = Collection.objects.create(name="kept")
+    for seed in range(8):
+        doomed = Collection.objects.create(name="doomed")
+        add(doomed, seed)
+        binning.move_to_bin(doomed)
+        emptying.start_emptying(doomed)
+        at_once(tasks.work, lambda seed=seed: add(kept, seed))
+    assert not Collection.binned.exists()
+    contents = {original.open().read() for original in Original.objects.all()}
+    assert contents == set(map(noise_jpeg, range(8)))
+
+
+def test_guesses_that_come_at_once_gain_nothing():
+    def guess():
+        with suppress(throttle.TooManyAttempts):
+            return throttle.start_attempt(RequestFactory().post("/"), "ada")
+
+    allowed = [*at_once(*[guess] * 12), *(guess() for _ in range(6))]
+    assert sum(map(bool, allowed)) == throttle.MOST_FOR_ONE_ACCOUNT
+
+
+def test_any_text_or_number_can_be_sent(pairs, run, write, admin_client):
+    gaze = write("g.csv", "image,viewer,x,y,duration_ms\nred-blue,V,5,5,5")
+    assert not run("import_gaze", "pairs", gaze).error
+    page, session = f"/collections/{pairs.pk}", pairs.gaze_sessions.get().pk
+    for odd in ("a\0b", "ß" * 300, "9" * 30):
+        change = {"action": "exclude", "viewer": odd}
+        assert admin_client.post(f"{page}/gaze/{session}/change/", change).status_code == 302
+        search = f"{page}/search/{pairs.images.first().pk}/"
+        assert admin_client.get(search, {"viewer": odd, "task": odd}).status_code < 500
+        assert admin_client.get(f"{page}/", {"filter": odd, "page": odd}).status_code == 200
+        pairs.images.first().keywords.create(word=odd)
+    assert admin_client.get(f"/collections/{'9' * 30}/").status_code == 404
+
+
+@pytest.mark.servers_only
+def test_nul_is_replaced_and_text_that_only_spells_it_is_not():
+    tasks.enqueue("test", "a\0b", ["a\0b", "\\u0000", "\\\0", {"\0": "é"}], 9)
+    assert Job.objects.get(subject="a\0b").subject == "a\ufffdb"
+    assert Batch.objects.get().items == ["a\ufffdb", "\\u0000", "\\\ufffd", {"\ufffd": "é"}]
+
+
+@pytest.mark.servers_only
+def test_backups_are_sent_to_the_right_tools(run, tmp_path):
+    for command in ("backup", "restore"):
+        advice = run(command, tmp_path / "backup.zip").error
+        assert "pg_dump" in advice
+        assert "copy s3://lookalike/" in advice
