@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db.backends.postgresql import base, operations
 from psycopg.abc import Buffer
-from psycopg.types.json import Jsonb
 from psycopg.types.string import StrDumperUnknown
 
 WRITE_LOCK = 0x4C6F6F6B
@@ -16,30 +15,29 @@ _TAKE_WRITE_LOCK = (
     f"pg_advisory_xact_lock({WRITE_LOCK})"
 )
 _NOT_STORABLE = re.compile("[\0\ud800-\udfff]")
-_NUL_IN_JSON = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
-
-
-def _storable(text: str) -> str:
-    return _NOT_STORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 class TextDumper(StrDumperUnknown):
     """PostgreSQL refuses NUL, even to compare with, and any text from a user may hold one."""
 
     def dump(self, obj: str) -> Buffer | None:
-        return super().dump(_storable(obj))
+        return super().dump(_NOT_STORABLE.sub("\N{REPLACEMENT CHARACTER}", obj))
 
 
 class DatabaseOperations(operations.DatabaseOperations):
     def adapt_json_value(self, value: Any, encoder: type[json.JSONEncoder] | None) -> Any:
-        text = _storable(json.dumps(value, cls=encoder, ensure_ascii=False))
-        return Jsonb(_NUL_IN_JSON.sub(r"\1\\ufffd", text), dumps=str)
+        return json.dumps(value, cls=encoder)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     ops_class = DatabaseOperations
-    # Lengths are for forms to check. Text may grow after that, as 'ß' does when case is folded.
-    data_types = {**base.DatabaseWrapper.data_types, "CharField": "varchar"}
+    data_types = {
+        **base.DatabaseWrapper.data_types,
+        # Lengths are for forms to check. Text may grow after that, as 'ß' does when case is folded.
+        "CharField": "varchar",
+        # jsonb would reorder the keys of stored models and reports. No query looks inside them.
+        "JSONField": "text",
+    }
 
     def get_new_connection(self, conn_params: Any) -> Any:
         connection = super().get_new_connection(conn_params)

@@ -102,7 +102,7 @@ def _new_fit(image: Image, source: Source, due: Due, settings: FitSettings) -> T
         result=fit.model_dump(mode="json"),
         assigned={str(seen.id): assigner.targets_of(seen).tolist() for seen in used},
         used=[seen.fingerprint for seen in used],
-        excluded=list(viewings.filter(excluded=True).values_list("fingerprint", flat=True)),
+        excluded=sorted(viewings.filter(excluded=True).values_list("fingerprint", flat=True)),
         fitted_at=timezone.now(),
     )
 

@@ -87,11 +87,10 @@ def test_any_text_or_number_can_be_sent(pairs, run, write, admin_client):
     assert admin_client.get(f"/collections/{'9' * 30}/").status_code == 404
 
 
-@pytest.mark.servers_only
-def test_nul_is_replaced_and_text_that_only_spells_it_is_not():
-    tasks.enqueue("test", "a\0b", ["a\0b", "\\u0000", "\\\0", {"\0": "é"}], 9)
-    assert Job.objects.get(subject="a\0b").subject == "a\ufffdb"
-    assert Batch.objects.get().items == ["a\ufffdb", "\\u0000", "\\\ufffd", {"\ufffd": "é"}]
+def test_json_comes_back_exactly_as_it_was_stored():
+    item = {"second": 1e22, "b": -0.0, "a\0": "\0é"}
+    tasks.enqueue("test", "subject", [item], 1)
+    assert repr(Batch.objects.get().items) == repr([item])
 
 
 @pytest.mark.servers_only

@@ -1,6 +1,6 @@
 import shutil
-from pathlib import Path
 
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from PIL import Image as Picture
 
@@ -121,6 +121,6 @@ def test_an_image_whose_stored_file_was_damaged_keeps_its_gaze(pairs, run, write
     run("import_gaze", "pairs", write("g.csv", "image,viewer,x,y,duration_ms\nred-blue,V,5,5,5"))
     image = pairs.images.get(name="red-blue.png")
     image.original.descriptions.all().delete()
-    Path(image.original.file.path).write_bytes(b"overwritten")
+    default_storage.save(image.original.file.name, ContentFile(b"overwritten"))
     run("search", "pairs", "green-red.png")
     assert pairs.images.get(name="red-blue.png").viewings.count() == 1
