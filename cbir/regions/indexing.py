@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
@@ -12,7 +13,7 @@ from cbir.jobs.tasks import enqueue
 from cbir.library.decoding import UnreadableImage, decode
 from cbir.library.importing import reject_original
 from cbir.library.models import Collection, Image, Original, mark_images_changed
-from cbir.library.renditions import store_thumbnail
+from cbir.library.renditions import Rendition, store_thumbnail
 from cbir.regions.describing import WORKING_PIXELS, describe
 from cbir.regions.encoder_store import encoder_is_ready
 from cbir.regions.models import Description, Descriptor
@@ -111,10 +112,12 @@ def index_original(original: Original) -> None:
     descriptions = [describe(pixels, descriptor) for descriptor in missing]
     for description in descriptions:
         description.original = original
+    store_thumbnail(original, pixels)  # A bucket is too slow to keep other writers waiting for.
     with transaction.atomic():
         if not Original.objects.filter(pk=original.pk).exists():
-            return  # The bin was emptied meanwhile, and no thumbnail may be left behind.
-        store_thumbnail(original, pixels)
+            # The bin was emptied meanwhile, and no thumbnail may be left behind.
+            default_storage.delete(Rendition.THUMBNAIL.path(original.pk))
+            return
         Description.objects.bulk_create(descriptions, ignore_conflicts=True)
         mark_images_changed(original.images.all())
 

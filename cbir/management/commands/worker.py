@@ -25,8 +25,6 @@ class Command(LookalikeCommand):
         )
 
     def handle(self, *, queue: Queue | None, **_: Any) -> None:
-        if connection.vendor != "sqlite" and settings.EMBEDDED_BROKER_FILE:
-            raise UserError("Set LOOKALIKE_BROKER_URL to the Redis that the other machines use.")
         require_file_store()
         require_the_photos()
         connection.close()

@@ -43,8 +43,6 @@ def test_a_wrong_setting_is_named_at_the_start(run, settings, client, option, ca
     assert (health.status_code, health.json()["storage"]) == (503, False)
 
 
-def test_a_worker_that_could_do_only_harm_does_not_start(pairs, run, settings):
-    assert "Set LOOKALIKE_BROKER_URL" in run("worker").error
-    settings.EMBEDDED_BROKER_FILE = None
+def test_a_worker_that_cannot_see_the_photos_does_not_start(pairs, run):
     delete_folder("originals")
     assert "the same LOOKALIKE_STORAGE_URL" in run("worker").error
