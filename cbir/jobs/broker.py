@@ -38,7 +38,7 @@ def tend_embedded_broker() -> None:
 
 def _create_queues() -> None:
     """kombu makes its tables only once in a process, and workers would race to."""
-    from kombu.transport.sqlalchemy import metadata
+    from kombu.transport.sqlalchemy.models import metadata
 
     with app.connection_for_write() as broker:
         metadata.create_all(broker.default_channel.session.bind)
