@@ -41,11 +41,13 @@ class WorkerProcess:
 
 
 @contextmanager
-def supervised_workers(count: int, queues: list[Queue]) -> Iterator[None]:
+def supervised_workers(count: int, queues: list[Queue], *, serves_pages: bool) -> Iterator[None]:
     tend_embedded_broker()
     workers = [WorkerProcess(queues) for _ in range(count)]
     stopping = threading.Event()
-    supervisor = threading.Thread(target=_supervise, args=[workers, stopping], daemon=True)
+    supervisor = threading.Thread(
+        target=_supervise, args=[workers, stopping, serves_pages], daemon=True
+    )
     supervisor.start()
     try:
         yield
@@ -59,12 +61,12 @@ def supervised_workers(count: int, queues: list[Queue]) -> Iterator[None]:
             worker.process.kill()
 
 
-def _supervise(workers: list[WorkerProcess], stopping: threading.Event) -> None:
+def _supervise(workers: list[WorkerProcess], stopping: threading.Event, serves_pages: bool) -> None:
     last_cause = ""
     while not stopping.is_set():
         try:
             _replace_the_dead(workers)
-            sweep()
+            sweep(serves_pages=serves_pages)
             last_cause = ""
         except Exception as error:
             if (cause := f"{type(error).__name__}: {error}") != last_cause:

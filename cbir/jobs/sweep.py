@@ -8,12 +8,15 @@ from cbir.jobs.kinds import Queue
 from cbir.jobs.tasks import wake_workers
 
 sweeping = Signal()
-"""Sent every few seconds by each `serve` and `worker`, so a receiver may run twice at once."""
+"""Sent every few seconds by each `serve` and `worker`, so a receiver may run twice at once.
+
+`serves_pages` tells the two apart.
+"""
 
 
-def sweep() -> None:
+def sweep(*, serves_pages: bool = True) -> None:
     recover_expired()
-    sweeping.send_robust(None)
+    sweeping.send_robust(None, serves_pages=serves_pages)
     tend_embedded_broker()
     for queue in Queue:
         if (count := claimable(queue.jobs()).count()) and not waiting_messages(queue):

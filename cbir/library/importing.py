@@ -23,6 +23,9 @@ from cbir.library.models import (
     mark_images_changed,
 )
 
+MOST_NAME_BYTES = 2600
+"""An index of PostgreSQL holds no longer entry."""
+
 
 @dataclass
 class ImportReport:
@@ -71,6 +74,8 @@ def add_image(collection: Collection, name: str, file: IO[bytes]) -> tuple[Image
     """The image, and whether it is new. A different file under a taken name becomes 'name (2)'."""
     if len(name) > NAME_LENGTH - 10:
         raise UnreadableImage(f"its path is longer than {NAME_LENGTH - 10} characters")
+    if fitted(name) != name:
+        raise UnreadableImage(f"its path is longer than {MOST_NAME_BYTES:,} bytes")
     _require_in_use(collection)
     stored = _store_file(name, file)
     stem, suffix = name.removesuffix(PurePosixPath(name).suffix), PurePosixPath(name).suffix
@@ -130,9 +135,13 @@ def _store_file(name: str, file: IO[bytes]) -> Original:
     )
 
 
+def fitted(name: str) -> str:
+    return name.encode()[:MOST_NAME_BYTES].decode(errors="ignore")
+
+
 def record_failure(collection_id: int, name: str, cause: str) -> None:
     FailedFile.objects.update_or_create(
-        collection_id=collection_id, name=name, defaults={"cause": cause}
+        collection_id=collection_id, name=fitted(name), defaults={"cause": cause}
     )
 
 

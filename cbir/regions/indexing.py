@@ -92,7 +92,7 @@ def index_originals(digests: list[str]) -> None:
 
 def _has_changed(original: Original) -> bool:
     with original.open() as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() != original.digest
+        return hashlib.sha256(file.read()).hexdigest() != original.digest
 
 
 def index_original(original: Original) -> None:

@@ -21,7 +21,9 @@ class Tending:
         self._sizes: dict[int, tuple[int, int]] = {}
         """By collection: its revision, and its images then."""
 
-    def on_sweep(self, **_: Any) -> None:
+    def on_sweep(self, serves_pages: bool = True, **_: Any) -> None:
+        if not serves_pages:  # Nobody searches on this machine.
+            return
         if time.monotonic() < self._rest_until or (self._process and self._process.is_alive()):
             return
         folders = list(indexes_folder().glob("*"))

@@ -1,6 +1,7 @@
 """What the code relies on from its database. Each of these runs on SQLite and on PostgreSQL."""
 
 import io
+import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -15,6 +16,7 @@ from cbir.jobs.models import Batch, Job
 from cbir.library import binning, emptying
 from cbir.library.importing import add_image
 from cbir.library.models import Collection, Original
+from cbir.library.receiving import receive_upload
 from cbir.regions.indexing import queue_indexing
 from tests.photos import noise_jpeg
 
@@ -85,6 +87,13 @@ def test_any_text_or_number_can_be_sent(pairs, run, write, admin_client):
         assert admin_client.get(f"{page}/", {"filter": odd, "page": odd}).status_code == 200
         pairs.images.first().keywords.create(word=odd)
     assert admin_client.get(f"/collections/{'9' * 30}/").status_code == 404
+
+
+def test_a_name_that_is_too_long_for_an_index_is_reported():
+    collection = Collection.objects.create(name="photos")
+    name = "".join(map(chr, random.Random(0).sample(range(0x4E00, 0x9FFF), 980))) + ".jpg"
+    _, (receipt,) = receive_upload(collection, name, io.BytesIO(noise_jpeg()))
+    assert "longer than" in receipt.note == collection.failed_files.get().cause
 
 
 def test_json_comes_back_exactly_as_it_was_stored():

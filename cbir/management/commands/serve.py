@@ -72,7 +72,9 @@ class Command(LookalikeCommand):
             self.say(f"Point the reverse proxy at {site}. Let nothing else reach that port.")
             site = f"https://{settings.PUBLIC_HOST}"
 
-        with supervised_workers(0 if no_workers else settings.WORKERS, list(Queue)):
+        with supervised_workers(
+            0 if no_workers else settings.WORKERS, list(Queue), serves_pages=True
+        ):
             page = reverse("accounts:set-up", args=[token]) if token else "/"
             self.say(
                 "Open this link to create the admin account. It works once. Ctrl-C stops Lookalike."

@@ -31,7 +31,10 @@ class Command(LookalikeCommand):
         for stop_signal in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop_signal, signal.default_int_handler)
         queues = [queue] if queue else list(Queue)
-        with suppress(KeyboardInterrupt), supervised_workers(settings.WORKERS, queues):
+        with (
+            suppress(KeyboardInterrupt),
+            supervised_workers(settings.WORKERS, queues, serves_pages=False),
+        ):
             workers = count_of(settings.WORKERS, "worker")
             self.say(f"Running {workers} for {' and '.join(queues)}. Ctrl-C stops it.")
             while True:
