@@ -39,10 +39,11 @@ def pytest_collection_modifyitems(config, items):
     def belongs(item):
         if not site.ON_SERVERS:
             return not item.get_closest_marker("servers_only")
-        is_for_sqlite = (
-            item.get_closest_marker("sqlite_only") or "use_database" in item.fixturenames
+        return (
+            uses_database(item)
+            and not item.get_closest_marker("sqlite_only")
+            and not {"use_database", "trackers"}.intersection(item.fixturenames)
         )
-        return uses_database(item) and not is_for_sqlite
 
     config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
     items[:] = filter(belongs, items)

@@ -133,6 +133,7 @@ def test_photos_stored_before_dates_were_read_get_theirs(run, write):
     assert set(Original.objects.values_list("taken_on", flat=True)) == {date(2019, 2, 3), None}
 
 
+@pytest.mark.sqlite_only
 def test_a_burst_folds_and_other_photos_do_not(model, shared_data, run, write):
     photos = sorted((shared_data / "osie" / "images").iterdir())[:20]
     shot, burst = Image.open(photos[8]), []

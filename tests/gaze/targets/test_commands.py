@@ -19,6 +19,7 @@ def gaze_file(write):
     return write("gaze.csv", text), centres
 
 
+@pytest.mark.sqlite_only
 def test_a_file_with_no_images_is_fitted(run, gaze_file):
     arguments = "--fixations", gaze_file[0], "--size", "1024x768", "--regions", 4, "--json"
     result = run("fit_targets", *arguments)
@@ -31,6 +32,7 @@ def test_a_file_with_no_images_is_fitted(run, gaze_file):
     assert run("fit_targets", *arguments).out == result.out
 
 
+@pytest.mark.sqlite_only
 def test_a_file_is_compared(run, gaze_file):
     result = run("compare_targets", "--fixations", gaze_file[0], "--size", "1024 X 768")
     assert "GMM, alpha 100" in result.out
@@ -117,6 +119,7 @@ def test_pages_of_images_are_labelled_by_a_file_of_relevant_images(pairs, run, w
     assert pairs.images.filter(relevant_to__isnull=False).count() == 2
 
 
+@pytest.mark.sqlite_only
 def test_the_predictor_reaches_82_percent_on_real_searches(run, shared_data, write):
     folder, names = shared_data / "interiors", set()
     for path in sorted((folder / "images").iterdir())[::6]:
@@ -131,6 +134,7 @@ def test_the_predictor_reaches_82_percent_on_real_searches(run, shared_data, wri
 @pytest.mark.parametrize(
     ("viewers", "verdict"), [(4, "too little to tell"), (12, "Tasks visit different targets")]
 )
+@pytest.mark.sqlite_only
 def test_too_few_viewers_are_not_taken_for_no_task_difference(run, write, viewers, verdict):
     rng = np.random.default_rng(0)
     rows = [
@@ -142,6 +146,7 @@ def test_too_few_viewers_are_not_taken_for_no_task_difference(run, write, viewer
     assert verdict in run("compare_targets", "--fixations", file, "--size", "200x100").out
 
 
+@pytest.mark.sqlite_only
 def test_a_few_images_shown_one_by_one_train_a_model_of_whole_images_alone(run, write, tmp_path):
     rows, rng = ["image,viewer,x,y,duration_ms"], np.random.default_rng(0)
     (tmp_path / "few").mkdir()

@@ -52,6 +52,7 @@ def test_speed_benchmarks_leave_the_collection_as_it_was(model, pairs, benchmark
     assert pairs.revision == revision
 
 
+@pytest.mark.sqlite_only
 def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run, write, benchmark):
     osie = shared_data / "osie"
     photos = sorted((osie / "images").iterdir())[:250]
@@ -77,6 +78,7 @@ def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run,
     assert similarity["default"] > similarity["global-histogram"]
 
 
+@pytest.mark.sqlite_only
 def test_thumbs_help_a_simulated_searcher_on_real_photos(model, shared_data, run, benchmark):
     corel = shared_data / "corel5k"
     rows = [line.split(",") for line in (corel / "keywords.csv").read_text().splitlines()[1:]]

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from gaze.targets.relevance import use_models
 from tests.gaze.planted import model_of_weights, searching_csv, target_boxes_csv
 
@@ -24,6 +26,7 @@ def test_weightings_are_scored_against_dwell_but_not_by_a_model_on_its_own_data(
     )
 
 
+@pytest.mark.sqlite_only
 def test_the_sampler_is_timed_beside_its_peer(pairs, run, write):
     run("import_gaze", "pairs", write("gaze.csv", searching_csv()))
     result = run("benchmark", "targets", "--collection", "pairs", "--images", 2, "--json")

@@ -73,6 +73,7 @@ def test_without_the_image_model_search_goes_on(look, ask, run, tmp_path):
 
 
 @pytest.mark.usefixtures("model")
+@pytest.mark.sqlite_only
 def test_real_gaze_on_a_few_dozen_photos_teaches_the_real_model(run, shared_data, write):
     osie = shared_data / "osie"
     photos = sorted((osie / "images").iterdir())[:24]
