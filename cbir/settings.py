@@ -55,7 +55,9 @@ INSTALLED_APPS = [
     "cbir.library",
     "cbir.invitations",
     "cbir.regions",
+    "cbir.words",
     "cbir.upkeep",
+    "cbir.upkeep.transfer",
     "gaze",
     "gaze.targets",
     "gaze.studies",
@@ -63,6 +65,7 @@ INSTALLED_APPS = [
     "retrieval.demo",
     "retrieval.evaluation",
     "retrieval.prediction",
+    "retrieval.visiting",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -76,6 +79,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "cbir.accounts.content_policy.add_policy",
     "cbir.health.answer_probes",
+    "cbir.api.errors.keep_errors_uniform",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -90,7 +94,7 @@ MIDDLEWARE = [
 ]
 
 # The pages whose scripts may open a WebSocket to the user's own machine.
-TRACKER_PAGES = ("retrieval:image", "retrieval:photo")
+TRACKER_PAGES = ("retrieval:image", "retrieval:photo", "visiting:photo")
 
 ROOT_URLCONF = "cbir.urls"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "accounts:sign-in"
@@ -123,6 +127,8 @@ STATIC_URL = "static/"
 STATICFILES_DIRS = [
     _ASSETS / "static",
     ("plotly", str(distribution("plotly").locate_file("plotly/package_data"))),
+    # As an installed app, django-ninja would be imported by every command.
+    ("swagger", str(distribution("django-ninja").locate_file("ninja/static/ninja"))),
 ]
 WHITENOISE_USE_FINDERS = True
 
@@ -130,7 +136,7 @@ MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 MAX_REQUEST_BYTES = 8 * 2**30
-MAX_REQUEST_BYTES_BY_PATH = {"study/": 512 * 1024, "accounts/": 512 * 1024}
+MAX_REQUEST_BYTES_BY_PATH = {"study/": 512 * 1024, "accounts/": 512 * 1024, "visit/": 25 * 2**20}
 STORAGES: dict[str, dict[str, Any]] = {
     "default": {"BACKEND": "cbir.library.storage.WholeFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},

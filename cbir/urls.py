@@ -10,6 +10,8 @@ urlpatterns = [
     path("", include("cbir.library.urls")),
     path("", include("cbir.invitations.urls")),
     path("", include("cbir.regions.urls")),
+    path("", include("cbir.upkeep.transfer.urls")),
+    path("", include("cbir.words.urls")),
     path("", include("gaze.urls")),
     path("", include("gaze.looking.urls")),
     path("", include("gaze.targets.urls")),
@@ -17,6 +19,8 @@ urlpatterns = [
     path("", include("retrieval.urls")),
     path("", include("retrieval.demo.urls")),
     path("", include("retrieval.evaluation.urls")),
+    path("", include("retrieval.visiting.urls")),
     path("accounts/", include("cbir.accounts.urls")),
+    path("api/", include("cbir.api.urls")),
     path("admin/", admin.site.urls),
 ]

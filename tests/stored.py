@@ -16,3 +16,8 @@ def stored_files(folder=""):
     for name in folders:
         found |= stored_files(f"{folder}/{name}".lstrip("/"))
     return found
+
+
+def folders_with_files(folder):
+    """An S3 server may go on listing one that has been emptied."""
+    return [name for name in default_storage.listdir(folder)[0] if stored_files(f"{folder}/{name}")]

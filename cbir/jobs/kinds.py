@@ -13,7 +13,7 @@ class Queue(StrEnum):
     IMPORTS = "imports"
     """Adding and deleting photos and gaze."""
     ANALYSIS = "analysis"
-    """Evaluations, fits and learning."""
+    """Evaluations, fits, learning, and all that uses the text model."""
 
     @property
     def in_broker(self) -> str:

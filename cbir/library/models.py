@@ -26,7 +26,7 @@ class InUse(models.Manager["Collection"]):
 
 class Binned(models.Manager["Collection"]):
     def get_queryset(self) -> QuerySet["Collection"]:
-        return super().get_queryset().exclude(binned_at=None)
+        return super().get_queryset().exclude(binned_at=None).filter(arriving_at=None)
 
 
 class Collection(models.Model):
@@ -40,6 +40,17 @@ class Collection(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     binned_at = models.DateTimeField(null=True)
     being_emptied = models.BooleanField(default=False, help_text="It can no longer be restored.")
+    taken_from = models.ForeignKey(
+        "self",
+        models.CASCADE,
+        null=True,
+        related_name="+",
+        help_text="Set on a parcel: a binned collection that holds photos deleted from this one.",
+    )
+    published_at = models.DateTimeField(null=True, help_text="Since when anyone may visit it.")
+    arriving_at = models.DateTimeField(
+        null=True, help_text="When its import last advanced. Till that ends, no manager has it."
+    )
 
     # The default leaves out the bin, so that no page, command or sweep has to remember to.
     objects = InUse()
@@ -75,6 +86,11 @@ class Collection(models.Model):
 def mark_changed(collections: QuerySet[Collection]) -> None:
     """Call it in the transaction that makes the change."""
     collections.update(revision=F("revision") + 1)
+
+
+def parcels() -> QuerySet[Collection]:
+    """A query that reaches images by way of something other than their collection omits these."""
+    return Collection.binned.exclude(taken_from=None)
 
 
 class Member(models.Model):

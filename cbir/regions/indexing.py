@@ -44,7 +44,8 @@ def coverage_of(collection: Collection) -> Coverage:
 
 
 def available_descriptors() -> list[Descriptor]:
-    return list(Descriptor) if encoder_is_ready() else [Descriptor.HISTOGRAMS]
+    """Of those that every photo gets."""
+    return [Descriptor.HISTOGRAMS, *[Descriptor.LEARNED] * encoder_is_ready()]
 
 
 @transaction.atomic
@@ -75,6 +76,10 @@ def stuck_images(collection: Collection) -> list[tuple[str, str]]:
         return []
     lacking = _lacking(collection).order_by("name").values_list("name", "original")
     return [(name, causes[digest]) for name, digest in lacking if digest in causes]
+
+
+def count_lacking(collection: Collection) -> int:
+    return _lacking(collection).count()
 
 
 def count_cancelled(collection: Collection) -> int:

@@ -34,6 +34,7 @@ class Stored:
     """Viewings that were stored before, with the same fixations."""
     repeats: int = 0
     """New viewings that share viewer, image, task and trial with a stored one."""
+    session_id: int | None = None
 
     def __str__(self) -> str:
         return (
@@ -66,6 +67,7 @@ def store(
                 target = earlier or GazeSession(collection=collection, digest=file.file.digest)
                 target.checksums = checksums.get(folder, target.checksums)
                 stored.append(_store_file(target, file, plan.choices, folder, replace))
+                stored[-1].session_id = target.pk
             return stored
     except OSError as error:
         raise UserError(f"Could not keep the original: {error.strerror}.") from error
@@ -113,7 +115,12 @@ def _reopen(session: GazeSession, file: FilePlan, replace: bool) -> set[str]:
             f"{file.file.name} was imported before, and that session has other viewers: they were "
             "named differently, or one was erased. To import it again, delete the session first."
         )
-    excluded = set(session.viewings.filter(excluded=True).values_list("viewer", flat=True))
+    if replace and session.all_viewings.count() > session.viewings.count():
+        raise UserError(
+            f"{session.name} has gaze on photos that are in the bin. "
+            "Restore them, or delete them for good, before placing it again."
+        )
+    excluded = set(session.all_viewings.filter(excluded=True).values_list("viewer", flat=True))
     if replace:
         session.viewings.all().delete()
     return excluded
