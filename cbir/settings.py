@@ -13,6 +13,7 @@ from cbir.environment import (
     bucket_setting,
     count_setting,
     folder_setting,
+    folders_setting,
     https_host_setting,
     open_data_folder,
     private_file,
@@ -25,6 +26,7 @@ env = environ.Env()
 
 DATA_DIR = folder_setting("LOOKALIKE_DATA") or platformdirs.user_data_path("lookalike", False)
 MODEL_DIR = folder_setting("LOOKALIKE_MODEL_DIR")
+IMPORT_FOLDERS = folders_setting("LOOKALIKE_IMPORT_FOLDERS")
 DEMO_SOURCE = os.environ.get("LOOKALIKE_DEMO_SOURCE")
 CACHE_DIR = DATA_DIR / "cache"
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -54,6 +56,7 @@ INSTALLED_APPS = [
     "cbir.jobs",
     "cbir.library",
     "cbir.invitations",
+    "cbir.folders",
     "cbir.regions",
     "cbir.words",
     "cbir.upkeep",

@@ -6,6 +6,7 @@ class GazeConfig(AppConfig):
     name = "gaze"
 
     def ready(self) -> None:
+        from cbir.folders.settling import listing_gazed
         from cbir.jobs.kinds import KINDS, Kind
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
@@ -22,6 +23,7 @@ class GazeConfig(AppConfig):
         sweeping.connect(drafts.delete_old_drafts)
         listing_contents.connect(contents.gaze_in)
         listing_photo_contents.connect(contents.gaze_on_photos)
+        listing_gazed.connect(contents.gazed_among)
         post_delete.connect(sessions.leave_no_trace, Collection)
         for model in (GazeSession, Draft):
             post_delete.connect(sessions.delete_files_of, model)

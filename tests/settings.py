@@ -5,7 +5,8 @@ import os
 import shutil
 import tempfile
 
-for name in ("DATABASE_URL", "BROKER_URL", "STORAGE_URL", "SECRET_KEY", "DEBUG", "HTTPS_URL"):
+_services = ("DATABASE_URL", "BROKER_URL", "STORAGE_URL")
+for name in (*_services, "SECRET_KEY", "DEBUG", "HTTPS_URL", "IMPORT_FOLDERS"):
     os.environ.pop(f"LOOKALIKE_{name}", None)
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]

@@ -24,17 +24,21 @@ def without(index: Index, image_ids: list[int]) -> list[Segment]:
     return [rest for segment in index.segments if len(rest := segment.without(ids))]
 
 
-def segments_of(image_ids: list[int], space: Space) -> Iterator[Segment]:
-    """Those of the images that exist and are described, in as few equal segments as will do."""
+def segments_of(collection: Collection, image_ids: list[int], space: Space) -> Iterator[Segment]:
+    """Those of the images that it still has and that are described, in as few equal segments as will do."""
     count = len(image_ids) // (LARGEST_SEGMENT + 1) + 1
     for share in chunks(image_ids, -(-len(image_ids) // count) or 1):
-        parts = [part for ids in chunks(share, READ_AT_ONCE) if (part := _read(ids, space))]
+        parts = [
+            part for ids in chunks(share, READ_AT_ONCE) if (part := _read(collection, ids, space))
+        ]
         if parts:
             yield Segment.merged(parts)
 
 
-def _read(image_ids: list[int], space: Space) -> Segment | None:
-    digests = dict(Image.objects.filter(pk__in=image_ids).values_list("pk", "original"))
+def _read(collection: Collection, image_ids: list[int], space: Space) -> Segment | None:
+    # Asked for the collection too, SQLite would walk all of it.
+    rows = Image.objects.filter(pk__in=image_ids).values_list("pk", "original", "collection")
+    digests = {pk: digest for pk, digest, owner in rows if owner == collection.pk}
     stored = space.stored(list(digests.values()))
     described = {pk: stored[digest] for pk, digest in digests.items() if digest in stored}
     if not described:

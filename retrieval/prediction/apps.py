@@ -6,12 +6,13 @@ class PredictionConfig(AppConfig):
     name = "retrieval.prediction"
 
     def ready(self) -> None:
+        from cbir.folders.settling import picture_replaced
         from cbir.jobs.kinds import KINDS, Kind, Queue
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
         from cbir.regions.encoder_store import encoder_is_ready
         from gaze.models import ViewerRecord
-        from retrieval.prediction import learning, relearning
+        from retrieval.prediction import examples, learning, relearning
 
         HANDLERS[relearning.JOB_KIND] = relearning.take_steps
         KINDS[relearning.JOB_KIND] = Kind(
@@ -21,4 +22,5 @@ class PredictionConfig(AppConfig):
             is_equipped=encoder_is_ready,
         )
         sweeping.connect(relearning.Relearner().on_sweep, weak=False)
+        picture_replaced.connect(examples.forget_patches)
         pre_delete.connect(learning.forget_viewer, ViewerRecord)

@@ -37,7 +37,8 @@ def rows():
     """Of every table, but for what a restore sets afresh."""
     with closing(sqlite3.connect(":memory:")) as copy, database.opened(database.live_path()) as db:
         db.backup(copy)
-        copy.executescript("UPDATE library_collection SET revision=0; DELETE FROM sqlite_sequence")
+        copy.execute("UPDATE library_collection SET revision=0, logged_since=0")
+        copy.execute("DELETE FROM sqlite_sequence")
         return list(copy.iterdump())
 
 
