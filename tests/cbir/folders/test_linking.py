@@ -31,6 +31,7 @@ def empty(collection):
     assert not Collection.binned.exists()
 
 
+@pytest.mark.local_files
 def test_linked_photos_are_served_and_searched_and_not_copied(
     linked, drive, run, settings, admin_client
 ):
@@ -99,6 +100,7 @@ def test_an_edit_in_the_folder_does_not_replace_an_uploaded_photo(run, write, or
     assert kept == {"a.jpg": noise_jpeg(1), "a (2).jpg": path.read_bytes()}
 
 
+@pytest.mark.sqlite_only
 def test_backup_leaves_linked_photos_out_and_says_so(linked, drive, run, tmp_path):
     assert f"Back these up too: {drive}" in run("backup", tmp_path / "b.zip").err
     assert not [name for name in ZipFile(tmp_path / "b.zip").namelist() if "originals" in name]
@@ -122,6 +124,7 @@ def test_doctor_names_what_is_missing_and_an_unplugged_drive_once(linked, drive,
     assert linked.images.count() == 5
 
 
+@pytest.mark.local_files
 def test_what_cannot_be_linked_creates_nothing(drive, run, settings, write):
     assert "Link the folder" in run("import_images", "c", drive / "red-blue.png", "--link").error
     assert "overlaps" in run("import_images", "c", drive, drive / "trip", "--link").error
@@ -131,6 +134,7 @@ def test_what_cannot_be_linked_creates_nothing(drive, run, settings, write):
     assert not Collection.objects.exists()
 
 
+@pytest.mark.local_files
 def test_an_estimate_is_close_on_disk_and_imports_nothing(drive, run, settings, monkeypatch):
     from cbir.library.folders import find_files
     from cbir.regions.estimating import estimate_import
