@@ -3,15 +3,17 @@
 import hashlib
 from dataclasses import dataclass
 
+from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from cbir.jobs.models import Batch, Job, State, unfinished_jobs
+from cbir.jobs import control
+from cbir.jobs.models import CRASHED, Batch, Job, State, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.library.decoding import UnreadableImage, decode
 from cbir.library.importing import reject_original
 from cbir.library.models import Collection, Image, Original, mark_images_changed
-from cbir.library.renditions import store_thumbnail
+from cbir.library.renditions import Rendition, store_thumbnail
 from cbir.regions.describing import WORKING_PIXELS, describe
 from cbir.regions.encoder_store import encoder_is_ready
 from cbir.regions.models import Description, Descriptor
@@ -57,6 +59,7 @@ def queue_indexing(
     if resume:
         _batches(collection).filter(state=State.CANCELLED).delete()
     if retry_failed:
+        control.retry(Job.objects.filter(kind=JOB_KIND, subject=collection.job_subject), CRASHED)
         _batches(collection).filter(state=State.FAILED).delete()
     taken = _batches(collection).exclude(state=State.DONE)
     skip = {digest for items in taken.values_list("items", flat=True) for digest in items}
@@ -114,10 +117,12 @@ def index_original(original: Original) -> None:
     descriptions = [describe(pixels, descriptor) for descriptor in missing]
     for description in descriptions:
         description.original = original
+    store_thumbnail(original, pixels)  # A bucket is too slow to keep other writers waiting for.
     with transaction.atomic():
         if not Original.objects.filter(pk=original.pk).exists():
-            return  # The bin was emptied meanwhile, and no thumbnail may be left behind.
-        store_thumbnail(original, pixels)
+            # The bin was emptied meanwhile, and no thumbnail may be left behind.
+            default_storage.delete(Rendition.THUMBNAIL.path(original.pk))
+            return
         Description.objects.bulk_create(descriptions, ignore_conflicts=True)
         mark_images_changed(original.images.all())
 

@@ -6,6 +6,7 @@ from gaze.models import Fixation, GazeSession, Viewing
 from gaze.sessions import delete_session
 from gaze.stored import gaze_on
 from tests.photos import write_pairs
+from tests.stored import folders_with_files
 
 GAZE = """image,viewer,task,source,x,y,duration_ms
 red-blue.png,ann,left,,50,50,300
@@ -51,7 +52,7 @@ def test_the_same_gaze_saved_again_adds_nothing(imported, run, write):
     again = run("import_gaze", "pairs", write("copy.csv", "\r\n".join([header, *rows[::-1]])))
     assert "0 viewings added" in again.out
     assert (GazeSession.objects.count(), Fixation.objects.count()) == (1, 4)
-    assert len(default_storage.listdir("gaze")[0]) == 1
+    assert len(folders_with_files("gaze")) == 1
 
 
 def test_importing_again_adds_the_gaze_of_images_that_came_later(imported, run, tmp_path):

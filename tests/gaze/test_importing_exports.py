@@ -4,7 +4,6 @@ import zipfile
 
 import numpy as np
 import pytest
-from django.core.files.storage import default_storage
 
 from gaze.analysis.placement import Layout
 from gaze.formats.bundle import read_files
@@ -15,6 +14,7 @@ from gaze.importing.storing import store
 from gaze.models import Fixation, GazeSession, Viewing
 from gaze.sessions import erase_viewer
 from tests.gaze.formats import made_up
+from tests.stored import folders_with_files, stored_files
 
 
 def stored(*columns):
@@ -76,7 +76,7 @@ def test_what_the_file_does_not_say_is_asked_and_nothing_is_stored(add):
         "-> red-blue.png, 2 of 2" in add(made_up.REPORT, "--rectangle=0,0,200,100", "--dry-run").out
     )
     assert not GazeSession.objects.exists()
-    assert not default_storage.exists("gaze") or default_storage.listdir("gaze") == ([], [])
+    assert not stored_files("gaze")
 
 
 def test_the_same_file_is_noticed_and_can_be_placed_afresh(add):
@@ -85,7 +85,7 @@ def test_the_same_file_is_noticed_and_can_be_placed_afresh(add):
     assert "0 viewings added" in add(made_up.REPORT, *layout, "--offset=5,0", "--task=new").out
     add(made_up.REPORT, *layout, "--offset=5,0", "--offset=s2=0,-10", "--to-ms=220", "--replace")
     assert stored("x", "y", "duration_ms") == [(55.5, 50, 200), (155, 50, 200), (155, 50, 200)]
-    assert len(default_storage.listdir("gaze")[0]) == GazeSession.objects.count() == 1
+    assert len(folders_with_files("gaze")) == GazeSession.objects.count() == 1
 
 
 def test_a_page_of_several_images(add):

@@ -61,6 +61,7 @@ def test_a_search_never_uses_a_stale_fit(ask, run, write, pairs):
     assert len(pairs.images.get(name="red-blue.png").fits.get().used) == 14
 
 
+@pytest.mark.local_files
 def test_what_cannot_have_targets_is_refused(ask, tmp_path, pairs):
     file = pairs.images.first().original.file.path
     for query, message in (

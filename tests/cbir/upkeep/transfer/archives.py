@@ -1,7 +1,4 @@
-from pathlib import Path
 from zipfile import ZipFile
-
-from django.conf import settings
 
 from cbir.jobs.claims import claim_next
 from cbir.jobs.running import run_batch
@@ -9,6 +6,7 @@ from cbir.library import binning, emptying
 from cbir.library.models import Collection, Image, Original
 from cbir.regions.models import Description
 from gaze.models import Fixation, GazeSession
+from tests.stored import stored_files
 
 
 def entries_of(archive):
@@ -29,5 +27,4 @@ def destroy(collection):
 
 def everything():
     kinds = Collection, Image, Original, Description, GazeSession, Fixation
-    files = [path for path in Path(settings.MEDIA_ROOT).rglob("*") if path.is_file()]
-    return [*(row for kind in kinds for row in kind._base_manager.all()), *files]
+    return [*(row for kind in kinds for row in kind._base_manager.all()), *sorted(stored_files())]
