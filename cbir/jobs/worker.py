@@ -6,10 +6,15 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+NICENESS = 10
+"""Someone waits for each search, so searches get the processor first."""
+
 
 def run_worker(lifeline: Connection, queue_names: list[str]) -> None:
     # Ctrl-C reaches the whole process group. The server decides when workers stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
 
     import django
 
