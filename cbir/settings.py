@@ -158,6 +158,7 @@ else:
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": private_file(DATA_DIR / "lookalike.sqlite3"),
+            "CONN_MAX_AGE": 60,  # A new connection reads the whole schema again.
             "OPTIONS": {
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 20,

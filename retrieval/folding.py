@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cbir.library.models import Collection
+from cbir.regions.coverage import coverage_of
 from cbir.regions.describing import regions_of
 from cbir.regions.features.regions import Floats
 from cbir.regions.models import Description, Descriptor
@@ -27,7 +28,7 @@ def folded(
     """Up to `top` groups of the rows in `order`."""
     order = order[: 20 * top + 500]
     ranked, index = scored.image_ids[order].tolist(), index_of(collection)
-    coverage = index.coverage()
+    coverage = coverage_of(collection)
     space = choose_method("whole-image", coverage, must_encode=False)[0].space
     space = space if space.is_learned else REGIONS_HISTOGRAM.space
     if scored.space == space:

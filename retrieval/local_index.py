@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from cbir.library.models import Collection
-from retrieval.coverage import Coverage, CoverageWatch
 from retrieval.snapshot import Snapshot, snapshot_of
 from retrieval.spaces import Space
 
@@ -20,12 +19,8 @@ class LocalIndex:
     def __init__(self, collection_id: int) -> None:
         self._collection_id = collection_id
         self._lock = threading.Lock()
-        self._coverage = CoverageWatch()
         self._snapshots: dict[Space, tuple[int, Snapshot]] = {}
         self._mapped: dict[Space, MappedIndex] = {}
-
-    def coverage(self) -> Coverage:
-        return self._coverage.of(self._current())
 
     def snapshot(self, space: Space) -> Snapshot | None:
         """All the described images, or None while there are none."""

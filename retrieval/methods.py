@@ -5,11 +5,11 @@ from enum import Enum, auto
 
 from cbir.errors import UserError
 from cbir.library.models import Collection
+from cbir.regions.coverage import Coverage
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
 from cbir.regions.models import Descriptor
 from cbir.regions.text_indexing import text_is_on
 from cbir.regions.text_model import UNAVAILABLE, text_model_is_ready
-from retrieval.coverage import Coverage
 from retrieval.spaces import Space
 
 

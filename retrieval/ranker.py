@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cbir.errors import UserError
 from cbir.library.models import Collection
+from cbir.regions.coverage import coverage_of
 from cbir.regions.features.regions import Floats
 from retrieval.large.places import is_large
 from retrieval.local_index import index_of
@@ -61,7 +62,7 @@ def rank(
     collection: Collection, space: Space, query: WeightedQuery, candidates: Candidates, depth: int
 ) -> Ranking:
     """It holds the best `depth` candidates at the least."""
-    if not is_large(index_of(collection).coverage().images, space):
+    if not is_large(coverage_of(collection).images, space):
         snapshot = whole_snapshot(collection, space)
         return Ranking(snapshot, query.scores(snapshot.table), len(snapshot.entries))
 

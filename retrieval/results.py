@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from cbir.errors import UserError
 from cbir.library.models import Collection
+from cbir.regions.coverage import coverage_of
 from retrieval.answers import Result
 from retrieval.folding import folded
-from retrieval.local_index import index_of
 from retrieval.query import Query
 from retrieval.ranker import Candidates, Ranking
 
@@ -34,7 +34,7 @@ def best_results(
         )
         for row, *others in groups
     ]
-    images = index_of(collection).coverage().images
+    images = coverage_of(collection).images
     notice = f"Only {ranking.indexed:,} of {images:,} photos are indexed so far."
     return results, [notice] if ranking.indexed < images else []
 

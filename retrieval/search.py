@@ -3,6 +3,7 @@
 import numpy as np
 
 from cbir.library.models import Collection
+from cbir.regions.coverage import coverage_of
 from cbir.regions.features.regions import Floats
 from cbir.regions.models import Descriptor
 from cbir.regions.text_model import encode_words
@@ -12,7 +13,6 @@ from retrieval.attending import attention_of
 from retrieval.attention import Attention, Boxed
 from retrieval.filtering import passing
 from retrieval.keyword_search import matching_ids
-from retrieval.local_index import index_of
 from retrieval.methods import METHODS, Formula, Method, choose_method, why_no_words
 from retrieval.prediction.attending import predicted_attention
 from retrieval.query import Query
@@ -43,7 +43,7 @@ def search(
     elif text and query.method == "default":
         matching = matching_ids(collection, text)
         among = matching if among is None else list({*matching} & {*among})
-        cause = why_no_words(index_of(collection).coverage()) or "The photos are being indexed"
+        cause = why_no_words(coverage_of(collection)) or "The photos are being indexed"
         notices.append(
             f"{cause}, so results must have one of the words as a keyword or in their name."
         )
@@ -96,7 +96,7 @@ def _method(
 ) -> tuple[Method, list[str]]:
     """The one that can answer, and what the user should be told."""
     encodes_box = isinstance(attention, Boxed) and METHODS[query.method].formula is Formula.WEIGHTED
-    coverage, has_words = index_of(collection).coverage(), query.text is not None
+    coverage, has_words = coverage_of(collection), query.text is not None
     needed = {Descriptor.LEARNED, *[Descriptor.TEXT] * coverage.text_is_on}
     must_encode = encodes_box or not needed <= subject.descriptions.keys()
     method, notices = choose_method(query.method, coverage, must_encode, has_words=has_words)

@@ -4,13 +4,13 @@ import numpy as np
 
 from cbir.errors import UserError
 from cbir.library.models import Collection
+from cbir.regions.coverage import coverage_of
 from cbir.regions.features.regions import Size
 from cbir.regions.text_model import encode_words
 from retrieval.answers import Answer
 from retrieval.attention import Attention
 from retrieval.filtering import passing
 from retrieval.keyword_search import keyword_results
-from retrieval.local_index import index_of
 from retrieval.methods import BY_WORDS, KEYWORDS, WHOLE_SIGLIP2, why_no_words
 from retrieval.query import Query
 from retrieval.ranker import Candidates, rank
@@ -28,7 +28,7 @@ def search_by_words(collection: Collection, text: str, query: Query) -> Answer:
         raise UserError(f"Words alone do not go with {min(others)}. Give a photo too.")
     if query.method not in BY_WORDS:
         raise UserError(f"{query.method} takes no words. Choose from {', '.join(BY_WORDS)}.")
-    method, coverage = BY_WORDS[query.method], index_of(collection).coverage()
+    method, coverage = BY_WORDS[query.method], coverage_of(collection)
     among, notices = passing(collection, query)
     if cause := why_no_words(coverage):
         if query.method == method.name:

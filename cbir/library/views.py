@@ -1,6 +1,7 @@
 from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import Paginator
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce, JSONArray
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.cache import get_conditional_response
@@ -38,13 +39,17 @@ def collections(request: HttpRequest) -> HttpResponse:
 
 
 def _with_covers(listed: QuerySet[Collection]) -> QuerySet[Collection]:
-    covers = Prefetch("images", Image.objects.order_by("name")[:3], to_attr="covers")
-    return listed.annotate(size=Count("images")).prefetch_related(covers).order_by("name")
+    """A prefetch of the first three would rank every image of every collection."""
+    images = Image.objects.filter(collection=OuterRef("pk"))
+    size = Subquery(images.values("collection").annotate(count=Count("pk")).values("count"))
+    first = images.order_by("name").values("pk")
+    covers = JSONArray(*(Subquery(first[place : place + 1]) for place in range(3)))
+    return listed.annotate(size=Coalesce(size, 0), covers=covers).order_by("name")
 
 
 def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
-    images = collection.images.select_related("original").order_by("name")
+    images = collection.images.order_by("name")
     wanted, images = images_matching(images, request.GET.get("filter", ""))
     context = {
         "collection": collection,

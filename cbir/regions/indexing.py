@@ -1,7 +1,6 @@
 """The job that describes a collection's images."""
 
 import hashlib
-from dataclasses import dataclass
 
 from django.core.files.storage import default_storage
 from django.db import transaction
@@ -20,27 +19,6 @@ from cbir.regions.models import Description, Descriptor
 
 JOB_KIND = "indexing"
 BATCH_SIZE = 8
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """Counts of a collection's images."""
-
-    images: int
-    learned: int
-    awaiting_model: int
-    """Those with histograms alone. One that failed for good holds nothing up."""
-
-
-def coverage_of(collection: Collection) -> Coverage:
-    images = collection.images
-    learned = has_description(Descriptor.LEARNED)
-    awaiting = images.filter(has_description(Descriptor.HISTOGRAMS), ~learned)
-    return Coverage(
-        images.count(),
-        images.filter(learned).count(),
-        awaiting.exclude(original__in=failure_causes(collection)).count(),
-    )
 
 
 def available_descriptors() -> list[Descriptor]:

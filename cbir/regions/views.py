@@ -1,12 +1,15 @@
+from functools import lru_cache
+
 from django.db.models import Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from cbir.jobs.models import progress_of, unfinished_jobs
 from cbir.library.access import collection_for
-from cbir.library.models import Original, Role
+from cbir.library.models import Collection, Original, Role
+from cbir.regions.coverage import coverage_of
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
-from cbir.regions.indexing import count_cancelled, coverage_of, stuck_images
+from cbir.regions.indexing import count_cancelled, stuck_images
 
 FAILURES_SHOWN = 200
 
@@ -23,12 +26,12 @@ def status(request: HttpRequest, collection_id: int) -> HttpResponse:
     stuck = stuck_images(collection)
     failed = collection.failed_files.values_list("name", "cause")
     failure_count = failed.count() + len(stuck)
-    files = Original.objects.filter(pk__in=collection.images.values("original"))
     coverage = coverage_of(collection)
     cancelled = count_cancelled(collection)
+    is_at = None if jobs else collection.revision  # Indexing raises it, and changes no file.
     context = {
         "collection": collection,
-        "byte_count": files.aggregate(total=Sum("byte_count", default=0))["total"],
+        "byte_count": _byte_count(collection, (collection.created_at, coverage.images, is_at)),
         "coverage": coverage,
         "progress": progress_of(jobs) if jobs else None,
         "cancelled": cancelled,
@@ -39,3 +42,9 @@ def status(request: HttpRequest, collection_id: int) -> HttpResponse:
         "failure_count": failure_count,
     }
     return render(request, "regions/status.html", context)
+
+
+@lru_cache(32)
+def _byte_count(collection: Collection, state: object) -> int:
+    files = Original.objects.filter(pk__in=collection.images.values("original"))
+    return files.aggregate(total=Sum("byte_count", default=0))["total"]

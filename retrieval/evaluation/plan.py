@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 from cbir.errors import UserError
 from cbir.library.models import Collection, ObjectBox
+from cbir.regions.coverage import coverage_of
 from cbir.regions.models import Descriptor
 from cbir.wording import some_of
 from cbir.words.labelling import keyword_makers
@@ -22,7 +23,6 @@ from retrieval.evaluation.fairness import (
 from retrieval.evaluation.queries import RunQuery, queries_of
 from retrieval.evaluation.run_settings import NO_SOURCE, RANDOM, RunSettings
 from retrieval.evaluation.sections import BOXES, KEYWORDS, SECTIONS, Section
-from retrieval.local_index import index_of
 from retrieval.methods import METHODS, choose_method
 
 
@@ -77,7 +77,7 @@ def evidence_for(
 def _choose_methods(
     collection: Collection, settings: RunSettings
 ) -> tuple[list[Contender], list[str]]:
-    coverage = index_of(collection).coverage()
+    coverage = coverage_of(collection)
     boxes = ObjectBox.objects.filter(image__collection=collection)
     must_encode = BOXES.name in settings.queries and boxes.exists()
     makers = keyword_makers(collection) if KEYWORDS.name in settings.queries else frozenset()

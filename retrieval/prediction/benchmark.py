@@ -11,6 +11,7 @@ from cbir.errors import UserError
 from cbir.library.labels import plain_word
 from cbir.library.models import Collection, Image, ObjectBox
 from cbir.library.names import find_image
+from cbir.regions.coverage import coverage_of
 from gaze.analysis.prediction import Example
 from gaze.formats.recording import Source
 from retrieval.attending import attention_of
@@ -42,7 +43,7 @@ def predicted_attention(
     collection: Collection, queries: Path | None, limit: int | None
 ) -> list[Row]:
     """Attended precision beside no attention and the crowd's gaze. It stores nothing."""
-    choose_method(REGIONS_DINOV2.name, index_of(collection).coverage(), must_encode=True)
+    choose_method(REGIONS_DINOV2.name, coverage_of(collection), must_encode=True)
     labels, holders = defaultdict(list), images_by_label(collection)
     for name, _, label in evenly_spaced(attended_rows(collection, queries), limit):
         labels[find_image(collection, name)].append(plain_word(label))

@@ -14,6 +14,7 @@ from cbir.jobs.running import see_through
 from cbir.library.models import Collection
 from cbir.library.names import clean_name, find_collection
 from cbir.library.text_files import read_text
+from cbir.regions.coverage import coverage_of
 from cbir.regions.encoder_store import prepare_encoder
 from cbir.regions.indexing import queue_indexing
 from cbir.regions.text_model import bytes_to_download, prepare_text_model
@@ -21,7 +22,6 @@ from cbir.wording import count_of
 from gaze.formats.recording import Source
 from retrieval.answers import Answer
 from retrieval.large.tidying import tidy_indexes
-from retrieval.local_index import index_of
 from retrieval.methods import METHODS
 from retrieval.prediction.attending import wants_prediction
 from retrieval.prediction.attention import Predicted
@@ -93,7 +93,7 @@ class Command(LookalikeCommand):
     def finish_indexing(self, collection: Collection) -> None:
         """Do what an interrupted import or a late model left undone, unless a worker is on it."""
         prepare_encoder(download=False)
-        if index_of(collection).coverage().with_text and not bytes_to_download():
+        if coverage_of(collection).with_text and not bytes_to_download():
             prepare_text_model()
         jobs = queue_indexing(collection)
         if not count_running(jobs):

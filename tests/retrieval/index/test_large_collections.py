@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 
 from cbir.library.models import Collection, Image, Original, mark_images_changed
+from cbir.library.photo_bin import bin_photos, restore_photos
 from cbir.regions.features.packing import pack_mask
 from cbir.regions.models import Description, Descriptor
 from retrieval import local_index
@@ -176,3 +178,31 @@ def test_the_command_answers_from_the_index(large, folder, run, monkeypatch):
     assert [each["image"] for each in found] == [name for name, _ in answer(large)]
     assert all(len(each["matches"]) == 16 for each in found)
     assert folder.read()
+
+
+def test_a_binned_photo_leaves_the_index_and_comes_back(large):
+    best = answer(large)[0][0]
+    parcel = bin_photos(large, large.images.filter(name=best))
+    assert len(answer(large, top=1000)) == 298
+    assert_as_scanned(large, QUERIES[:1])
+    restore_photos(parcel)
+    assert answer(large)[0][0] == best
+
+
+def test_list_pages_make_no_more_queries_for_more_photos(large, images, admin_client):
+    pages = "library:browse", "regions:status", "library:labels", "library:jobs", "gaze:sessions"
+    addresses = [reverse("library:collections"), *(reverse(p, args=[large.pk]) for p in pages)]
+    delete(large.images.exclude(name="0.jpg"))
+    counts = []
+    for numbers in (range(300, 302), range(302, 600)):
+        add(
+            Collection.objects.create(name=str(numbers)),
+            images,
+            range(numbers.stop + 999, 1600)[:2],
+        )
+        add(large, images, numbers)
+        for address in addresses * 2:
+            with CaptureQueriesContext(connection) as made:
+                assert admin_client.get(address).status_code == 200
+            counts.append(len(made))
+    assert counts[6:12] == counts[18:]

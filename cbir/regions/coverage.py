@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Container
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 
 from django.db.models import QuerySet
 
 from cbir.library.models import Collection, Image
 from cbir.regions.indexing import failure_causes, has_description
 from cbir.regions.models import Descriptor
-from cbir.regions.text_indexing import failed_digests, text_is_on
+from cbir.regions.text_indexing import failed_digests
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Coverage:
     """Counts of a collection's images. One that failed for good awaits nothing."""
 
     images: int
+    learned: int
     awaiting_model: int
     """Those with histograms alone."""
     text_is_on: bool = False
@@ -25,29 +28,40 @@ class Coverage:
     """Those that have learned regions, but no vectors for words."""
 
 
-class CoverageWatch:
-    def __init__(self) -> None:
+def coverage_of(collection: Collection) -> Coverage:
+    return _watch(collection.pk, collection.created_at).now()
+
+
+class _Watch:
+    def __init__(self, collection_id: int, created_at: datetime) -> None:
+        """`created_at` tells apart collections that have had the same id."""
+        self._row = Collection.objects.filter(pk=collection_id).select_related("text_search")
         self._lock = threading.Lock()
         self._images = -1, 0
         self._learned = _Lacking(Descriptor.LEARNED, after=Descriptor.HISTOGRAMS)
         self._text = _Lacking(Descriptor.TEXT, after=Descriptor.LEARNED)
 
-    def of(self, collection: Collection) -> Coverage:
-        is_on = text_is_on(collection)
+    def now(self) -> Coverage:
+        collection = self._row.get()
+        is_on = hasattr(collection, "text_search")
         with self._lock:
             if self._images[0] < collection.revision:
                 self._images = collection.revision, collection.images.count()
             images = self._images[1]
-            _, unlearned = self._learned.of(collection)
-            without_text, waiting = self._text.of(collection) if is_on else (images, [])
+            unlearned, for_model = self._learned.of(collection)
+            without_text, for_text = self._text.of(collection) if is_on else (images, [])
         # An image stops waiting when its job gives up, and that is no change to the collection.
         return Coverage(
             images,
-            _count(unlearned, failure_causes(collection)) if unlearned else 0,
+            images - unlearned,
+            _count(for_model, failure_causes(collection)) if for_model else 0,
             is_on,
             images - without_text,
-            _count(waiting, failed_digests(collection)) if waiting else 0,
+            _count(for_text, failed_digests(collection)) if for_text else 0,
         )
+
+
+_watch = lru_cache(32)(_Watch)
 
 
 class _Lacking:
