@@ -38,7 +38,10 @@ def compare(folder: ServerFolder, listing: Listing) -> list[int]:
     """Notes what has gone, and returns the ids of the files that must be read."""
     unread = _never_read(listing)
     stamps = {p: stamp_of(f"{folder.path}/{p}") for p in listing.files if p not in unread}
-    rows = list(folder.files.order_by("pk"))
+    removed = folder.files.filter(presence=Presence.REMOVED)
+    removed.filter(image=None).delete()
+    removed.filter(image__collection=folder.collection_id).update(presence=Presence.MISSING)
+    rows = list(folder.files.exclude(presence=Presence.REMOVED).order_by("pk"))
     here = {row.path: row for row in rows if row.presence == Presence.HERE}
     to_read, back = [], []
     for row in rows:

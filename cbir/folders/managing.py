@@ -83,7 +83,7 @@ def remove_missing(folder: ServerFolder) -> int:
     if not images.exists():
         return 0
     parcel = bin_photos(folder.collection, images)
-    folder.files.filter(image__collection=parcel).delete()  # A file that returns is new again.
+    folder.files.filter(image__collection=parcel).update(presence=Presence.REMOVED)
     return parcel.images.count()
 
 

@@ -47,6 +47,8 @@ class Presence(models.TextChoices):
     MISSING = "missing"
     OUT_OF_REACH = "out of reach"
     EXCLUDED = "excluded"
+    REMOVED = "removed"
+    """Its image was binned for being absent. Scans pass it over until that is restored."""
 
 
 ABSENT = [Presence.MISSING, Presence.OUT_OF_REACH, Presence.EXCLUDED]

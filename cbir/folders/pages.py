@@ -126,7 +126,8 @@ def _change(request: HttpRequest, shown: ServerFolder, form: FolderForm) -> Http
         managing.forget_folder(shown)
         return redirect("folders:choose", shown.collection_id)
     if "remove" in request.POST:
-        messages.success(request, f"Removed {count_of(managing.remove_missing(shown), 'photo')}.")
+        removed = count_of(managing.remove_missing(shown), "photo")
+        messages.success(request, f"Moved {removed} to the bin.")
         return redirect(request.path)
     if form.is_bound:
         chosen = form.cleaned_data

@@ -74,7 +74,10 @@ class Report:
 
 def report_on(folder: ServerFolder) -> Report:
     here = folder.files.filter(presence=Presence.HERE)
-    news = here.filter(Q(scan=folder.scan) | Q(outcome__in=_STANDING))
+    taken = [Outcome.ALREADY_THERE] + [Outcome.ADDED] * (not folder.is_linked)
+    is_photo = Q(image__collection=folder.collection_id) | Q(outcome__in=taken)
+    # The files of deleted photos are followed too, but are no news.
+    news = here.filter(Q(is_photo, scan=folder.scan) | Q(outcome__in=_STANDING))
     groups = []
     for outcome in Outcome.values:
         rows = news.filter(outcome=outcome)
@@ -90,11 +93,9 @@ def report_on(folder: ServerFolder) -> Report:
         for name in images.values_list("name", flat=True)[: NAMES_SHOWN - len(notes)]:
             notes.setdefault(name, "")
         groups.append(Group(presence.value, images.count(), list(notes.items()), _ABOUT[presence]))
-    taken = [Outcome.ALREADY_THERE] + [Outcome.ADDED] * (not folder.is_linked)
-    photos = here.filter(Q(image__collection=folder.collection_id) | Q(outcome__in=taken))
     return Report(
         folder,
         [group for group in groups if group.count],
-        photos.exclude(outcome=Outcome.FAILED).count(),
+        here.filter(is_photo).exclude(outcome=Outcome.FAILED).count(),
         gazed_among(images_of(folder, *ABSENT)).count(),
     )

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.dispatch import Signal
 from PIL import Image as Picture
 
-from cbir.folders.models import ABSENT, Outcome, SeenFile, ServerFolder
+from cbir.folders.models import ABSENT, Outcome, Presence, SeenFile, ServerFolder
 from cbir.folders.opening import open_linked
 from cbir.library.decoding import UnreadableImage
 from cbir.library.emptying import delete_unused
@@ -40,7 +40,8 @@ def settle(folder: ServerFolder) -> None:
         for pk in list(waiting.all()):
             if seen := folder.files.filter(pk=pk, is_unsettled=True).first():
                 step(seen)
-    folder.files.filter(image=None, presence__in=ABSENT).delete()
+    # One that is out of reach is remembered, or a deleted photo would come back with its drive.
+    folder.files.filter(image=None, presence__in=[Presence.MISSING, Presence.EXCLUDED]).delete()
 
 
 def add(seen: SeenFile, original: Original, why: str = "") -> None:

@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 WEIGHTS_FILE = "model.safetensors"
+WEIGHTS_BYTES = 88_249_960
 WEIGHTS_SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 
 NO_MODEL_NOTICE = (
@@ -75,9 +76,13 @@ def prepare_encoder(*, download: bool = True) -> bool:
 
 
 def local_weights() -> list[Path]:
-    """Files that may be the weights, found without the network."""
+    """Files that may be the weights, found without the network.
+
+    A shorter one may be a copy that was cut short. A longer one is another model's.
+    """
     if settings.MODEL_DIR:
-        return sorted(path for path in settings.MODEL_DIR.rglob(WEIGHTS_FILE) if path.is_file())
+        found = sorted(path for path in settings.MODEL_DIR.rglob(WEIGHTS_FILE) if path.is_file())
+        return [path for path in found if path.stat().st_size <= WEIGHTS_BYTES]
     from huggingface_hub import try_to_load_from_cache
 
     cached = try_to_load_from_cache(REPOSITORY, WEIGHTS_FILE, revision=REVISION)

@@ -2,6 +2,7 @@ import io
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 from PIL import Image
 
 from cbir.jobs.models import Batch, State
@@ -10,7 +11,7 @@ from cbir.library.models import Collection
 from cbir.regions.indexing import queue_indexing
 from tests.api.calling import Caller, upload
 from tests.api.filling import KEYWORDS, OBJECTS
-from tests.photos import noise_jpeg, zipped
+from tests.photos import noise_jpeg, write_pairs, zipped
 
 
 def test_a_collection_is_named_binned_restored_and_deleted(api, pairs):
@@ -137,3 +138,32 @@ def test_labels_are_edited_and_come_back_from_the_bin(api, pairs):
     api("delete", f"bin/{api('post', 'bin', both)['id']}")
     work()
     assert (api("get", "bin")["count"], pairs.images.count()) == (0, 2)
+
+
+def test_a_collection_is_published_and_withdrawn(api, pairs, client):
+    assert api("get", "")["published_at"] is None
+    for published, status in ((True, 200), (False, 302)):
+        said = api("put", "publication", {"published": published})
+        assert bool(said["published_at"]) == published
+        assert client.get(reverse("library:browse", args=[pairs.pk])).status_code == status
+
+
+def test_a_models_labels_are_marked(api):
+    first = api("get", "images")["items"][0]["id"]
+    chosen = {"image_ids": [first]}
+    api("patch", "labels", chosen | {"add_keywords": ["sea"]})
+    guessed = {"add_keywords": ["sea", "sand"], "category": "beach", "model_labelled": True}
+    api("patch", "labels", chosen | guessed)
+    photo = api("get", f"images/{first}")
+    assert (photo["keywords"], photo["model_labelled_keywords"]) == (["sand", "sea"], ["sand"])
+    assert photo["category_model_labelled"]
+
+
+def test_a_linked_photo_that_is_away_says_why(api, run, tmp_path):
+    drive = write_pairs(tmp_path / "drive", ["blue-green"])
+    run("import_images", "pairs", drive, "--link")
+    (photo,) = api("get", "images?filter=blue-green")["items"]
+    address, file = f"images/{photo['id']}/file", drive / "blue-green.png"
+    assert api.send("get", address).getvalue() == file.read_bytes()
+    file.unlink()
+    assert "linked file is missing" in api.refused(404, "get", address)

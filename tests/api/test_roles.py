@@ -29,6 +29,7 @@ def operations():
         "count_workers": (ANYONE, 200, {}),
         "get_collection": (VIEWER, 200, {}),
         "rename_collection": (OWNER, 200, {"body": {"name": "renamed"}}),
+        "publish_collection": (OWNER, 200, {"body": {"published": True}}),
         "bin_collection": (OWNER, 204, {}),
         "restore_collection": (OWNER, 200, {}),
         "delete_collection_for_good": (OWNER, 202, {}),

@@ -1,4 +1,4 @@
-"""Listing, creating and renaming collections, and the bin."""
+"""Listing, creating, renaming and publishing collections, and the bin."""
 
 from datetime import datetime
 from functools import partial
@@ -23,6 +23,7 @@ from cbir.library.emptying import start_emptying
 from cbir.library.models import LABEL_LENGTH, Collection, Image, Member, Role
 from cbir.library.names import clean_name
 from cbir.library.naming import NameForm
+from cbir.library.publishing import set_published
 
 router = Router(tags=["Collections"])
 
@@ -31,12 +32,17 @@ class Naming(Given):
     name: Annotated[str, Field(min_length=1, max_length=LABEL_LENGTH, examples=["Holiday"])]
 
 
+class Publication(Given):
+    published: bool
+
+
 class CollectionSummary(BaseModel):
     id: int
     name: str
     role: RoleName = Field(description="Yours.")
     images: int
     created_at: datetime
+    published_at: datetime | None = Field(description="Null while it is private.")
     binned_at: datetime | None
     being_emptied: bool
 
@@ -71,6 +77,15 @@ def rename_collection(request: HttpRequest, collection_id: int, body: Naming) ->
     form = NameForm(body.model_dump())
     if not form.give_name(collection_for(request, collection_id, Role.OWNER)):
         raise _refusal(form)
+    return _summary(request, collection_id)
+
+
+@router.put(COLLECTION + "/publication", response=CollectionSummary)
+def publish_collection(
+    request: HttpRequest, collection_id: int, body: Publication
+) -> CollectionSummary:
+    """For owners. Anyone may browse and search a published collection's pages, without its gaze."""
+    set_published(collection_for(request, collection_id, Role.OWNER), body.published)
     return _summary(request, collection_id)
 
 
@@ -123,6 +138,7 @@ def _summaries(request: HttpRequest, collections: list[Collection]) -> list[Coll
             role=name_of_role(Role.OWNER if request.user.is_superuser else roles[each.pk]),
             images=sizes.get(each.pk, 0),
             created_at=each.created_at,
+            published_at=each.published_at,
             binned_at=each.binned_at,
             being_emptied=each.being_emptied,
         )

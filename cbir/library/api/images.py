@@ -4,17 +4,18 @@ from datetime import date
 from typing import Any, Literal
 
 from django.db.models import prefetch_related_objects
-from django.http import HttpRequest, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponseBase
 from ninja import File, Form, Query, Router, UploadedFile
 from pydantic import BaseModel, ConfigDict, Field
 
+from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
 from cbir.errors import UserError
 from cbir.library import views
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
 from cbir.library.finding import images_matching
-from cbir.library.models import Image, Role
+from cbir.library.models import Image, OutOfReach, Role
 from cbir.library.names import relative_name
 from cbir.library.receiving import Outcome, receive_upload
 from cbir.library.renditions import Rendition
@@ -48,7 +49,9 @@ class Photo(BaseModel):
     sha256: str
     taken_on: date | None
     category: str
+    category_model_labelled: bool
     keywords: list[str]
+    model_labelled_keywords: list[str] = Field(description="Those of them that a model gave.")
     boxes: list[LabelledBox]
 
 
@@ -108,9 +111,14 @@ def download_photo(
     size: Literal["original", "preview", "thumbnail"] = "original",
 ) -> HttpResponseBase:
     """The file as it was imported, or an upright JPEG with no metadata."""
-    if size == "original":
-        return views.original(request, collection_id, image_id)
-    return views.picture(request, collection_id, image_id, Rendition[size.upper()])
+    try:
+        if size == "original":
+            return views.original(request, collection_id, image_id)
+        return views.picture(request, collection_id, image_id, Rendition[size.upper()])
+    except Http404 as error:
+        if isinstance(error.__cause__, OutOfReach):
+            raise Refusal(404, f"The photo cannot be opened: {error.__cause__}.") from error
+        raise
 
 
 def photos_of(images: list[Image]) -> list[Photo]:
@@ -126,6 +134,10 @@ def photos_of(images: list[Image]) -> list[Photo]:
             taken_on=image.original.taken_on,
             category=image.category,
             keywords=sorted(keyword.word for keyword in image.keywords.all()),
+            category_model_labelled=image.category_model_labelled,
+            model_labelled_keywords=sorted(
+                keyword.word for keyword in image.keywords.all() if keyword.model_labelled
+            ),
             boxes=[LabelledBox.model_validate(box) for box in image.boxes.all()],
         )
         for image in images

@@ -15,9 +15,17 @@ from cbir.upkeep.transfer.layout import MANIFEST, VERSION, Manifest, Photo
 from cbir.upkeep.transfer.learned import export_settings
 from cbir.upkeep.transfer.passage import Departure, Track
 from cbir.upkeep.transfer.photos import export_photos
+from cbir.upkeep.transfer.words import export_words
 from cbir.upkeep.transfer.writing import Entry, zipped
 
-PARTS = (export_photos, export_descriptions, export_gaze, export_settings, export_fits)
+PARTS = (
+    export_photos,
+    export_descriptions,
+    export_gaze,
+    export_settings,
+    export_fits,
+    export_words,
+)
 
 
 def file_name_for(collection: Collection) -> str:

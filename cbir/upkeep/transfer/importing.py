@@ -24,6 +24,7 @@ from cbir.upkeep.transfer.learned import import_settings, rename_models
 from cbir.upkeep.transfer.passage import Arrival, T, Track
 from cbir.upkeep.transfer.photos import import_photos
 from cbir.upkeep.transfer.reading import BadArchive, Reader, in_batches
+from cbir.upkeep.transfer.words import import_words, start_words
 from cbir.wording import count_of
 
 ABANDONED_AFTER = timedelta(minutes=30)
@@ -51,6 +52,7 @@ def import_archive(
             arrival.notes.append(DESCRIBED_AGAIN)
         for part in (import_gaze, import_settings, import_fits):
             part(arrival)
+        import_words(arrival, trusted=trusted)
         _reveal(arrival, owner_id)
     except BaseException:
         discard(collection)
@@ -78,6 +80,7 @@ def _reveal(arrival: Arrival, owner_id: int | None) -> None:
     if owner_id:
         collection.members.create(user_id=owner_id, role=Role.OWNER)
     queue_indexing(collection)
+    start_words(arrival)
 
 
 def discard(collection: Collection) -> None:

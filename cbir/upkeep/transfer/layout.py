@@ -54,7 +54,7 @@ class Photo(Row):
 
 
 class Keywords(Row):
-    """An image has two rows if a model made only some of its keywords."""
+    """An image has a row for each kind of maker that its keywords have."""
 
     FILE = "keywords.csv"
     image: Name
@@ -62,6 +62,8 @@ class Keywords(Row):
     keywords: Annotated[Text, _OneForm]
     model_labelled: bool
     category_model_labelled: bool
+    made_by: Annotated[Text, Field(max_length=30)]
+    """The descriptor of the model, if it was Lookalike's own. Evaluations leave that one out."""
 
 
 class Box(Row):

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -14,24 +14,27 @@ from cbir.errors import UserError
 from cbir.library.decoding import MAX_BYTES, UnreadableImage
 from cbir.library.importing import add_image
 from cbir.library.labels import plain_word
-from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox
+from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox, OutOfReach
 from cbir.library.names import relative_name
 from cbir.regions.box_histograms import size_of
 from cbir.upkeep.transfer import layout
 from cbir.upkeep.transfer.passage import Added, Arrival, Departure
 from cbir.upkeep.transfer.reading import BadArchive, in_batches
 from cbir.upkeep.transfer.writing import Entry, in_chunks, pieces_of, table
+from cbir.wording import count_of, some_of
+from cbir.words.models import KeywordMaker
 
 
 def export_photos(departure: Departure) -> Iterator[Entry]:
     images, rows, taken = departure.collection.images.select_related("original"), [], set()
-    for image in departure.track(chain.from_iterable(in_chunks(images)), "Photos", images.count()):
+    to_go = iter(departure.track(chain.from_iterable(in_chunks(images)), "Photos", images.count()))
+    for image in to_go:
         file = f"photos/{relative_name(image.name)}"
         # Two names may differ only in ways that a disk ignores.
         while file.casefold() in taken:
             file = file.replace("photos/", f"photos/{image.pk}/", 1)
         taken.add(file.casefold())
-        yield Entry(file, _checked_pieces(image), ZIP_STORED)
+        yield Entry(file, _pieces_or_all_faults(image, to_go), ZIP_STORED)
         rows.append({"image": image.name, "file": file, "sha256": image.original_id})
         departure.names[image.pk] = image.name
         departure.digests.add(image.original_id)
@@ -47,29 +50,54 @@ def named_rows(departure: Departure, rows: Iterator[Any]) -> Iterator[dict[str, 
             yield vars(row) | {"image": name}
 
 
+class _Unsound(Exception):
+    """The message names the photo."""
+
+
+def _pieces_or_all_faults(image: Image, others: Iterator[Image]) -> Iterator[bytes]:
+    """After one fault the other photos are only checked, so that one try names them all."""
+    try:
+        yield from _checked_pieces(image)
+    except _Unsound as first:
+        faults = [str(first)]
+        for other in others:
+            try:
+                deque(_checked_pieces(other), maxlen=0)
+            except _Unsound as fault:
+                faults.append(str(fault))
+        raise UserError(
+            f"{count_of(len(faults), 'photo')} cannot be exported: {some_of(faults, 10)}. Put "
+            "each file back, rescan its folder or move the photo to the bin, and export again."
+        ) from first
+
+
 def _checked_pieces(image: Image) -> Iterator[bytes]:
-    digest, advice = hashlib.sha256(), "Put it back or delete the photo, and export again."
+    digest = hashlib.sha256()
     try:
         for piece in pieces_of(image.original.open()):
             digest.update(piece)
             yield piece
+    except OutOfReach as cause:
+        raise _Unsound(f"{image} ({cause})") from cause
     except OSError as error:
-        raise UserError(f"The file of {image} cannot be read. {advice}") from error
+        raise _Unsound(f"{image} (its file cannot be read)") from error
     if digest.hexdigest() != image.original_id:
-        raise UserError(f"The file of {image} has changed since it was imported. {advice}")
+        raise _Unsound(f"{image} (its file has changed)")
 
 
 def _keyword_rows(departure: Departure) -> Iterator[dict[str, Any]]:
-    for images in in_chunks(departure.collection.images.prefetch_related("keywords")):
+    for images in in_chunks(departure.collection.images.prefetch_related("keywords__maker")):
         for image in images:
             words = defaultdict(list)
             for keyword in image.keywords.all():
-                words[keyword.model_labelled].append(re.sub(r"[\\;]", r"\\\g<0>", keyword.word))
+                maker = getattr(keyword, "maker", None) if keyword.model_labelled else None
+                origin = keyword.model_labelled, maker.descriptor if maker else ""
+                words[origin].append(re.sub(r"[\\;]", r"\\\g<0>", keyword.word))
             if image.pk in departure.names and (words or image.category):
-                for by_model in sorted(words) or [False]:
-                    listed = ";".join(sorted(words[by_model]))
+                for by_model, made_by in sorted(words) or [(False, "")]:
+                    listed = ";".join(sorted(words[by_model, made_by]))
                     own = {"image": departure.names[image.pk], "model_labelled": by_model}
-                    yield vars(image) | own | {"keywords": listed}
+                    yield vars(image) | own | {"keywords": listed, "made_by": made_by}
 
 
 def import_photos(arrival: Arrival) -> None:
@@ -109,6 +137,12 @@ def _add_keywords(arrival: Arrival, rows: list[layout.Keywords]) -> None:
             (Keyword(image_id=image_id, word=w, model_labelled=row.model_labelled) for w in words),
             ignore_conflicts=True,
         )
+        if row.model_labelled and row.made_by:
+            made = Keyword.objects.filter(image=image_id, word__in=words, model_labelled=True)
+            KeywordMaker.objects.bulk_create(
+                (KeywordMaker(keyword=keyword, descriptor=row.made_by) for keyword in made),
+                ignore_conflicts=True,
+            )
         Image.objects.filter(pk=image_id).update(
             category=row.category, category_model_labelled=row.category_model_labelled
         )

@@ -20,7 +20,7 @@ from cbir.jobs.sweep import sweeping
 from cbir.jobs.tasks import work
 from cbir.library.binning import move_to_bin
 from cbir.library.exclusions import Exclusions
-from cbir.library.models import Collection, FailedFile, Image, Original
+from cbir.library.models import Collection, FailedFile, Image, Original, parcels
 from cbir.regions.models import Description
 from tests.photos import encoded, halves, noise_jpeg, write_pairs
 
@@ -203,9 +203,9 @@ def test_missing_photos_go_only_when_asked_and_never_with_gaze(linked, drive, ru
         (drive / name).unlink()
     assert "2 missing" in run("rescan").out
     assert len(names()) == 5
-    assert "Removed 1 photo." in run("rescan", "--remove-missing").out
+    assert "Moved 1 photo to the bin." in run("rescan", "--remove-missing").out
     assert gazed().name == "red-blue.png"
-    assert len(names()) == Original.objects.count() == 4
+    assert (linked.images.count(), parcels().get().images.get().name) == (4, "green-red.png")
 
 
 def test_a_photo_that_was_deleted_here_stays_out(linked, drive, run):

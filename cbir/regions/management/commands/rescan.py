@@ -24,7 +24,7 @@ class Command(LookalikeCommand):
         add(
             "--remove-missing",
             action="store_true",
-            help="then remove the missing and excluded photos that have no gaze",
+            help="then bin the missing and excluded photos that have no gaze",
         )
         add("--no-wait", action="store_true", help="leave the indexing to the server's workers")
 
@@ -42,7 +42,8 @@ class Command(LookalikeCommand):
             for report in reports:
                 self.stdout.write(f"{folder.collection}, {folder}: {report.summary}.")
                 if options["remove_missing"]:
-                    self.stdout.write(f"Removed {count_of(remove_missing(folder), 'photo')}.")
+                    removed = count_of(remove_missing(folder), "photo")
+                    self.stdout.write(f"Moved {removed} to the bin.")
         if unscanned:
             raise UserError(f"{count_of(unscanned, 'folder')} could not be scanned.")
 

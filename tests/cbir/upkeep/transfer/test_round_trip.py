@@ -103,9 +103,9 @@ def test_a_missing_or_changed_photo_stops_an_export_by_name(pairs, run, tmp_path
     stored = settings.MEDIA_ROOT / pairs.images.get(name="green-red.png").original.file.name
     (out := tmp_path / "out").mkdir()
     stored.write_bytes(b"other")
-    assert "green-red.png has changed" in run("export_collection", "pairs", out).error
+    assert "green-red.png (its file has changed" in run("export_collection", "pairs", out).error
     stored.unlink()
-    assert "green-red.png cannot be read" in run("export_collection", "pairs", out).error
+    assert "green-red.png (its file cannot be" in run("export_collection", "pairs", out).error
     assert not list(out.iterdir())
 
 

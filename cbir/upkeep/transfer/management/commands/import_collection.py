@@ -7,11 +7,11 @@ from cbir.errors import UserError
 from cbir.jobs.running import see_through
 from cbir.library.models import Collection
 from cbir.library.naming import NameForm
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.finishing import finish_indexing
 from cbir.upkeep.transfer.importing import import_archive, refusal, summary_of
 from cbir.upkeep.transfer.passage import on_terminal
 from cbir.upkeep.transfer.reading import Reader
+from cbir.words.vocabulary import queue_encoding
 
 
 class Command(LookalikeCommand):
@@ -34,11 +34,11 @@ class Command(LookalikeCommand):
                 arrival = import_archive(reader, name, on_terminal, trusted=not reindex)
         except (UserError, OSError) as error:
             raise UserError(refusal(str(path), error)) from error
-        if not prepare_encoder():
-            self.say(NO_MODEL_NOTICE)
-        see_through(queue_indexing(arrival.collection), "Indexing", "image")
         for note in arrival.notes:
             self.say(note)
+        finish_indexing(arrival.collection, self.say, wait=True)
+        if jobs := queue_encoding(arrival.collection):
+            see_through(jobs, "Reading the vocabulary", "word")
         self.stdout.write(summary_of(arrival))
 
 
