@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -10,18 +10,17 @@ from zipfile import ZIP_STORED
 
 from django.db import transaction
 
-from cbir.errors import UserError
 from cbir.library.decoding import MAX_BYTES, UnreadableImage
 from cbir.library.importing import add_image
 from cbir.library.labels import plain_word
-from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox, OutOfReach
+from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox
 from cbir.library.names import relative_name
 from cbir.regions.box_histograms import size_of
 from cbir.upkeep.transfer import layout
+from cbir.upkeep.transfer.originals import pieces_or_all_faults
 from cbir.upkeep.transfer.passage import Added, Arrival, Departure
 from cbir.upkeep.transfer.reading import BadArchive, in_batches
-from cbir.upkeep.transfer.writing import Entry, in_chunks, pieces_of, table
-from cbir.wording import count_of, some_of
+from cbir.upkeep.transfer.writing import Entry, in_chunks, table
 from cbir.words.models import KeywordMaker
 
 
@@ -34,7 +33,7 @@ def export_photos(departure: Departure) -> Iterator[Entry]:
         while file.casefold() in taken:
             file = file.replace("photos/", f"photos/{image.pk}/", 1)
         taken.add(file.casefold())
-        yield Entry(file, _pieces_or_all_faults(image, to_go), ZIP_STORED)
+        yield Entry(file, pieces_or_all_faults(image, to_go), ZIP_STORED)
         rows.append({"image": image.name, "file": file, "sha256": image.original_id})
         departure.names[image.pk] = image.name
         departure.digests.add(image.original_id)
@@ -48,41 +47,6 @@ def named_rows(departure: Departure, rows: Iterator[Any]) -> Iterator[dict[str, 
     for row in rows:
         if name := departure.names.get(row.image_id):
             yield vars(row) | {"image": name}
-
-
-class _Unsound(Exception):
-    """The message names the photo."""
-
-
-def _pieces_or_all_faults(image: Image, others: Iterator[Image]) -> Iterator[bytes]:
-    """After one fault the other photos are only checked, so that one try names them all."""
-    try:
-        yield from _checked_pieces(image)
-    except _Unsound as first:
-        faults = [str(first)]
-        for other in others:
-            try:
-                deque(_checked_pieces(other), maxlen=0)
-            except _Unsound as fault:
-                faults.append(str(fault))
-        raise UserError(
-            f"{count_of(len(faults), 'photo')} cannot be exported: {some_of(faults, 10)}. Put "
-            "each file back, rescan its folder or move the photo to the bin, and export again."
-        ) from first
-
-
-def _checked_pieces(image: Image) -> Iterator[bytes]:
-    digest = hashlib.sha256()
-    try:
-        for piece in pieces_of(image.original.open()):
-            digest.update(piece)
-            yield piece
-    except OutOfReach as cause:
-        raise _Unsound(f"{image} ({cause})") from cause
-    except OSError as error:
-        raise _Unsound(f"{image} (its file cannot be read)") from error
-    if digest.hexdigest() != image.original_id:
-        raise _Unsound(f"{image} (its file has changed)")
 
 
 def _keyword_rows(departure: Departure) -> Iterator[dict[str, Any]]:

@@ -137,7 +137,7 @@ def test_gaze_stays_with_the_picture_that_was_looked_at(linked, drive, run, edit
     path.write_bytes(content)
     assert "1 back again" in run("rescan", "--remove-missing").out
     assert gazed().original.open().read() == content
-    assert "red-blue (2).png" not in names()
+    assert parcels().get().images.get().name == "red-blue (2).png"
 
 
 def test_a_file_that_is_half_written_takes_nothing_away(linked, drive, run):
