@@ -14,6 +14,7 @@ from cbir.regions.encoder_store import encoder_is_ready
 from gaze.models import Viewing
 from tests.gaze.planted import searching_csv, target_boxes_csv
 from tests.gaze.studies.people import Person, create_study
+from tests.old_data import administered
 from tests.photos import PAIRS, encoded, halves, write_pairs
 
 PASSWORD = "only-for-this-fixture"
@@ -55,6 +56,7 @@ def fill(folder):
         "searches": [[each, _ranking(run("search", *each))] for each in searches],
         "targets": _means(run("fit_targets", *simulated, "--json")),
         "pages": _pages(admin, collection),
+        "administered": administered.fill(folder, run),
     }
 
 

@@ -3,7 +3,8 @@
     python -m tests.old_data.make NAME
 
 It writes NAME.zip, which is a backup, and NAME.json, which holds what this version answered and
-showed. The photos are made up, and all the gaze and clicks are simulated.
+showed. The photos are made up or scikit-image's, and all the gaze and clicks are simulated.
+It needs both models.
 """
 
 import json

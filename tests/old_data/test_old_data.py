@@ -15,6 +15,7 @@ from gaze.models import Fixation
 from gaze.studies.models import Trial
 from gaze.targets.models import TargetFit
 from gaze.targets.relevance import models_of
+from tests.old_data import administered
 
 BACKUPS = sorted(Path(__file__).parent.glob("*.zip"))
 
@@ -45,11 +46,16 @@ def test_it_is_whole_searches_alike_and_shows_its_pages(
 
     after = row_counts()
     assert not [table for table in before.keys() & after.keys() if after[table] < before[table]]
+    if more := expected.get("administered"):
+        administered.plug_in(more, tmp_path / "drive", run)
     assert run("doctor", "--check").out == "All is well.\n"
+    if more:
+        administered.check(more, client)
     collection = Collection.objects.get(name="pairs")
     roles = {member.user.username: member.role for member in collection.members.all()}
     assert roles == {"viewer": Role.VIEWER, "editor": Role.EDITOR, "owner": Role.OWNER}
-    assert [each.objects.count() for each in (Keyword, ObjectBox, Fixation)] == [12, 8, 167]
+    keywords = Keyword.objects.filter(image__collection=collection)
+    assert (keywords.count(), ObjectBox.objects.count(), Fixation.objects.count()) == (12, 8, 167)
     assert Trial.objects.filter(trace__isnull=False).count() == 2
     assert models_of(collection)
     assert collection.runs.get().has_results

@@ -32,7 +32,7 @@ class Words(Row):
 def export_words(departure: Departure) -> Iterator[Entry]:
     collection = departure.collection
     terms = collection.terms.order_by("word").values_list("word", "vector")
-    vocabulary = {word: _sound(vector and bytes(vector)) for word, vector in terms}
+    vocabulary = {word: _sound(bytes(vector or b"")) for word, vector in terms}
     row = Words(is_on=text_is_on(collection), descriptor=Descriptor.TEXT, vocabulary=vocabulary)
     yield json_lines(Words, [row])
 
