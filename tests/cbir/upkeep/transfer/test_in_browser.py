@@ -72,4 +72,4 @@ def test_a_download_that_fails_is_cut_off_and_explained(pairs, settings):
     (settings.MEDIA_ROOT / pairs.images.get(name="green-red.png").original.file.name).unlink()
     with pytest.raises(UserError):
         b"".join(owner.post(export).streaming_content)
-    assert "green-red.png cannot be read" in owner.get(export).text
+    assert "green-red.png (its file cannot be read)" in owner.get(export).text

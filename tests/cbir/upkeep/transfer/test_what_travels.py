@@ -35,6 +35,7 @@ def test_words_and_who_made_each_keyword_travel(worded, run, exported, options, 
     done = run("import_collection", exported(worded), "--name", "copy", *options)
     assert "words is on" in done.err
     assert "1.5 GB" in done.err
+    assert "Until the text model is here, some results will differ" in done.err
     copy = Collection.objects.get(name="copy")
     assert text_is_on(copy)
     terms = {term.word: term.vector and bytes(term.vector) for term in copy.terms.all()}

@@ -7,7 +7,10 @@ from cbir.errors import UserError
 from cbir.jobs.running import see_through
 from cbir.library.models import Collection
 from cbir.library.naming import NameForm
+from cbir.regions.encoder_store import ModelUnavailable
 from cbir.regions.finishing import finish_indexing
+from cbir.regions.text_indexing import text_is_on
+from cbir.regions.text_model import prepare_text_model
 from cbir.upkeep.transfer.importing import import_archive, refusal, summary_of
 from cbir.upkeep.transfer.passage import on_terminal
 from cbir.upkeep.transfer.reading import Reader
@@ -37,9 +40,18 @@ class Command(LookalikeCommand):
         for note in arrival.notes:
             self.say(note)
         finish_indexing(arrival.collection, self.say, wait=True)
-        if jobs := queue_encoding(arrival.collection):
-            see_through(jobs, "Reading the vocabulary", "word")
+        if text_is_on(arrival.collection):
+            self._finish_words(arrival.collection)
         self.stdout.write(summary_of(arrival))
+
+    def _finish_words(self, collection: Collection) -> None:
+        """Even if every photo came described, since a box or a phrase is encoded here."""
+        try:
+            prepare_text_model()
+        except ModelUnavailable as problem:
+            self.say(f"Until the text model is here, some results will differ. {problem}")
+        if jobs := queue_encoding(collection):
+            see_through(jobs, "Reading the vocabulary", "word")
 
 
 def free_name(given: str) -> str:
