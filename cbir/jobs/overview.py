@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 
 from cbir.jobs.kinds import Kind, kind_named
-from cbir.jobs.models import STOPPED_SHORT, UNFINISHED, Batch, Job, State
+from cbir.jobs.models import POSTPONED, STOPPED_SHORT, UNFINISHED, Batch, Job, State
 
 CAUSES_SHOWN = 3
 _WORDS = {
@@ -28,6 +28,7 @@ class Standing:
     total: int
     causes: list[tuple[str, int]]
     """The commonest, each with its count of items."""
+    held_up_by: str
 
     @property
     def word(self) -> str:
@@ -53,7 +54,7 @@ def standing_of(job: Job) -> Standing:
 
 
 def standings_of(jobs: list[Job]) -> list[Standing]:
-    """In two queries, however many there are."""
+    """In three queries, however many there are."""
     batches = Batch.objects.filter(job__in=jobs)
     sizes, causes = defaultdict[int, dict[str, int]](dict), defaultdict[int, Counter[str]](Counter)
     for job_id, state, size in batches.values_list("job", "state").annotate(Sum("size")):
@@ -61,6 +62,7 @@ def standings_of(jobs: list[Job]) -> list[Standing]:
     stopped = batches.filter(STOPPED_SHORT)
     for job_id, cause, size in stopped.values_list("job", "error").annotate(Sum("size")):
         causes[job_id][cause] = size
+    held_up = dict(batches.filter(POSTPONED).values_list("job", "error").distinct())
     return [
         Standing(
             job=job,
@@ -69,6 +71,7 @@ def standings_of(jobs: list[Job]) -> list[Standing]:
             done=sizes[job.pk].get(State.DONE, 0),
             total=sum(sizes[job.pk].values()),
             causes=causes[job.pk].most_common(CAUSES_SHOWN),
+            held_up_by=held_up.get(job.pk, ""),
         )
         for job in jobs
     ]

@@ -24,6 +24,9 @@ from cbir.library.models import (
     mark_images_changed,
 )
 
+MOST_NAME_BYTES = 2600
+"""An index of PostgreSQL holds no longer entry."""
+
 
 @dataclass
 class ImportReport:
@@ -106,6 +109,8 @@ def spellings_of(name: str) -> Iterator[str]:
 def require_short(name: str) -> None:
     if len(name) > NAME_LENGTH - 10:
         raise UnreadableImage(f"its path is longer than {NAME_LENGTH - 10} characters")
+    if fitted(name) != name:
+        raise UnreadableImage(f"its path is longer than {MOST_NAME_BYTES:,} bytes")
 
 
 def _require_in_use(collection: Collection) -> None:
@@ -147,9 +152,13 @@ def original_of(file: IO[bytes]) -> Original:
     )
 
 
+def fitted(name: str) -> str:
+    return name.encode()[:MOST_NAME_BYTES].decode(errors="ignore")
+
+
 def record_failure(collection_id: int, name: str, cause: str) -> None:
     FailedFile.objects.update_or_create(
-        collection_id=collection_id, name=name, defaults={"cause": cause}
+        collection_id=collection_id, name=fitted(name), defaults={"cause": cause}
     )
 
 

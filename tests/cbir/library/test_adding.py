@@ -67,6 +67,7 @@ def test_utf8_names_are_read_without_their_flag(send):
     assert names() == ["café.jpg"]
 
 
+@pytest.mark.local_files
 def test_no_name_in_a_zip_decides_where_a_file_is_written(send, tmp_path):
     paths = ["../a.jpg", "x/../../b.jpg", "C:\\c.jpg", "/d.jpg"]
     send("paths.zip", zipped(dict.fromkeys(paths, noise_jpeg())))
@@ -108,6 +109,7 @@ def test_damage_is_named_and_spoils_only_its_own_entry(send):
     }
 
 
+@pytest.mark.local_files
 def test_a_disk_that_cannot_be_written_stops_the_upload_with_its_cause(send, settings):
     settings.MEDIA_ROOT.write_text("a file where the folder should be")
     assert "Could not store a.jpg" in send("a.jpg", noise_jpeg())[None]

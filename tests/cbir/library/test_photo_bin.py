@@ -18,6 +18,7 @@ from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
 from tests.cbir.library.test_access import NEEDS, routes, signed_in
 from tests.photos import noise_jpeg, write_pairs
+from tests.stored import stored_files
 
 GAZE = "image,viewer,x,y,duration_ms\nred-blue,V,5,5,200\nred-blue,W,9,9,200\ngreen-red,V,7,7,200"
 NAME = "red-blue.png"
@@ -36,8 +37,8 @@ def binned(collection, name=NAME):
     return bin_photos(collection, collection.images.filter(name=name))
 
 
-def stored_files(settings):
-    return {path.name[:64] for path in settings.MEDIA_ROOT.glob("**/*") if len(path.name) >= 64}
+def stored_digests():
+    return {name[:64] for name in stored_files() if len(name) >= 64}
 
 
 def test_a_binned_photo_is_gone_everywhere_until_it_is_restored(labelled, run):
@@ -94,7 +95,7 @@ def test_emptying_removes_the_files_that_nothing_else_uses(labelled, run, tmp_pa
     emptying.start_emptying(bin_photos(labelled, labelled.images.filter(name__contains="red")))
     tasks.work()
     kept = set(digests.values()) - {digests[NAME]}
-    assert stored_files(settings) == set(Original.objects.values_list("pk", flat=True)) == kept
+    assert stored_digests() == set(Original.objects.values_list("pk", flat=True)) == kept
     assert (Fixation.with_bin.count(), Keyword.objects.count(), parcels().count()) == (0, 1, 0)
 
 
@@ -106,7 +107,7 @@ def test_a_collection_takes_its_binned_photos_with_it(labelled, settings):
     assert NAME not in owner.get("/bin/").text
     emptying.start_emptying(labelled)
     tasks.work()
-    assert (Image.objects.count(), Collection.binned.count(), stored_files(settings)) == (
+    assert (Image.objects.count(), Collection.binned.count(), stored_digests()) == (
         0,
         0,
         set(),

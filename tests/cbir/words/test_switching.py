@@ -115,6 +115,7 @@ def test_offline_the_cause_is_told_and_a_folder_will_do(model, pairs, run, text_
         store.prepare_text_model()
 
 
+@pytest.mark.local_files
 def test_a_photo_that_fails_for_good_holds_nothing_up(things, run, settings):
     (settings.MEDIA_ROOT / things.images.first().original.file.name).unlink()
     assert "Some photos were not indexed. FileNotFoundError" in run("enable_text", "things").err

@@ -14,6 +14,7 @@ from tests.cbir.library.test_access import signed_in
 from tests.cbir.upkeep.transfer.archives import destroy, entries_of, everything, work
 from tests.cbir.upkeep.transfer.test_bad_archives import HISTOGRAMS, ONE_BIN, described, without
 from tests.photos import zipped
+from tests.stored import stored_files
 
 
 def send(client, content, **fields):
@@ -38,7 +39,7 @@ def test_an_owner_downloads_and_anyone_with_an_account_imports(pairs, settings):
     copy = Collection.objects.get(name="pairs (2)")
     assert (copy.members.get().user, copy.members.get().role) == (other.user, Role.OWNER)
     assert copy.published_at is None
-    assert not list((settings.MEDIA_ROOT / "transfers").iterdir())
+    assert not stored_files("transfers")
 
 
 @pytest.mark.parametrize(("is_admin", "ticked"), [(False, True), (True, False), (True, True)])
@@ -66,6 +67,7 @@ def test_a_bad_upload_is_explained_and_not_kept(pairs, exported, monkeypatch):
     assert not everything()
 
 
+@pytest.mark.local_files
 def test_a_download_that_fails_is_cut_off_and_explained(pairs, settings):
     owner = signed_in("owner", pairs, Role.OWNER)
     export = reverse("transfer:export", args=[pairs.pk])

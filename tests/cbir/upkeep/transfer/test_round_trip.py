@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -99,6 +100,7 @@ def test_a_viewer_can_be_erased_after_an_import_even_from_a_study(rich, run, exp
     assert models_of(rich)
 
 
+@pytest.mark.local_files
 def test_a_missing_or_changed_photo_stops_an_export_by_name(pairs, run, tmp_path, settings):
     stored = settings.MEDIA_ROOT / pairs.images.get(name="green-red.png").original.file.name
     (out := tmp_path / "out").mkdir()
