@@ -110,7 +110,8 @@ def _will_move(image: Image) -> bool:
 def _alike(digest: str, collection_id: int, **state: object) -> list[SeenFile]:
     """The folder is left out of the query, so that the database must go by the digest."""
     rows = SeenFile.objects.filter(digest=digest, **state).select_related("folder")
-    return [row for row in rows if row.folder.collection_id == collection_id]
+    alike = (row for row in rows if row.folder.collection_id == collection_id)
+    return sorted(alike, key=lambda row: row.pk)
 
 
 def _change_or_add(seen: SeenFile) -> None:

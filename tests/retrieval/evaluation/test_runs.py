@@ -82,6 +82,7 @@ def test_a_run_is_out_of_date_only_while_its_data_differs(begun, study, run, wri
     assert "Out of date. Changed since this run: the keywords, the software versions." in printed
 
 
+@pytest.mark.sqlite_only
 def test_an_erased_viewer_leaves_no_trace(begun, study, evaluate):
     def stored_bytes():
         database = Path(connection.settings_dict["NAME"])
