@@ -13,7 +13,6 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
 
 from cbir.errors import UserError
-from cbir.library.storage import file_store
 from cbir.outages import outage_behind
 
 _MIGRATION_LOCK = 0x4D696772
@@ -61,16 +60,6 @@ def migrate_if_needed() -> None:
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False)
-
-
-def require_file_store() -> None:
-    try:
-        file_store.require_reachable()
-    except OSError as error:
-        raise UserError(
-            f"Cannot use {file_store.address('')}: {error.strerror}. A bucket must exist, and "
-            "needs AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, outside AWS, AWS_ENDPOINT_URL."
-        ) from error
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from typing import Any, cast
 
 from django.core.files.storage import FileSystemStorage, default_storage
 
+from cbir.errors import UserError
+
 
 class WholeFileStorage(FileSystemStorage):
     """A file appears whole or not at all, under exactly the name asked for.
@@ -64,3 +66,13 @@ def files_in(folder: str) -> list[str]:
         return sorted(default_storage.listdir(folder)[1]) if folder else []
     except FileNotFoundError:
         return []
+
+
+def require_file_store() -> None:
+    try:
+        file_store.require_reachable()
+    except OSError as error:
+        raise UserError(
+            f"Cannot use {file_store.address('')}: {error.strerror}. A bucket must exist, and "
+            "needs AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and, outside AWS, AWS_ENDPOINT_URL."
+        ) from error

@@ -14,10 +14,11 @@ from django.urls import reverse
 
 from cbir.accounts.first_admin import issue_setup_token
 from cbir.body_limits import LimitedChannel
-from cbir.command import LookalikeCommand, require_file_store
+from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.jobs.kinds import Queue
 from cbir.jobs.supervisor import supervised_workers
+from cbir.library.storage import require_file_store
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
 BEHIND_A_PROXY = {

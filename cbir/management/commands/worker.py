@@ -7,12 +7,12 @@ from typing import Any
 from django.conf import settings
 from django.db import connection
 
-from cbir.command import LookalikeCommand, require_file_store
+from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.jobs.kinds import Queue
 from cbir.jobs.supervisor import supervised_workers
 from cbir.library.models import Original
-from cbir.library.storage import file_store
+from cbir.library.storage import file_store, require_file_store
 from cbir.wording import count_of
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from tqdm import tqdm
 
-from cbir.command import LookalikeCommand, migrate_if_needed, require_file_store
+from cbir.command import LookalikeCommand, migrate_if_needed
 from cbir.errors import UserError
 from cbir.library.decoding import UnreadableImage
+from cbir.library.storage import require_file_store
 from cbir.regions.encoder_store import prepare_encoder
 from cbir.upkeep.doctor.examining import examine, require_sound_database
 from cbir.upkeep.doctor.findings import Finding
