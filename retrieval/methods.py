@@ -91,9 +91,15 @@ def choose_method(
         return method, []
     if not coverage.awaiting_model and (ready or not must_encode):
         # Without words to answer, it is better to search every photo than to use both models.
-        is_covered = has_words or not coverage.awaiting_text
-        no_words = why_no_words(coverage, needs_model=must_encode or has_words)
-        return REGIONS_BOTH if name == "default" and is_covered and not no_words else method, []
+        if (
+            name != "default"
+            or not coverage.with_text
+            or (coverage.awaiting_text and not has_words)
+        ):
+            return method, []
+        if cause := why_no_words(coverage, needs_model=must_encode or has_words):
+            return method, [] if has_words else [f"{cause}, so the image model answers alone."]
+        return REGIONS_BOTH, []
     notice = CATCHING_UP_NOTICE if ready else NO_MODEL_NOTICE
     if method.space != _LEARNED:
         return method, [] if ready else [notice]

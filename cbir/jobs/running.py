@@ -41,7 +41,8 @@ def run_batch(batch: Batch, handle: Callable[[str, list[Any]], None] = handle) -
             logger.warning("A batch of %s must wait: %s.", batch.job.kind, outage)
             claims.postpone(batch, outage)
             return outage
-        cause = CRASHED if isinstance(error, Crash) else f"{type(error).__name__}: {error}"
+        cause = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+        cause = CRASHED if isinstance(error, Crash) else cause
         logger.warning("A batch of %s failed. %s", batch.job.kind, cause, exc_info=settings.DEBUG)
         claims.fail(batch, cause)
     else:

@@ -71,7 +71,7 @@ def text_subject(collection: Collection) -> str:
 def text_problem(collection: Collection) -> str:
     """Why some of the work stopped short, if it did."""
     stopped = Batch.objects.filter(STOPPED_SHORT, job__subject=text_subject(collection)).first()
-    return stopped.error.removeprefix(f"{ModelUnavailable.__name__}: ") if stopped else ""
+    return stopped.error if stopped else ""
 
 
 @transaction.atomic

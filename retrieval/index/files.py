@@ -99,7 +99,8 @@ def _read_segment(place: Path) -> Segment:
         for name in CODES
         if f"{name}.entries" in arrays
     }
-    return Segment(**codes | {name: arrays[name] for name in ARRAYS}, name=place.name)
+    parts: dict[str, Any] = {name: arrays[name] for name in ARRAYS}
+    return Segment(**parts, **codes, name=place.name)
 
 
 def _checksum(arrays: dict[str, Any]) -> str:
