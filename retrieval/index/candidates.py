@@ -95,9 +95,11 @@ def _scored(wanted: Wanted, parts: list[tuple[Segment, Rows]]) -> tuple[Ids, Flo
 
 def _bounds(estimates: list[Floats], depth: int) -> Iterator[tuple[float, float]]:
     """For each doubling of the depth: the estimate at its safe share, and that at its end."""
-    everything = np.concatenate(estimates)
-    deepest = min(depth * MOST_DEEPENING, len(everything) - 1)
-    ranked = np.sort(np.partition(everything, deepest)[: deepest + 1])
+    # A sample is enough. However it falls, more images than are asked for lie within its depth.
+    step = min(max(depth // 200, 1), DEPTH_A_RESULT - 1)
+    sample, depth = np.concatenate([each[::step] for each in estimates]), depth // step
+    deepest = min(depth * MOST_DEEPENING, len(sample) - 1)
+    ranked = np.sort(np.partition(sample, deepest)[: deepest + 1])
     while depth < 2 * deepest:
         yield ranked[int(min(depth, deepest) * SAFE_SHARE)], ranked[min(depth, deepest)]
         depth *= 2
