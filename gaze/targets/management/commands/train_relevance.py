@@ -25,6 +25,8 @@ class Command(TargetsCommand):
         add("--use", metavar="FROM", help="train nothing: use another collection's, or a file's")
 
     def handle(self, *, name: str, relevant: Path | None, use: str | None, **options: Any) -> None:
+        if use and options["json"]:
+            raise UserError("--use trains nothing, so there is no table for --json to print.")
         collection = find_collection(name)
         if relevant:
             table = read_table(relevant, labels.REQUIRED_COLUMNS, labels.OPTIONAL_COLUMNS)
