@@ -30,7 +30,9 @@ class LocalIndex:
             revision, snapshot = self._snapshots.get(space, (-1, None))
             if revision != collection.revision:
                 kept = snapshot if revision >= collection.logged_since else None
-                snapshot = snapshot_of(collection.images.all(), space, kept)
+                changes = collection.image_changes.filter(revision__gt=revision)
+                changed = set(changes.values_list("image_id", flat=True)) if kept else set()
+                snapshot = snapshot_of(collection.images.all(), space, kept, changed)
             if snapshot:
                 self._snapshots[space] = collection.revision, snapshot
             return snapshot

@@ -25,7 +25,12 @@ from retrieval.methods import METHODS
 Pixel = Annotated[float, Field(ge=-1e9, le=1e9)]
 Length = Annotated[float, Field(gt=0, le=1e9)]
 Milliseconds = Annotated[float, Field(ge=0, le=1e12)]
-Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name.strip()))]
+Name = Annotated[
+    str,
+    # Neither a NUL nor half of a surrogate pair can be put to a database.
+    Field(pattern=r"^[^\x00]*$"),
+    AfterValidator(lambda name: unicodedata.normalize("NFC", name.strip())),
+]
 Vote = Annotated[float, Field(ge=-1, le=1)]
 # Pydantic would read a bare year as seconds since 1970.
 Day = Annotated[date, BeforeValidator(lambda day: date.fromisoformat(str(day)))]
@@ -45,6 +50,7 @@ _SPOTS = f'a list of up to {MOST_SPOTS} like {{"image": "a.jpg", "point": [x, y]
 _KINDS_OF_ATTENTION = ("fixations", "box", "points", "viewer", "target")
 _SHAPES = {
     "text": f"some words, of up to {MOST_CHARACTERS:,} characters",
+    **dict.fromkeys(("viewer", "task", "keyword", "category", "folder"), "plain text"),
     "also": _SPOTS,
     "avoid": _SPOTS,
     "feedback": f'up to {MOST_JUDGED} votes from -1 to 1, like {{"a.jpg": 1, "b.jpg": -1}}',

@@ -10,20 +10,26 @@ from retrieval.folding import folded
 from retrieval.query import Query
 from retrieval.ranker import Candidates, Ranking
 
+MOST_RESULTS = 10_000
+"""Each result's vectors are read into memory, so all of a large collection would fill it."""
+
 
 def best_results(
     collection: Collection, query: Query, candidates: Candidates, ranked: Callable[[int], Ranking]
 ) -> tuple[list[Result], list[str]]:
-    """With a notice if some photos were not searched. `ranked` takes how deep it must go."""
+    """With notices of what was left out. `ranked` takes how deep it must go."""
+    if is_cut := query.top > MOST_RESULTS:
+        query = query.model_copy(update={"top": MOST_RESULTS})
     depth = query.top + (query.top // 2 + 8 if query.fold else 0)
+    deepest = min(20 * query.top + 500, 2 * MOST_RESULTS)
     while True:
         ranking = ranked(depth)
         groups = _groups(collection, query, candidates, ranking)
         # The last group's near-duplicates may lie just beyond the depth.
         is_enough = len(groups) == query.top and sum(map(len, groups)) < depth
-        if not query.fold or is_enough or ranking.is_whole or depth > 20 * query.top + 500:
+        if not query.fold or is_enough or ranking.is_whole or depth >= deepest:
             break
-        depth *= 4
+        depth = min(4 * depth, deepest)
     entries, scores = ranking.snapshot.entries if ranking.snapshot else [], ranking.scores
     results = [
         Result(
@@ -34,9 +40,12 @@ def best_results(
         )
         for row, *others in groups
     ]
-    images = coverage_of(collection).images
-    notice = f"Only {ranking.indexed:,} of {images:,} photos are indexed so far."
-    return results, [notice] if ranking.indexed < images else []
+    images, notices = coverage_of(collection).images, []
+    if ranking.indexed < images:
+        notices.append(f"Only {ranking.indexed:,} of {images:,} photos are indexed so far.")
+    if is_cut and len(results) == MOST_RESULTS:
+        notices.append(f"A search gives at most {MOST_RESULTS:,} results.")
+    return results, notices
 
 
 def _groups(

@@ -91,10 +91,10 @@ class Snapshot:
 
 
 def snapshot_of(
-    images: QuerySet[Image], space: Space, old: Snapshot | None = None
+    images: QuerySet[Image], space: Space, old: Snapshot | None = None, changed: Some[int] = ()
 ) -> Snapshot | None:
-    """None if none is described. Only descriptions that `old` lacks are read."""
-    return _snapshot(sorted(images.values_list(*_COLUMNS)), space, old)
+    """None if none is described. Of the images in `old`, only the `changed` are read again."""
+    return _snapshot(sorted(images.values_list(*_COLUMNS)), space, old, changed)
 
 
 def snapshot_by_id(collection: Collection, ids: Some[int], space: Space) -> Snapshot | None:
@@ -105,7 +105,7 @@ def snapshot_by_id(collection: Collection, ids: Some[int], space: Space) -> Snap
         for *row, owner in Image.objects.filter(pk__in=chunk).values_list(*_COLUMNS, "collection")
         if owner == collection.pk
     )
-    return _snapshot(sorted(rows), space, None)
+    return _snapshot(sorted(rows), space, None, ())
 
 
 def chunks(items: list[Any], size: int) -> Iterator[list[Any]]:
@@ -115,9 +115,12 @@ def chunks(items: list[Any], size: int) -> Iterator[list[Any]]:
 _COLUMNS = "name", "pk", "original", "original__width", "original__height"
 
 
-def _snapshot(images: list[Any], space: Space, old: Snapshot | None) -> Snapshot | None:
-    tables = [old.table] if old else []
-    held = [(entry.digest, entry.packed_mask) for entry in old.entries] if old else []
+def _snapshot(
+    images: list[Any], space: Space, old: Snapshot | None, changed: Some[int]
+) -> Snapshot | None:
+    tables, kept = ([old.table], old.entries) if old else ([], [])
+    stale = {entry.digest for entry in kept if entry.image_id in changed}
+    held = [("" if each.digest in stale else each.digest, each.packed_mask) for each in kept]
     new_digests = {image[2] for image in images} - {digest for digest, _ in held}
     for chunk in chunks(sorted(new_digests), LOAD_CHUNK):
         if described := space.stored(chunk):
@@ -132,7 +135,8 @@ def _snapshot(images: list[Any], space: Space, old: Snapshot | None) -> Snapshot
     ]
     if not entries:
         return None
-    if old and [entry.digest for entry in entries] == [entry.digest for entry in old.entries]:
+    if old and not stale and [each.digest for each in entries] == [each.digest for each in kept]:
         return Snapshot(space, entries, old.table)
-    table = RegionTable.stack(tables).take([row_of[entry.digest] for entry in entries])
-    return Snapshot(space, entries, table)
+    stacked = RegionTable.stack(tables)
+    del tables  # Or three copies would be in memory at once.
+    return Snapshot(space, entries, stacked.take([row_of[entry.digest] for entry in entries]))

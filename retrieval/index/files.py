@@ -6,7 +6,7 @@ Segments never change. Replacing the manifest is the one step that changes the i
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -58,8 +58,13 @@ def publish(folder: Path, stored: Stored) -> None:
     names, is_tidy = np.array(list(gone), str), not next_merge(stored.index.segments)
     np.savez(partial, names=names, revision=stored.revision, is_tidy=is_tidy, **gone)
     partial.replace(folder / MANIFEST)
-    for other in folder.iterdir():
-        if other.is_dir() and other.name not in gone:
+    keep_only(folder, gone)
+
+
+def keep_only(folder: Path, names: Container[str]) -> None:
+    """Deletes the other segments."""
+    for other in folder.glob("*"):
+        if other.is_dir() and other.name not in names:
             # Windows keeps a file that is still mapped. It goes the next time.
             shutil.rmtree(other, ignore_errors=True)
 

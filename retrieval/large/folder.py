@@ -93,4 +93,9 @@ class IndexFolder:
         settings.CACHE_DIR.mkdir(exist_ok=True)
         self.path.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path / "writing.lock"):
-            yield
+            before = {each.name for each in self.path.iterdir()}
+            try:
+                yield
+            except OSError:  # What was half written would keep a full disk full.
+                files.keep_only(self.path, before)
+                raise

@@ -77,6 +77,7 @@ class SearchPage:
         tokens = [(key, item) for key in ("also", "avoid") for item in self._items(key)]
         return {
             "answer": answer,
+            "notices": _notices(answers),
             "overlay": drawing.overlay(answer),
             "picks": [
                 (key, item, picked, crop_around(picked.box, picked.size))
@@ -134,3 +135,15 @@ class SearchPage:
         rows = (row for answer in answers for row in exports.result_rows(answer))
         name = f"{PurePosixPath(self.subject.name).stem}-results.csv"
         return csv_response(name, exports.COLUMNS, rows)
+
+
+def _notices(answers: list[Answer]) -> list[str]:
+    """Side by side, one that holds for one side only names its method."""
+    said = (
+        notice
+        if all(notice in each.notices for each in answers)
+        else f"{one.method.name}: {notice}"
+        for one in answers
+        for notice in one.notices
+    )
+    return list(dict.fromkeys(said))

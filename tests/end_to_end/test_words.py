@@ -44,3 +44,15 @@ def test_an_owner_turns_words_on_labels_the_photos_and_searches(lab_with_model, 
     expect(page.locator(".caption")).to_contain_text("With “with whiskers”.")
     page.locator(".tiles a").click()
     expect(page.locator("dialog table")).to_contain_text("“with whiskers”")
+
+    page.keyboard.press("Escape")
+    page.set_viewport_size({"width": 375, "height": 700})
+    long_word = "Schnurrhaar" * 9
+    page.get_by_label("Add words").fill(long_word)
+    page.keyboard.press("Enter")
+    expect(page.locator("#announcement")).to_contain_text(long_word)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    page.get_by_role("link", name="pets").click()
+    page.get_by_label("Search with words").fill(long_word)
+    expect(page.locator("#by-words .caption")).to_contain_text(long_word)
+    assert page.evaluate("document.documentElement.scrollWidth") == 375

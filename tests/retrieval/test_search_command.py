@@ -128,6 +128,8 @@ def test_the_next_search_sees_added_and_deleted_images(ask, pairs, run, tmp_path
         ({"fixations": [[900, 2, 3]]}, "Every fixation is outside"),
         ({"method": "magic"}, "choose from default"),
         ({"top": 0}, "top"),
+        ({"keyword": "\ud800"}, "keyword must be plain text"),
+        ({"category": "a\0"}, "category must be plain text"),
         ({"veiwer": "bob"}, "'veiwer' is not one of its keys"),
     ],
 )

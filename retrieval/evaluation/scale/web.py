@@ -60,7 +60,8 @@ def web_search(collection: Collection, images: int | None) -> list[Row]:
             busy = _while_indexing(site, pk, search)
             rows = [busy, calm, restart, *_pages(site, pk)]
     for row in rows:
-        is_load = row is busy or row is calm
+        # A few photos are all indexed before the clients start, and then nothing was compared.
+        is_load = row is calm or (row is busy and row["photos_indexed"])
         row |= {"p95_ratio": row["p95_ms"] / calm["p95_ms"] if is_load else None, "images": count}
     return rows
 

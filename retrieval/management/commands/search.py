@@ -124,10 +124,10 @@ class Command(LookalikeCommand):
         """A bad query is answered with its error, so that answers stay in step with queries."""
         failed = 0
         for number, line in enumerate(tqdm(lines, "Searching", unit="query", delay=2), 1):
-            if not line.strip():
-                continue
             if number == WORTH_AN_INDEX:
                 tidy_indexes(collection)
+            if not line.strip():
+                continue
             try:
                 self.print_json(answer_query(collection, line, defaults).as_json())
             except UserError as error:

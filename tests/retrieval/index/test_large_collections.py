@@ -10,11 +10,12 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from cbir.errors import UserError
 from cbir.library.models import Collection, Image, Original, mark_images_changed
 from cbir.library.photo_bin import bin_photos, restore_photos
 from cbir.regions.features.packing import pack_mask
 from cbir.regions.models import Description, Descriptor
-from retrieval import local_index
+from retrieval import local_index, ranker, results
 from retrieval.index import files
 from retrieval.large import mapped, places, tending
 from retrieval.large.folder import IndexFolder
@@ -206,3 +207,37 @@ def test_list_pages_make_no_more_queries_for_more_photos(large, images, admin_cl
                 assert admin_client.get(address).status_code == 200
             counts.append(len(made))
     assert counts[6:12] == counts[18:]
+
+
+def test_vectors_that_were_made_again_show_in_the_next_search(large, images):
+    assert_as_scanned(large, QUERIES[:1])
+    repaired = large.images.filter(name="7.jpg")
+    Description.objects.filter(original=repaired.get().original).update(vectors=images[0].tobytes())
+    mark_images_changed(repaired)
+    assert answer(large)[0][0] == "7.jpg"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(places, "MOST_SCANNED", 10**9)
+        assert answer(large)[0][0] == "7.jpg"
+
+
+@pytest.mark.parametrize("fold", [False, True])
+def test_a_huge_top_does_not_read_the_whole_collection(large, monkeypatch, fold):
+    monkeypatch.setattr(results, "MOST_RESULTS", 40)
+    read, by_id = [], ranker.snapshot_by_id
+    monkeypatch.setattr(ranker, "snapshot_by_id", lambda *a: read.append(len(a[1])) or by_id(*a))
+    query = parse_query({"image": "0.jpg", "top": 10**30, "fold": fold})
+    found = search(large, subject_named_by(large, query), query)
+    assert (len(found.results), found.notices[-1]) == (40, "A search gives at most 40 results.")
+    assert max(read) < 100
+
+
+def test_a_full_disk_is_not_kept_full_by_half_an_index(large, folder, monkeypatch):
+    def fail(*_, **__):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "savez", fail)
+        with pytest.raises(UserError, match="No space left"):
+            answer(large)
+    assert not list(folder.path.rglob("*.npy"))
+    assert len(answer(large)) == 10

@@ -1,5 +1,6 @@
 """Runs SigLIP 2's graphs: parts of a photo, and words, as unit vectors of one space."""
 
+import string
 import unicodedata
 from pathlib import Path
 
@@ -73,11 +74,15 @@ class TextEncoder:
         return [rows[token] for token in ids]
 
 
+_NARROW = {ord(each) + 0xFEE0: each for each in string.ascii_letters + string.digits}
+"""From the full-width forms that East Asian keyboards type, which the model hardly knows."""
+
+
 def plain_words(text: str) -> str:
     """In lower case, as the model was trained, and without what cannot be seen."""
     spaced = " ".join(text.split())[:_MOST_CHARACTERS]
     visible = "".join(each for each in spaced if unicodedata.category(each) not in ("Cc", "Cs"))
-    return unicodedata.normalize("NFC", visible).lower().strip(" \ufeff\u200b.")
+    return unicodedata.normalize("NFC", visible.translate(_NARROW)).lower().strip(" \ufeff\u200b.")
 
 
 def model_input(pixels: Pixels, window: Box | None = None) -> Floats:

@@ -87,3 +87,4 @@ def test_patch_shares_keep_each_regions_area_on_any_grid(shape):
 
 def test_words_ignore_case_spacing_and_what_cannot_be_seen():
     assert plain_words("\ufeff  CAFE\u0301\0\n\u00a0Noir. \ud83d") == "café noir"
+    assert plain_words("\uff24\uff4f\uff47\uff12") == "dog2"
