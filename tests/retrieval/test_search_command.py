@@ -118,7 +118,7 @@ def test_the_next_search_sees_added_and_deleted_images(ask, pairs, run, tmp_path
         ({"image": "nope.png"}, "no image named"),
         ({"image": None}, "needs one subject"),
         ({"image": None, "file": "absent.png"}, "Cannot read absent.png"),
-        ({"image": None, "text": "dog"}, "cannot search by text"),
+        ({"image": None, "text": "dog", "viewer": "bob"}, "Give a photo too"),
         ({"box": [200, 0, 10, 10]}, "outside red-blue.png, which is 200 x 100"),
         ({"box": [0.1, 0.1, 0.5, 0.5]}, "in pixels"),
         ({"box": [0, 0, -1, 5]}, "box must be"),

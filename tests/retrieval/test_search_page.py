@@ -15,6 +15,8 @@ from retrieval.uploads import delete_old_uploads
 from tests.cbir.library.test_access import signed_in
 from tests.photos import noise_jpeg
 
+NEED_A_MODEL = {"regions-dinov2", *(name for name in METHODS if METHODS[name].space.takes_words)}
+
 
 def page_of(collection, name="red-blue.png"):
     return f"/collections/{collection.pk}/search/{collection.images.get(name=name).pk}/"
@@ -100,7 +102,7 @@ def test_a_damaged_address_gets_a_message(pairs, admin_client, address):
     assert admin_client.get(url + "csv").status_code == 400
 
 
-@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"regions-dinov2"}))
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - NEED_A_MODEL))
 def test_every_method_is_explained_in_full(pairs, admin_client, method):
     other = pairs.images.get(name="green-red.png").pk
     address = {"part": "why", "why": other, "method": method, "avoid": f"{other}:50,50"}
