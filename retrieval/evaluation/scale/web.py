@@ -71,7 +71,7 @@ def _while_indexing(site: Any, pk: int, search: Search) -> Row:
         (job,) = site.get(f"/api/collections/{pk}/jobs", params={"limit": 1}).json()["items"]
         return job["done"], job["total"]
 
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 600  # On a busy machine, workers wait for everything else.
     while not (before := indexed()[0]):
         if time.monotonic() > deadline:
             raise UserError("The benchmark's server did not start indexing.")
