@@ -67,7 +67,7 @@ def test_no_gaze_or_date_changes_anything_that_a_visitor_sees(
     Original.objects.filter(images__name="green-red.png").update(taken_on="2024-05-05")
     Predictor.objects.create(
         collection=published,
-        descriptor=METHODS["default"].space.descriptor,
+        descriptor=METHODS["default"].space.descriptors[0],
         source="gaze",
         images=30,
         viewers=["Wilhelmina"],
