@@ -13,7 +13,7 @@ from cbir.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.decoding import MAX_BYTES, TOO_MANY_BYTES
-from cbir.library.models import Role
+from cbir.library.models import Collection, Role
 from cbir.library.names import clean_name
 from retrieval.answer_schema import SearchAnswer
 from retrieval.query import Query, parse_query
@@ -21,6 +21,9 @@ from retrieval.search import search
 from retrieval.subjects import Subject, subject_named_by
 
 router = Router(tags=["Search"], exclude_unset=True)
+
+MOST_RESULTS = 10_000
+"""Each result's vectors are read into memory, so all of a large collection would fill it."""
 
 
 class SearchQuery(Query):
@@ -38,6 +41,13 @@ class SearchQuery(Query):
         if given.get("file") is not None:
             raise UserError("The API reads no file on the server. Send the photo to search/upload.")
         return parse_query(given).model_dump(exclude_unset=True)
+
+
+def _require_room(collection: Collection, query: Query) -> None:
+    if query.top > MOST_RESULTS < collection.images.count():
+        raise UserError(
+            f"The API gives at most {MOST_RESULTS:,} results. lookalike search gives any number."
+        )
 
 
 _EXAMPLE = {"image": "1001.jpg", "fixations": [[412, 230.5, 310]], "top": 10}
@@ -58,6 +68,7 @@ def search_collection(request: HttpRequest, collection_id: int, body: SearchQuer
     collection = collection_for(request, collection_id, Role.VIEWER)
     if body.image is None and body.text is None:
         raise UserError("A query needs a subject: image or text, or a photo sent to search/upload.")
+    _require_room(collection, body)
     return search(collection, subject_named_by(collection, body), body).as_json()
 
 
@@ -79,5 +90,6 @@ def search_with_upload(
         raise UserError("A query has one photo. With an upload, leave out image.")
     if (file.size or 0) > MAX_BYTES:
         raise UserError(f"Cannot read {name}: {TOO_MANY_BYTES}.")
+    _require_room(collection, query)
     content = file.read()  # A search opens and closes its subject several times.
     return search(collection, Subject.of_file(name, lambda: BytesIO(content)), query).as_json()

@@ -10,18 +10,13 @@ from retrieval.folding import folded
 from retrieval.query import Query
 from retrieval.ranker import Candidates, Ranking
 
-MOST_RESULTS = 10_000
-"""Each result's vectors are read into memory, so all of a large collection would fill it."""
-
 
 def best_results(
     collection: Collection, query: Query, candidates: Candidates, ranked: Callable[[int], Ranking]
 ) -> tuple[list[Result], list[str]]:
-    """With notices of what was left out. `ranked` takes how deep it must go."""
-    if is_cut := query.top > MOST_RESULTS:
-        query = query.model_copy(update={"top": MOST_RESULTS})
+    """With a notice if some photos were not searched. `ranked` takes how deep it must go."""
     depth = query.top + (query.top // 2 + 8 if query.fold else 0)
-    deepest = min(20 * query.top + 500, 2 * MOST_RESULTS)
+    deepest = min(20 * query.top + 500, 2 * query.top + 20_000)
     while True:
         ranking = ranked(depth)
         groups = _groups(collection, query, candidates, ranking)
@@ -40,12 +35,14 @@ def best_results(
         )
         for row, *others in groups
     ]
-    images, notices = coverage_of(collection).images, []
-    if ranking.indexed < images:
-        notices.append(f"Only {ranking.indexed:,} of {images:,} photos are indexed so far.")
-    if is_cut and len(results) == MOST_RESULTS:
-        notices.append(f"A search gives at most {MOST_RESULTS:,} results.")
-    return results, notices
+    images = coverage_of(collection).images
+    how = (
+        "indexed for words"
+        if ranking.snapshot and ranking.snapshot.space.takes_words
+        else "indexed"
+    )
+    notice = f"Only {ranking.indexed:,} of {images:,} photos are {how} so far."
+    return results, [notice] if ranking.indexed < images else []
 
 
 def _groups(

@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-NICENESS = 10
+NICENESS = 5
 """Someone waits for each search, so searches get the processor first."""
 
 

@@ -65,3 +65,10 @@ def test_a_path_on_the_server_is_never_read(api, write):
 def test_the_description_has_every_key_of_a_query_but_file(api):
     schemas = api("get", "/api/openapi.json")["components"]["schemas"]
     assert set(schemas["SearchQuery"]["properties"]) == set(Query.model_fields) - {"file"}
+
+
+def test_too_many_results_are_refused_only_if_the_collection_has_them(api, pairs, monkeypatch):
+    query = {"image": "red-blue.png", "top": 10**6}
+    assert len(api("post", "search", query)["results"]) == pairs.images.count() - 1
+    monkeypatch.setattr("retrieval.api.MOST_RESULTS", 2)
+    assert "at most 2 results" in api.refused(400, "post", "search", query)

@@ -58,7 +58,7 @@ def test_default_leaves_no_photo_out_while_words_are_indexed(worded, run, ask, p
     run("import_images", "things", photo("rocket"))
     answer = ask("coffee.jpg")
     assert (answer["method"], len(answer["names"])) == ("regions-dinov2", 2)
-    assert ask("--text", "cat")["notices"] == ["Only 2 of 3 photos are indexed so far."]
+    assert ask("--text", "cat")["notices"] == ["Only 2 of 3 photos are indexed for words so far."]
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from cbir.library.models import Collection, Image, Original, mark_images_changed
 from cbir.library.photo_bin import bin_photos, restore_photos
 from cbir.regions.features.packing import pack_mask
 from cbir.regions.models import Description, Descriptor
-from retrieval import local_index, ranker, results
+from retrieval import local_index
 from retrieval.index import files
 from retrieval.large import mapped, places, tending
 from retrieval.large.folder import IndexFolder
@@ -218,17 +218,6 @@ def test_vectors_that_were_made_again_show_in_the_next_search(large, images):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(places, "MOST_SCANNED", 10**9)
         assert answer(large)[0][0] == "7.jpg"
-
-
-@pytest.mark.parametrize("fold", [False, True])
-def test_a_huge_top_does_not_read_the_whole_collection(large, monkeypatch, fold):
-    monkeypatch.setattr(results, "MOST_RESULTS", 40)
-    read, by_id = [], ranker.snapshot_by_id
-    monkeypatch.setattr(ranker, "snapshot_by_id", lambda *a: read.append(len(a[1])) or by_id(*a))
-    query = parse_query({"image": "0.jpg", "top": 10**30, "fold": fold})
-    found = search(large, subject_named_by(large, query), query)
-    assert (len(found.results), found.notices[-1]) == (40, "A search gives at most 40 results.")
-    assert max(read) < 100
 
 
 def test_a_full_disk_is_not_kept_full_by_half_an_index(large, folder, monkeypatch):
