@@ -27,6 +27,9 @@ def tend_embedded_broker() -> None:
             # kombu's SQLAlchemy transport hides delivered rows, and never deletes them.
             with closing(sqlite3.connect(path, timeout=20)) as broker, broker:
                 broker.execute("DELETE FROM kombu_message WHERE NOT visible")
+                # Workers that start together would race to add a queue that is missing.
+                names = [(queue.in_broker,) for queue in Queue]
+                broker.executemany("INSERT OR IGNORE INTO kombu_queue (name) VALUES (?)", names)
         except sqlite3.DatabaseError as error:
             if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
                 logger.warning("%s is damaged, and is made again.", path)

@@ -49,7 +49,7 @@ def test_an_upload_stands_for_a_file(api, pairs, run, write):
     assert api("post", "search/upload", form=form(query)) == expected
     assert api("post", "search/upload", form=form(upload("blob", json.dumps(query)))) == expected
     assert "JSON" in api.refused(400, "post", "search/upload", form=form(upload("blob", "{top")))
-    assert "one subject" in api.refused(400, "post", "search/upload", form=form({"image": "a"}))
+    assert "one photo" in api.refused(400, "post", "search/upload", form=form({"image": "a"}))
     assert "q.png" in api.refused(400, "post", "search/upload", form=form({}, photo[:99]))
     assert "JSON" in api.refused(400, "post", "search/upload", form=form("{top"))
 

@@ -104,12 +104,24 @@ def test_only_delivered_messages_are_pruned(settings):
     settings.WORKERS = 3
     queue = settings.CELERY_TASK_DEFAULT_QUEUE
     with tasks.app.connection_for_write() as connection:
-        connection.default_channel.queue_purge(queue)
+        for each in Queue:
+            connection.default_channel.queue_purge(each.in_broker)
         tasks.wake_workers(3, Queue.IMPORTS)
         connection.default_channel.basic_get(queue, no_ack=True)
     tend_embedded_broker()
     with closing(sqlite3.connect(settings.EMBEDDED_BROKER_FILE)) as broker:
         assert broker.execute("SELECT visible FROM kombu_message").fetchall() == [(1,), (1,)]
+
+
+@pytest.mark.sqlite_only
+def test_every_queue_exists_before_workers_start(settings):
+    tend_embedded_broker()
+    with closing(sqlite3.connect(settings.EMBEDDED_BROKER_FILE)) as broker:
+        with broker:
+            broker.execute("DELETE FROM kombu_queue WHERE name = ?", [Queue.ANALYSIS.in_broker])
+        tend_embedded_broker()
+        names = {name for (name,) in broker.execute("SELECT name FROM kombu_queue")}
+    assert names >= {queue.in_broker for queue in Queue}
 
 
 def test_a_cancelled_job_starts_nothing_more_and_is_not_retried(handled):

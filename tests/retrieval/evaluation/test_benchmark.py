@@ -44,9 +44,9 @@ def test_attended_queries_are_derived_from_one_source(study, run, write):
 
 
 def test_speed_benchmarks_leave_the_collection_as_it_was(model, pairs, benchmark, monkeypatch):
-    monkeypatch.setattr("retrieval.evaluation.speed.find_spec", lambda name: None)
+    monkeypatch.setattr("retrieval.evaluation.scale.indexing.find_spec", lambda name: None)
     revision = pairs.revision
-    assert benchmark("index", "pairs", "--images", 2)[0]["images"] == 2
+    assert benchmark("index", "pairs", "--images", 3)[0]["images"] == 2
     assert {row["queries"] for row in benchmark("stored-search", "pairs", "--images", 2)} == {2}
     pairs.refresh_from_db()
     assert pairs.revision == revision
