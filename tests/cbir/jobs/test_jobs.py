@@ -113,7 +113,6 @@ def test_only_delivered_messages_are_pruned(settings):
         assert broker.execute("SELECT visible FROM kombu_message").fetchall() == [(1,), (1,)]
 
 
-@pytest.mark.sqlite_only
 def test_every_queue_exists_before_workers_start(settings):
     tend_embedded_broker()
     with closing(sqlite3.connect(settings.EMBEDDED_BROKER_FILE)) as broker:
