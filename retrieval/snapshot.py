@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Collection as Some
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils.functional import cached_property
 from numpy.typing import NDArray
 
+from cbir.chunking import chunks
 from cbir.library.models import Collection, Image
 from cbir.regions.box_histograms import described_boxes
 from cbir.regions.features.packing import unpack_mask
@@ -106,10 +106,6 @@ def snapshot_by_id(collection: Collection, ids: Some[int], space: Space) -> Snap
         if owner == collection.pk
     )
     return _snapshot(sorted(rows), space, None, ())
-
-
-def chunks(items: list[Any], size: int) -> Iterator[list[Any]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 _COLUMNS = "name", "pk", "original", "original__width", "original__height"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.db import transaction
 
+from cbir.chunking import chunks
 from cbir.errors import UserError
 from cbir.folders.allowing import LEADS_OUT, Fence, usable_folder
 from cbir.folders.models import Outcome, Presence, SeenFile, ServerFolder
@@ -57,7 +58,7 @@ def compare(folder: ServerFolder, listing: Listing) -> list[int]:
     forgotten = {row.pk: row for row in gone if row.is_unsettled or not row.digest}
     absences = _absences(listing, [row for row in gone if row.pk not in forgotten])
     with transaction.atomic():
-        for ids in _chunks(list(forgotten)):
+        for ids in chunks(list(forgotten), ROWS_A_QUERY):
             SeenFile.objects.filter(pk__in=ids).delete()
             failed = [forgotten[pk].name for pk in ids if forgotten[pk].outcome == Outcome.FAILED]
             folder.collection.failed_files.filter(name__in=failed).delete()
@@ -99,9 +100,5 @@ def _absences(listing: Listing, gone: list[SeenFile]) -> dict[str, list[int]]:
 
 
 def _update(ids: list[int], **values: object) -> None:
-    for chunk in _chunks(ids):
+    for chunk in chunks(ids, ROWS_A_QUERY):
         SeenFile.objects.filter(pk__in=chunk).update(**values)
-
-
-def _chunks(ids: list[int]) -> list[list[int]]:
-    return [ids[start : start + ROWS_A_QUERY] for start in range(0, len(ids), ROWS_A_QUERY)]

@@ -12,8 +12,9 @@ from typing import TypeVar
 from django.db import transaction
 from django.db.models import QuerySet
 
+from cbir.chunking import chunks
 from cbir.errors import UserError
-from cbir.library.labelling.storing import chunks, store_categories, store_keywords
+from cbir.library.labelling.storing import store_categories, store_keywords
 from cbir.library.models import LABEL_LENGTH, Collection, Keyword, ObjectBox, mark_changed
 from cbir.library.names import ImageNames
 from cbir.library.tables import MissingColumns, Table, read_table

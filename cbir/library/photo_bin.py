@@ -5,15 +5,14 @@ labels and gaze stay attached. `emptying.start_emptying` deletes a parcel for go
 """
 
 from dataclasses import dataclass
-from itertools import count
-from pathlib import PurePosixPath
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from cbir.chunking import chunks
 from cbir.errors import UserError
-from cbir.library.labelling.storing import chunks
+from cbir.library.importing import spellings_of
 from cbir.library.models import LABEL_LENGTH, Collection, Image, mark_images_changed, parcels
 from cbir.wording import count_of
 
@@ -65,9 +64,7 @@ def _make_way(parcel: Collection, collection: Collection) -> dict[str, str]:
     returning = set(parcel.images.values_list("name", flat=True))
     taken, renamed = in_use | returning, {}
     for name in sorted(in_use & returning):
-        suffix = PurePosixPath(name).suffix
-        numbered = (f"{name.removesuffix(suffix)} ({copy}){suffix}" for copy in count(2))
-        renamed[name] = next(free for free in numbered if free not in taken)
+        renamed[name] = next(free for free in spellings_of(name) if free not in taken)
         taken.add(renamed[name])
         parcel.images.filter(name=name).update(name=renamed[name])
     return renamed

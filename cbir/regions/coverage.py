@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from cbir.library.models import Collection, Image
 from cbir.regions.indexing import failure_causes, has_description
 from cbir.regions.models import Descriptor
-from cbir.regions.text_indexing import failed_digests
+from cbir.regions.text_indexing import failed_digests, text_is_on
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,23 @@ class Coverage:
     with_text: int = 0
     awaiting_text: int = 0
     """Those that have learned regions, but no vectors for words."""
+
+
+@dataclass(frozen=True)
+class TextCoverage:
+    """The part of `Coverage` that concerns words. All are 0 while they are off."""
+
+    is_on: bool = False
+    described: int = 0
+    total: int = 0
+    awaiting: int = 0
+
+
+def text_coverage(collection: Collection) -> TextCoverage:
+    if not text_is_on(collection):
+        return TextCoverage()
+    counts = coverage_of(collection)
+    return TextCoverage(True, counts.with_text, counts.images, counts.awaiting_text)
 
 
 def coverage_of(collection: Collection) -> Coverage:

@@ -1,9 +1,5 @@
 """The jobs that give photos their vectors for words, in the collections that ask for them."""
 
-from dataclasses import dataclass
-from datetime import datetime
-from functools import lru_cache
-
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -25,39 +21,8 @@ FETCH_KIND = "text-model"
 BATCH_SIZE = 8
 
 
-@dataclass(frozen=True)
-class TextCoverage:
-    """Counts of a collection's images. All are 0 while it is off."""
-
-    is_on: bool = False
-    described: int = 0
-    total: int = 0
-    awaiting: int = 0
-    """Those that have regions but no vectors for words. One that failed for good is not."""
-
-
 def text_is_on(collection: Collection) -> bool:
     return TextSearch.objects.filter(collection=collection).exists()
-
-
-def text_coverage(collection: Collection) -> TextCoverage:
-    """One query, unless the collection has changed or some images are waiting."""
-    on = TextSearch.objects.filter(collection=collection)
-    state = on.values_list("collection__created_at", "collection__revision").first()
-    if state is None:
-        return TextCoverage()
-    described, total, lacking = _counts(collection, state)
-    if lacking and (failed := failed_digests(collection)):
-        lacking = lacking_text(collection).exclude(original__in=failed).count()
-    return TextCoverage(True, described, total, lacking)
-
-
-@lru_cache(64)
-def _counts(collection: Collection, state: tuple[datetime, int]) -> tuple[int, int, int]:
-    """`state` is there to key the cache."""
-    total = collection.images.count()
-    described = collection.images.filter(has_description(Descriptor.TEXT)).count()
-    return described, total, lacking_text(collection).count() if described < total else 0
 
 
 def failed_digests(collection: Collection) -> set[str]:

@@ -8,10 +8,10 @@ from cbir.jobs import claims
 from cbir.jobs.models import Job
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection, Keyword
+from cbir.regions.coverage import text_coverage
 from cbir.regions.describing import regions_of
 from cbir.regions.features.siglip.matching import fitting_words
 from cbir.regions.models import Description, Descriptor
-from cbir.regions.text_indexing import text_coverage
 from cbir.regions.text_model import MODEL_NAME
 from cbir.wording import count_of
 from cbir.words.models import KeywordMaker

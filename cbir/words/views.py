@@ -12,8 +12,9 @@ from cbir.jobs.kinds import kind_named
 from cbir.jobs.models import failure_of, progress_of, unfinished_jobs
 from cbir.library.access import collection_for
 from cbir.library.models import Collection, Role
+from cbir.regions.coverage import text_coverage
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
-from cbir.regions.text_indexing import text_coverage, text_problem
+from cbir.regions.text_indexing import text_problem
 from cbir.regions.text_model import MODEL_NAME
 from cbir.wording import count_of
 from cbir.words import labelling, switching, vocabulary

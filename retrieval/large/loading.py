@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cbir.chunking import chunks
 from cbir.library.models import Collection, Image
 from retrieval.index.candidates import Index
 from retrieval.index.merging import LARGEST_SEGMENT
 from retrieval.index.segment import Segment
-from retrieval.snapshot import chunks
 from retrieval.spaces import Space
 
 READ_AT_ONCE = 2000

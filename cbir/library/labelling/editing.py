@@ -6,8 +6,9 @@ import unicodedata
 from django.db import transaction
 from django.db.models import QuerySet
 
+from cbir.chunking import chunks
 from cbir.errors import UserError
-from cbir.library.labelling.storing import chunks, store_categories, store_keywords
+from cbir.library.labelling.storing import store_categories, store_keywords
 from cbir.library.labels import plain_word, words_in
 from cbir.library.models import LABEL_LENGTH, Collection, Image, Keyword, ObjectBox
 

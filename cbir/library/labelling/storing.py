@@ -1,21 +1,12 @@
 """Writes many images' keywords and categories in few queries. The caller marks the change."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
 
 from django.db.models import Q
 
+from cbir.chunking import chunks
 from cbir.library.models import Image, Keyword
-
-CHUNK = 2000
-
-
-def chunks(image_ids: Iterable[int]) -> Iterator[list[int]]:
-    """A database takes only so many values in one query."""
-    remaining = iter(image_ids)
-    while chunk := list(islice(remaining, CHUNK)):
-        yield chunk
 
 
 def store_keywords(by_id: Mapping[int, set[str]], *, model_labelled: bool) -> None:

@@ -10,6 +10,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from django.db.models import Model, QuerySet
 
+from cbir.chunking import chunks
 from cbir.formula_guard import guarded
 from cbir.upkeep.transfer.layout import Row
 
@@ -80,8 +81,8 @@ def json_lines(kind: type[Row], rows: Iterable[Row]) -> Entry:
 def in_chunks(rows: QuerySet[M], size: int = 500) -> Iterator[list[M]]:
     """By id. No cursor stays open meanwhile: under SQLite, that would fail the next write."""
     ids = list(rows.order_by("pk").values_list("pk", flat=True))
-    for start in range(0, len(ids), size):
-        yield list(rows.filter(pk__in=ids[start : start + size]).order_by("pk"))
+    for some in chunks(ids, size):
+        yield list(rows.filter(pk__in=some).order_by("pk"))
 
 
 def _cell(value: object) -> object:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from cbir.chunking import chunks
 from cbir.errors import UserError
 from cbir.library.models import Collection, Image
 from retrieval.evaluation.quality import evenly_spaced
-from retrieval.snapshot import LOAD_CHUNK, chunks
+from retrieval.snapshot import LOAD_CHUNK
 from retrieval.spaces import Packed, Space
 
 MOST_QUERIES = 100

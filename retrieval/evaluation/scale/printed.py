@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from cbir.chunking import chunks
 from cbir.library.models import Collection
 from cbir.regions.features.regions import Floats
 from retrieval.evaluation.quality import Row
@@ -14,7 +15,7 @@ from retrieval.evaluation.scale.timing import timed
 from retrieval.index.table import RegionTable, Vectors, root
 from retrieval.methods import REN_2015
 from retrieval.ranking.scores import Comparison
-from retrieval.snapshot import LOAD_CHUNK, chunks
+from retrieval.snapshot import LOAD_CHUNK
 from retrieval.subjects import Subject
 
 IMAGES = 7000

@@ -9,12 +9,13 @@ from cbir.jobs.tasks import work
 from cbir.library.decoding import decode
 from cbir.library.models import Role
 from cbir.regions import text_model as store
+from cbir.regions.coverage import TextCoverage, text_coverage
 from cbir.regions.describing import WORKING_PIXELS, describe, describe_box, regions_of
 from cbir.regions.encoder_store import ModelUnavailable
 from cbir.regions.features.regions import Box, Size
 from cbir.regions.models import Description, Descriptor
 from cbir.regions.text_catching_up import TextCatchUp
-from cbir.regions.text_indexing import TextCoverage, text_coverage, text_problem
+from cbir.regions.text_indexing import text_problem
 from cbir.regions.text_model import encode_words
 from cbir.words import vocabulary
 from tests.cbir.library.test_access import signed_in

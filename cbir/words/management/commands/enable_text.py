@@ -6,9 +6,10 @@ from cbir.errors import UserError
 from cbir.jobs.running import see_through
 from cbir.library.models import Collection
 from cbir.library.names import find_collection
+from cbir.regions.coverage import text_coverage
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
 from cbir.regions.indexing import queue_indexing
-from cbir.regions.text_indexing import see_text_through, text_coverage, text_problem
+from cbir.regions.text_indexing import see_text_through, text_problem
 from cbir.regions.text_model import prepare_text_model
 from cbir.wording import count_of
 from cbir.words import switching, vocabulary

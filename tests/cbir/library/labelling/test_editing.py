@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from cbir.errors import UserError
-from cbir.library.labelling import editing, storing
+from cbir.library.labelling import editing
 from cbir.library.models import Collection, Image, Keyword, ObjectBox, Role
 from cbir.regions.box_histograms import described_boxes
 from cbir.regions.models import BoxHistogram
@@ -25,7 +25,7 @@ def having(word):
 
 
 def test_all_that_match_are_changed_though_the_change_unmatches_them(pairs, editor, monkeypatch):
-    monkeypatch.setattr(storing, "CHUNK", 1)
+    monkeypatch.setattr("cbir.chunking.CHUNK", 1)
     act(editor, pairs, all=2, filter="red", action="add-keywords", text=" Warm ;;two  words")
     assert having("warm") == having("two words") == {"red-blue.png", "green-red.png"}
     revision = Collection.objects.get().revision
