@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 
 from cbir.library.models import LABEL_LENGTH, Collection, Image, parcels
-from gaze.formats.recording import Source
+from gaze.formats.recording import READER_VERSION, Source
 
 POOR_SHARE = 0.25
 """A recording is flagged when more than this is lost, or off the image."""
@@ -25,11 +25,19 @@ class GazeSession(models.Model):
         default=list, help_text="Fingerprints of its viewings that another session had first."
     )
     being_erased = models.JSONField(default=list, help_text="Viewers whom the file still holds.")
+    reader_version = models.PositiveIntegerField(
+        default=0, help_text="The latest that is known to read it as it is stored."
+    )
+    reads_differently = models.TextField(blank=True, help_text="How a later one does not.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     @property
     def path(self) -> str:
         return f"{self.folder}/{self.name.rpartition('/')[2]}"
+
+    @property
+    def is_from_earlier_reader(self) -> bool:
+        return self.reader_version < READER_VERSION and bool(self.checksums)
 
     @property
     def all_viewings(self) -> "models.QuerySet[Viewing]":
@@ -43,11 +51,16 @@ class ViewerRecord(models.Model):
     session = models.ForeignKey(GazeSession, models.CASCADE, related_name="records")
     viewer = models.CharField(max_length=LABEL_LENGTH)
     name_in_file = models.TextField(blank=True)
+    other_names = models.JSONField(default=list, help_text="More spellings in the same file.")
     sampling_rate_hz = models.FloatField(null=True)
-    data_loss = models.FloatField(null=True, help_text="The share of samples with no position.")
+    data_loss = models.FloatField(null=True, help_text="The share of the time without gaze.")
 
     class Meta:
         constraints = [models.UniqueConstraint("session", "viewer", name="one_record_a_viewer")]
+
+    @property
+    def names_in_file(self) -> list[str]:
+        return [self.name_in_file, *self.other_names]
 
 
 class ViewingsInUse(models.Manager["Viewing"]):
@@ -73,6 +86,9 @@ class Viewing(models.Model):
     off_image = models.PositiveIntegerField(help_text="Fixations left out for missing the image.")
     fingerprint = models.CharField(
         max_length=32, help_text="Of its fixations, to notice them in another file."
+    )
+    is_shifted = models.BooleanField(
+        default=False, help_text="Onsets count from its first fixation, not the image appearing."
     )
 
     # The default leaves out binned photos, so that no page, export or fit has to remember to.
@@ -121,7 +137,8 @@ class Draft(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.READING)
     progress = models.FloatField(default=0)
     readings = models.PositiveIntegerField(default=0, help_text="Counts reads, for the cache.")
-    message = models.TextField(blank=True, help_text="Why it failed, or what was saved.")
+    message = models.TextField(blank=True, help_text="Why it failed.")
+    summary = models.JSONField(default=list, help_text="What was saved, by file.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     @property

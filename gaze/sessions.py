@@ -69,9 +69,8 @@ def erase_viewer(collection: Collection, viewer: str) -> int:
         session.all_viewings.filter(viewer=viewer).delete()
         record.delete()
         choices = Choices.model_validate(session.choices).for_only(session.name, others)
-        choices.viewers = {file: name for file, name in choices.viewers.items() if name != viewer}
         session.choices = choices.model_dump(mode="json")
-        session.being_erased.append(record.name_in_file)
+        session.being_erased += record.names_in_file
         session.save()
         enqueue(ERASING_JOB, erasing_subject(session), [session.pk], 1, collection.job_subject)
     if sessions:

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from gaze.pages import coverage, sessions, uploads
+from gaze.pages import coverage, mappings, sessions, uploads
 
 app_name = "gaze"
 
@@ -11,6 +11,7 @@ urlpatterns = [
     path(f"{_GAZE}/coverage/", coverage.coverage, name="coverage"),
     path(f"{_GAZE}/upload/", uploads.upload, name="upload"),
     path(f"{_GAZE}/upload/<uuid:draft_id>/", uploads.review, name="review"),
+    path(f"{_GAZE}/mappings/", mappings.listing, name="mappings"),
     path(f"{_GAZE}/<int:session_id>/", sessions.detail, name="session"),
     path(f"{_GAZE}/<int:session_id>/change/", sessions.change, name="change"),
     path(f"{_GAZE}/<int:session_id>/original/<int:number>/", sessions.original, name="original"),

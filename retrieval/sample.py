@@ -70,7 +70,7 @@ def create_sample() -> Collection | None:
         gaze = folder / "simulated-gaze.csv"
         _write_simulated_gaze(gaze)
         read = read_files([gaze], folder, ReadOptions(), {}, lambda share: None)
-        store(collection, Plan(collection, read, Choices()))
+        store(Plan(collection, read, Choices()))
     return collection
 
 

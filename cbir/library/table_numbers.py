@@ -15,7 +15,7 @@ _WRITTEN_WITH = {
     )
     for mark, group in (".,", ",.")
 }
-_USUAL_MARK = {",": ".", ";": ",", "\t": None, "|": None}
+_USUAL_MARK = {",": ".", " ": ".", ";": ",", "\t": None, "|": None}
 
 
 def decimal_mark(cells: Iterable[str], delimiter: str) -> str | None:

@@ -16,6 +16,9 @@ from gaze.analysis.velocity import slow_spans
 Method = Literal["auto", "velocity", "dispersion"]
 METHODS: tuple[Method, ...] = get_args(Method)
 
+USUAL_PIXELS_PER_DEGREE = 35
+"""Where neither the user nor the file gives the scale."""
+
 _ABOVE_ZERO = ("pixels_per_degree", "velocity_threshold_deg_per_s", "dispersion_radius_deg")
 
 
@@ -24,7 +27,7 @@ class DetectionSettings:
     """docs/fixation-detection.md explains each field."""
 
     method: Method = "auto"
-    pixels_per_degree: float = 35
+    pixels_per_degree: float | None = None
     velocity_from_hz: float = 80
     min_duration_ms: float = 60
     max_gap_ms: float = 75
@@ -42,6 +45,8 @@ class DetectionSettings:
             raise UserError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}.")
         for name in (field.name for field in fields(self) if field.name != "method"):
             value = getattr(self, name)
+            if value is None and name == "pixels_per_degree":
+                continue
             if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
                 raise UserError(f"{name} must be a number, not {value!r}.")
             if name in _ABOVE_ZERO and value <= 0:
@@ -81,7 +86,7 @@ def detect_fixations(samples: Floats, settings: DetectionSettings) -> Detection:
 
 
 def _spans(track: Track, method: Method, settings: DetectionSettings) -> Spans:
-    degree = settings.pixels_per_degree
+    degree = settings.pixels_per_degree or USUAL_PIXELS_PER_DEGREE
     if method == "velocity":
         return slow_spans(
             track,

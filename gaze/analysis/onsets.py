@@ -16,7 +16,9 @@ class Timing(StrEnum):
     DERIVED = "derived from order and duration"
 
 
-def onsets_of(durations: Floats, recorded: Floats) -> tuple[Floats, Timing]:
+def onsets_of(
+    durations: Floats, recorded: Floats, is_shifted: bool = False
+) -> tuple[Floats, Timing]:
     """(n,) milliseconds for one viewing, from its (n,) durations and onsets, NaN where unknown.
 
     One unknown onset has all derived, end to end from 0, so that two clocks are never mixed.
@@ -25,4 +27,4 @@ def onsets_of(durations: Floats, recorded: Floats) -> tuple[Floats, Timing]:
         return np.cumsum(durations) - durations, Timing.DERIVED
     if abs(recorded[0]) > LATEST_START_MS:
         return recorded - recorded[0], Timing.SHIFTED
-    return recorded, Timing.RECORDED
+    return recorded, Timing.SHIFTED if is_shifted else Timing.RECORDED

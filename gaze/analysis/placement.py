@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cbir.errors import UserError
 from cbir.regions.features.regions import Box, Floats, Size
-from gaze.formats.recording import Frame, Stimulus
+from gaze.formats.recording import FRACTIONS, Frame, LeftOut, Stimulus
 
 Fit = Literal["fit", "fill", "centred"]
 
-FRACTIONS = (Frame.MEDIA_FRACTION, Frame.SCREEN_FRACTION, Frame.SURFACE, Frame.SURFACE_FROM_BOTTOM)
 _FROM_BOTTOM = (Frame.SCREEN_FROM_BOTTOM, Frame.SURFACE_FROM_BOTTOM)
 
 
@@ -60,6 +60,8 @@ def transform_for(
         to_screen *= _known(screen)
     if frame in _FROM_BOTTOM:
         to_screen[1], origin[1] = -to_screen[1], _known(screen).height
+    if frame is Frame.SCREEN_FROM_CENTRE:
+        to_screen[1], origin = -1, np.divide(_known(screen), 2)
     zoom = np.divide(image, (place.width, place.height))
     return Transform(to_screen * zoom, (origin - (place.x, place.y)) * zoom)
 
@@ -105,17 +107,24 @@ class Timing:
     """Whether a fixation that began before the image appeared counts, from then on."""
 
 
-def in_time(fixations: Floats, shown_ms: float | None, timing: Timing) -> tuple[Floats, int]:
-    """(n, 4) cut to the showing and the window, and how many were left out for beginning early."""
+def in_time(
+    fixations: Floats, shown_ms: float | None, timing: Timing
+) -> tuple[Floats, dict[LeftOut, NDArray[np.bool_]]]:
+    """(n, 4) cut to the showing and the window, and which of them are left out, by reason."""
     onsets = fixations[:, 3]
-    unknown = np.isnan(onsets)
-    if unknown.any() and (timing.from_ms or timing.to_ms is not None):
+    if np.isnan(onsets).any() and (timing.from_ms or timing.to_ms is not None):
         raise UserError("A time window needs each fixation's onset, and the file lacks some.")
     last = min((limit for limit in (shown_ms, timing.to_ms) if limit is not None), default=np.inf)
-    early = (onsets < 0) & (not timing.keep_early)
     start = np.maximum(onsets, timing.from_ms or 0)
     # Subtracting what is cut leaves an uncut duration exactly as the file gave it.
     cut = (start - onsets) + np.maximum(onsets + fixations[:, 2] - last, 0)
     duration = fixations[:, 2] - np.nan_to_num(cut)
-    kept = ~early & ((duration > 0) | ~(cut > 0))
-    return np.column_stack([fixations[:, :2], duration, start])[kept], int(early.sum())
+    is_gone = (duration <= 0) & (cut > 0)
+    early = (onsets < 0) & ((onsets + fixations[:, 2] <= 0) | (not timing.keep_early))
+    late = is_gone & (onsets >= (np.inf if shown_ms is None else shown_ms))
+    left_out = {
+        LeftOut.EARLY: early,
+        LeftOut.LATE: late,
+        LeftOut.OUTSIDE_WINDOW: is_gone & ~early & ~late,
+    }
+    return np.column_stack([fixations[:, :2], duration, start]), left_out

@@ -9,6 +9,7 @@ from cbir.errors import UserError
 from cbir.library.models import LABEL_LENGTH
 from cbir.library.names import clean_name
 from gaze.formats.mapped import ROLES
+from gaze.formats.recording import Check, Clock, TimeUnit
 from gaze.importing.choices import EVERYONE, Choices, Part
 from gaze.importing.choices_form import (
     DETECTION_NUMBERS,
@@ -16,6 +17,7 @@ from gaze.importing.choices_form import (
     ChoicesForm,
     as_text,
     rectangle_in,
+    repeats_from,
 )
 
 Name = Annotated[str, AfterValidator(clean_name)]
@@ -36,14 +38,20 @@ class GazeChoices(Given):
     dry_run: bool = False
     """Store nothing. Say what would be stored, and which questions are open."""
     replace: bool = False
-    """Place afresh a file that was imported before."""
+    """Replace viewings that were stored before: from this file, or one that it corrects."""
+    keep_both: bool = False
+    """Keep those, and add these as second looks."""
+    accept: list[Check] = []
+    """Store what these checks find doubtful."""
     save_mapping: Label | None = None
-    """Remember `columns`, `frame` and `time_unit` under this name."""
+    """Remember `columns`, with their frame, units and clock, under this name."""
 
     viewer: Label | None = None
     """For a file of one viewer."""
     viewer_from_name: int | None = None
     """This part of the file's name, from 1, is the viewer."""
+    rename_viewers: dict[Name, Annotated[Label, Field(min_length=1)]] = {}
+    """New names by old."""
     task: Label | None = None
     """For trials that have none."""
     task_from_name: int | None = None
@@ -71,20 +79,29 @@ class GazeChoices(Given):
     task_column: str | None = None
     task_event: str | None = None
     """Events that start with this name the task."""
+    onset_message: str | None = None
+    """The image appears at a message that starts with this."""
+    end_message: str | None = None
     eye: Literal["left", "right"] | None = None
+    y_axis: Literal["up", "down"] | None = None
+    """For BIDS that counts from the screen's centre."""
     detect: dict[str, float | str] = Field(
         default={}, description=f"Any of: method, {', '.join(DETECTION_NUMBERS)}."
     )
     columns: dict[str, str] = Field(
-        default={}, description=f"For a table in no known format, by role: {', '.join(ROLES)}."
+        default={}, description=f"Names or numbers, by role: {', '.join(ROLES)}."
     )
     frame: str | None = Field(default=None, description=f"Of mapped x and y: {', '.join(FRAMES)}.")
-    time_unit: Literal["ms", "s", "us"] | None = None
+    time_unit: TimeUnit | None = None
+    duration_unit: TimeUnit | None = None
+    clock: Clock | None = None
+    """Whether mapped times start again with each image. By default the data shows."""
 
     def as_choices(self) -> Choices:
         typed: dict[str, Any] = self.model_dump()
         typed |= {"screen": "x".join(map(str, self.screen or ()))}
         typed |= {"rectangle": as_text(self.rectangle)}
+        typed |= {"repeats": repeats_from(replace=self.replace, keep_both=self.keep_both)}
         for key, prefix, known in (
             ("detect", "", ["method", *DETECTION_NUMBERS]),
             ("columns", "column_", ROLES),
@@ -100,4 +117,5 @@ class GazeChoices(Given):
             ]
         choices.images |= {stimulus: [] for stimulus in self.ignore}
         choices.offsets = self.offsets | ({EVERYONE: self.offset} if self.offset else {})
+        choices.renamed = self.rename_viewers
         return choices

@@ -46,6 +46,7 @@ class Session(BaseModel):
     format: str
     notes: list[str]
     created_at: datetime
+    reads_differently: str = Field(description="What `doctor` found when it read the file again.")
     viewers: list[ViewerQuality]
 
 
@@ -61,6 +62,9 @@ class StoredViewing(BaseModel):
     excluded: bool
     fixations: list[tuple[float, float, float]] = Field(description="x, y and milliseconds.")
     onsets_ms: list[float | None]
+    is_shifted: bool = Field(
+        description="Onsets count from the first fixation, as the image's appearance is unknown."
+    )
 
 
 class ViewingFilter(Paging):

@@ -16,9 +16,11 @@ from cbir.library.models import Collection, Role
 from cbir.wording import some_of
 from gaze.api.choices import GazeChoices
 from gaze.formats.bundle import GazeFile, read_files
+from gaze.formats.recording import LeftOut
 from gaze.importing import checking
 from gaze.importing.choices import read_trial_table
-from gaze.importing.mappings import save_mapping, saved_mappings
+from gaze.importing.mappings import saved_mappings
+from gaze.importing.placing import Account
 from gaze.importing.planning import Plan
 from gaze.importing.storing import store
 
@@ -29,11 +31,29 @@ class StoredFile(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     name: str
-    session_id: int | None = Field(description="Null if other files had all of its viewings.")
+    session_id: int | None = Field(description="Null if it added nothing to the collection.")
     viewings: int
     fixations: int
     already_there: int = Field(description="Viewings that were stored before.")
     repeats: int = Field(description="New ones of a stored viewer, image, task and trial.")
+    replaced: int = Field(description="Viewings of other sessions.")
+
+
+class FileAccount(BaseModel):
+    """`in_file` is `stored` plus all of `left_out`."""
+
+    name: str
+    in_file: int = Field(description="Fixations that the file holds, or that were detected in it.")
+    stored: int
+    left_out: dict[str, int] = Field(
+        description=f"By reason: {', '.join(why.name.lower() for why in LeftOut)}."
+    )
+    split: int = Field(description="Those stored in two parts, since they span two images.")
+
+    @classmethod
+    def of(cls, name: str, account: Account) -> "FileAccount":
+        left_out = {why.name.lower(): count for why, count in account.left_out.items()}
+        return cls.model_validate(vars(account) | {"name": name, "left_out": left_out})
 
 
 class StimulusMatch(BaseModel):
@@ -45,6 +65,7 @@ class StimulusMatch(BaseModel):
 
 class GazeReceipt(BaseModel):
     stored: list[StoredFile] = Field(description="Empty after a dry run.")
+    files: list[FileAccount] = Field(description="Each that could be read.")
     viewers: list[str]
     stimuli: list[StimulusMatch]
     notes: list[str] = Field(description="What was assumed, and what was left out.")
@@ -78,9 +99,8 @@ def upload_gaze(
             return receipt
         if receipt.questions:
             raise _open_questions(receipt.questions, plan)
-        if choices.save_mapping:
-            save_mapping(collection, choices.save_mapping, chosen.reading.mapping)
-        stored = store(collection, plan, replace=choices.replace)
+        stored = store(plan)
+    receipt.files = [FileAccount.of(each.name, each.account) for each in stored]
     receipt.stored = [StoredFile.model_validate(each) for each in stored]
     return receipt
 
@@ -97,6 +117,7 @@ def _preview(collection: Collection, plan: Plan, files: list[GazeFile]) -> GazeR
     problems = [file.problem for file in files if file.problem and file not in passed_over]
     return GazeReceipt(
         stored=[],
+        files=[FileAccount.of(each.file.name, each.account) for each in plan.files],
         viewers=sorted({name for file in plan.files for name in file.viewer_names.values()} - {""}),
         stimuli=[
             StimulusMatch(

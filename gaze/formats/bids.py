@@ -11,17 +11,20 @@ import numpy as np
 
 from cbir.errors import UserError
 from cbir.library.text_files import read_text
-from cbir.regions.features.regions import Floats
+from cbir.regions.features.regions import Floats, Size
 from gaze.formats.export_file import ExportFile
-from gaze.formats.media import size_in, to_number
+from gaze.formats.media import numbers_in, pixels_per_degree, size_in, to_number
 from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimulus
-from gaze.formats.samples import Detector, Tracking
-from gaze.formats.sheet import Sheet
-from gaze.formats.timed_trials import Showing, cut_into_trials
+from gaze.formats.sheet import ABSENT, MILLISECONDS, Sheet
+from gaze.formats.stimulus_names import SOUND_NAME, image_columns
+from gaze.formats.timed_trials import Load, Showing, TimedTrials, pages
+
+Sidecar = dict[str, Any]
 
 _COLUMNS = ["timestamp", "x_coordinate", "y_coordinate"]
 _LOST = re.compile(r"(?i)(^|\t)(n/a|nan|\.)\t")
-_FRAMES = {("top", "left"): Frame.SCREEN, ("bottom", "left"): Frame.SCREEN_FROM_BOTTOM}
+_METRES = {"m": 1, "cm": 0.01, "mm": 0.001}
+_SIDES = {"top": 0, "left": 0, "center": 0.5, "centre": 0.5, "bottom": 1, "right": 1}
 
 
 class _Neighbours:
@@ -63,73 +66,130 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     if not re.search(r"_physio\.tsv(\.gz)?$", file.name):
         return None
     neighbours = _Neighbours(file.path)
-    sidecar = neighbours.sidecar("physio.json")
-    presentation = _part(neighbours.sidecar("events.json"), "StimulusPresentation")
-    frame = _frame(file, sidecar, presentation)
+    sidecar, of_events = neighbours.sidecar("physio.json"), neighbours.sidecar("events.json")
+    _require_gaze(file, sidecar)
     neighbours.used += _other_eyes(file, sidecar, options)
-    samples, notes = _read_samples(file, sidecar)
+    presentation = _part(sidecar, "StimulusPresentation") | _part(of_events, "StimulusPresentation")
+    screen = size_in(str(presentation.get("ScreenResolution")))
+    trials = TimedTrials(options, Frame.SCREEN)
+    samples, trials.notes = _read_samples(file, sidecar)
+    samples[:, 1:] = _in_screen_pixels(file, samples[:, 1:], sidecar, presentation, screen, trials)
+    trials.detector.pixels_per_degree = pixels_per_degree(
+        screen, _length(presentation, "ScreenSize")[0], _distance(presentation)
+    )
 
-    first_stamp, unit_ms = samples[0, 0], _time_unit_ms(file, samples[:, 0], sidecar)
-    start = np.nan_to_num(to_number(sidecar.get("StartTime"))) * 1000
-    samples[:, 0] = (samples[:, 0] - first_stamp) * unit_ms + start
-    detector = Detector(options.detection)
-    spans = _fixation_spans(neighbours)
-    if len(spans):
-        spans[:, 0] = (spans[:, 0] - first_stamp) * unit_ms + start
-        fixations = _mean_positions(samples, spans)
-    else:
-        fixations = detector.detect(samples)
-    usable = ~np.isnan(fixations.sum(axis=1))
+    events = next((ExportFile(p).sheet("onset") for p in neighbours.find("events.tsv")[-1:]), None)
+    loads = _loads(events, of_events, trials) if events else []
+    stamps, unit_ms = samples[:, 0].copy(), _time_unit_ms(file, samples[:, 0], sidecar)
+    start = _start_ms(stamps, unit_ms, to_number(sidecar.get("StartTime")), loads, trials)
+    samples[:, 0] = (stamps - stamps[0]) * unit_ms + start
+    spans = _fixation_spans(neighbours, stamps, unit_ms) + np.array([start, 0])
+    fixations = _mean_positions(samples, spans) if len(spans) else trials.detector.detect(samples)
 
     heading = Heading(
         viewer=neighbours.entity("sub"),
         trial=".".join(filter(None, map(neighbours.entity, ("ses", "run")))),
         task=neighbours.entity("task"),
-        screen=size_in(str(presentation.get("ScreenResolution"))),
+        screen=screen,
     )
-    events = next((ExportFile(p).sheet("onset") for p in neighbours.find("events.tsv")[-1:]), None)
-    columns, showings = (events.header, _showings(events, options)) if events else ([], [])
-    trials = list(cut_into_trials(heading, fixations[usable], start, showings))
-    notes += detector.notes()
-    tracking = Tracking()
-    tracking.add_all(heading.viewer, samples)
-    lost, used = int((~usable).sum()), tuple(neighbours.used)
-    return Recording("bids", frame, trials, lost, notes, tracking.quality(), columns, used)
+    showings = [page._replace(appeared=page.time) for page in pages(loads)]
+    trials.add_fixations(heading, fixations, showings, start, samples[-1, 0])
+    _track(trials, heading.viewer, samples, showings)
+    return trials.finish(
+        "bids",
+        columns=events.header if events else [],
+        companions=tuple(dict.fromkeys(neighbours.used)),
+        uses_screen=screen is None,
+    )
 
 
-def _part(sidecar: dict[str, Any], key: str) -> dict[str, Any]:
+def _part(sidecar: Sidecar, key: str) -> Sidecar:
     return sidecar[key] if isinstance(sidecar.get(key), dict) else {}
 
 
-def _frame(file: ExportFile, sidecar: dict[str, Any], presentation: dict[str, Any]) -> Frame:
-    columns = sidecar.get("Columns")
-    if not isinstance(columns, list) or any(name not in columns for name in _COLUMNS):
-        raise UserError(
-            f"{file.name} needs its _physio.json beside it, with Columns that name "
-            f"{', '.join(_COLUMNS)}."
-        )
-    system = sidecar.get("SampleCoordinateSystem", "gaze-on-screen")
-    unit = str(_part(sidecar, "x_coordinate").get("Units", "pixel"))
-    origin = tuple(re.findall(r"\w+", str(presentation.get("ScreenOrigin", "top left"))))
-    if (
-        system != "gaze-on-screen"
-        or not unit.startswith(("pix", "px", "a.u"))
-        or origin not in _FRAMES
-    ):
-        raise UserError(
-            f"{file.name} is {system}, in {unit}, from the {' '.join(origin)}. Convert it to "
-            "gaze-on-screen, in pixels from the top left."
-        )
-    return _FRAMES[origin]
+def _units(sidecar: Sidecar, column: str) -> str:
+    return str(_part(sidecar, column).get("Units", "")).strip().casefold()
 
 
-def _other_eyes(file: ExportFile, sidecar: dict[str, Any], options: ReadOptions) -> list[Path]:
+def _length(presentation: Sidecar, key: str) -> list[float]:
+    """In metres, as they should be. Some give centimetres or millimetres, which no screen is."""
+    numbers = numbers_in(str(presentation.get(key)), 3)
+    largest = max(np.nan_to_num(np.abs(numbers)))
+    return [n / (1000 if largest >= 200 else 100 if largest >= 10 else 1) for n in numbers]
+
+
+def _distance(presentation: Sidecar) -> float:
+    """One number, or the eye's x, y and z."""
+    return math.hypot(*np.nan_to_num(_length(presentation, "ScreenDistance")))
+
+
+def _require_gaze(file: ExportFile, sidecar: Sidecar) -> None:
+    columns, system = sidecar.get("Columns"), sidecar.get("SampleCoordinateSystem")
+    if not isinstance(columns, list):
+        raise UserError(f"{file.name} needs its _physio.json beside it, with its Columns.")
+    if missing := [name for name in _COLUMNS if name not in columns]:
+        raise UserError(
+            f"{file.name} is not eye tracking: its sidecar's Columns lack {', '.join(missing)}."
+        )
+    if system not in (None, "gaze-on-screen"):
+        raise UserError(f"{file.name} is {system}. Convert it to gaze-on-screen.")
+
+
+def _in_screen_pixels(
+    file: ExportFile,
+    points: Floats,
+    sidecar: Sidecar,
+    presentation: Sidecar,
+    screen: Size | None,
+    trials: TimedTrials,
+) -> Floats:
+    """From the top left."""
+    unit, metres = _units(sidecar, "x_coordinate"), _length(presentation, "ScreenSize")[:2]
+    words = re.findall(r"\w+", str(presentation.get("ScreenOrigin", "top left")).lower())
+    if len(words) not in (1, 2) or not _SIDES.keys() >= set(words):
+        raise UserError(f"The ScreenOrigin of {file.name} should be like top, left.")
+    words = (
+        words[::-1] if words[0] in ("left", "right") or words[-1] in ("top", "bottom") else words
+    )
+    down, across = _SIDES[words[0]], _SIDES[words[-1]]
+    is_pixels = not unit or unit.startswith(("pix", "px", "a.u", "arbitrary"))
+    if not is_pixels and not (unit in _METRES and min(metres) > 0):
+        raise UserError(
+            f"{file.name} is in {unit}. Convert it to pixels or, for m, cm or mm, give "
+            "ScreenSize in its _events.json."
+        )
+    if is_pixels and not (down or across):
+        return points
+    y_axis, size = trials.options.y_axis, screen or trials.options.screen
+    if size is None:
+        trials.questions.append("Its _events.json lacks ScreenResolution. Give the screen's size.")
+        return points
+    if down == 0.5 and not y_axis:
+        trials.questions.append(
+            "Gaze counts from the screen's centre, and BIDS does not say whether y grows up or "
+            "down. Give the y axis."
+        )
+    is_upward = down == 1 or (down == 0.5 and y_axis == "up")
+    scale = np.ones(2) if is_pixels else np.divide(size, metres) * _METRES[unit]
+    signs = (-1 if across == 1 else 1, -1 if is_upward else 1)
+    return points * scale * signs + np.multiply(size, (across, down))
+
+
+def _other_eyes(file: ExportFile, sidecar: Sidecar, options: ReadOptions) -> list[Path]:
     """The files of the recording's other eyes. Each look counts once, so only one eye is read."""
     eye = str(sidecar.get("RecordedEye", "")).lower()
-    if options.eye and eye in ("left", "right") and eye != options.eye:
+    if options.eye and eye in ("left", "right", "cyclopean") and eye != options.eye:
         raise UserError(f"{file.name} holds the {eye} eye, not the {options.eye}.")
-    names = (re.sub(r"recording-eye\d", f"recording-eye{n}", file.name) for n in (1, 2, 3))
-    eyes = [path for name in dict.fromkeys(names) if (path := file.path.with_name(name)).exists()]
+
+    def any_label(name: str) -> str:
+        return re.sub(r"recording-[^_]+", "", name)
+
+    def is_eye(path: Path) -> bool:
+        return "x_coordinate" in str(_Neighbours(path).sidecar("physio.json").get("Columns"))
+
+    beside = (path for path in file.path.parent.iterdir() if "recording-" in path.name)
+    same = (path for path in beside if any_label(path.name) == any_label(file.name))
+    eyes = sorted(filter(is_eye, same), key=lambda path: path.name.lower())
     if len(eyes) > 1 and not (options.eye and eye):
         tracked = [sum(not _LOST.search(line) for line in ExportFile(p).lines()) for p in eyes]
         best = next(
@@ -140,9 +200,16 @@ def _other_eyes(file: ExportFile, sidecar: dict[str, Any], options: ReadOptions)
                 f"{file.name} is another eye of {best.name}, and each look should count once. "
                 "Use that file, or choose the eye."
             )
-    others = [path for path in eyes if path != file.path]
-    sidecars = [path.with_name(re.sub(r"\.tsv(\.gz)?$", ".json", path.name)) for path in others]
-    return [*others, *filter(Path.exists, sidecars)]
+    stems = [path.name.partition("_physio.")[0] for path in eyes if path != file.path]
+    endings = (
+        "physio.tsv.gz",
+        "physio.tsv",
+        "physio.json",
+        "physioevents.tsv.gz",
+        "physioevents.json",
+    )
+    others = (file.path.with_name(f"{stem}_{ending}") for stem in stems for ending in endings)
+    return list(filter(Path.exists, others))
 
 
 def _read_samples(file: ExportFile, sidecar: dict[str, Any]) -> tuple[Floats, list[str]]:
@@ -166,29 +233,68 @@ def _read_samples(file: ExportFile, sidecar: dict[str, Any]) -> tuple[Floats, li
     return samples, notes
 
 
-def _time_unit_ms(file: ExportFile, stamps: Floats, sidecar: dict[str, Any]) -> float:
-    """Seconds, milliseconds or less: whichever makes the steps fit the sampling frequency."""
+def _time_unit_ms(file: ExportFile, stamps: Floats, sidecar: Sidecar) -> float:
+    """The one that makes the steps fit the sampling frequency, or else the sidecar's."""
     step, frequency = np.median(np.diff(stamps)), to_number(sidecar.get("SamplingFrequency"))
-    if not (step > 0 and frequency > 0):
+    stated = MILLISECONDS.get(_units(sidecar, "timestamp"))
+    if not (step > 0 and (frequency > 0 or stated)):
         raise UserError(
             f"{file.name} needs rising timestamps, and a SamplingFrequency in its sidecar."
         )
+    if stated and not abs(math.log(step * stated * abs(frequency) / 1000 or 1)) > 3:
+        return stated
+    if step == 1 and frequency > 0:  # They may only count the samples.
+        return 1000 / frequency
     return 1000.0 ** round(math.log(1000 / frequency / step, 1000))
 
 
-def _fixation_spans(neighbours: _Neighbours) -> Floats:
-    """(n, 2) of the tracker's own fixations: the onset as a timestamp, and the duration in ms."""
+def _start_ms(
+    stamps: Floats, unit_ms: float, start_time: float, loads: list[Load], trials: TimedTrials
+) -> float:
+    """When the first sample was taken, on the clock of the events."""
+    first, length = stamps[0] * unit_ms, (stamps[-1] - stamps[0]) * unit_ms
+    starts = [np.nan_to_num(start_time) * 1000]
+    # eye2bids gives the tracker's own clock, not seconds from the first event.
+    if abs(lead := first - start_time * unit_ms) < min(1000, first / 100) and first >= 1000:
+        starts = [*starts[: unit_ms == 1000], lead, first]
+    onsets = np.array([load.time for load in loads])
+    if not len(onsets):
+        return float(starts[0])
+    ends = np.minimum([load.until for load in loads], np.append(onsets[1:], onsets[-1] + length))
+    best = max(starts, key=lambda start: ((onsets < start + length) & (ends > start)).sum())
+    if not ((onsets < best + length) & (ends > best)).any():
+        trials.questions.append(
+            f"By its StartTime, the samples run from {best / 1000:g} to {(best + length) / 1000:g} "
+            f"s, but the images are shown from {onsets[0] / 1000:g} to {onsets[-1] / 1000:g} s. "
+            "Correct StartTime in the sidecar."
+        )
+    return float(best)
+
+
+def _fixation_spans(neighbours: _Neighbours, stamps: Floats, unit_ms: float) -> Floats:
+    """(n, 2) of the tracker's own fixations: the onset from the first sample, and duration."""
     sidecar = neighbours.sidecar("physioevents.json")
     columns = sidecar.get("Columns")
     source = sidecar.get("OnsetSource", sidecar.get("ForeignIndexColumn"))
-    spans = []
-    if isinstance(columns, list) and source == "timestamp":
+    rows = []
+    if isinstance(columns, list) and source in ("timestamp", "n/a"):
         for path in neighbours.find("physioevents.tsv.gz")[-1:]:
             for line in ExportFile(path).lines():
                 event = dict(zip(map(str, columns), line.strip().split("\t"), strict=False))
-                if event.get("trial_type") == "fixation":
-                    spans.append((to_number(event.get("onset")), to_number(event.get("duration"))))
-    return np.array([span for span in spans if span[1] >= 0]).reshape(-1, 2) * [1, 1000]
+                if event.get("trial_type", "").lower() == "fixation":
+                    rows.append((to_number(event.get("onset")), to_number(event.get("duration"))))
+    if not any(duration >= 0 for _, duration in rows):
+        return np.empty((0, 2))
+    onsets, durations = np.array(rows).T
+    if source == "n/a":  # They are numbers of rows, and may lie outside the recording.
+        beyond = onsets - np.clip(onsets, 0, len(stamps) - 1)
+        onsets = np.interp(onsets, np.arange(len(stamps)), stamps)
+        onsets += beyond * np.median(np.diff(stamps))
+    # Seconds, unless they would not fit: the specification's own example has milliseconds.
+    fits = np.nansum(durations) * 1000 <= 2 * (stamps[-1] - stamps[0]) * unit_ms
+    is_seconds = fits or np.nanmedian(durations) < 10
+    duration_ms = MILLISECONDS.get(_units(sidecar, "duration"), 1000 if is_seconds else 1)
+    return np.column_stack([(onsets - stamps[0]) * unit_ms, durations * duration_ms])
 
 
 def _mean_positions(samples: Floats, spans: Floats) -> Floats:
@@ -202,19 +308,30 @@ def _mean_positions(samples: Floats, spans: Floats) -> Floats:
     return np.column_stack([means, spans[:, 1], spans[:, 0]])
 
 
-def _showings(sheet: Sheet, options: ReadOptions) -> list[Showing]:
-    name = sheet.find_chosen(options.stimulus_column, "stim_file")
-    onset, duration = sheet.find("onset"), sheet.find("duration")
-    task = sheet.find_chosen(options.task_column)
-    events = [
-        (sheet.number(row, onset) * 1000, sheet.number(row, duration) * 1000, row)
-        for row in sheet
-        if row[name] not in ("", "n/a")
-    ]
-    showings = []
-    onsets = [*(event[0] for event in events), math.inf]
-    for (begins, lasts, row), following in zip(events, onsets[1:], strict=True):
-        showings.append(Showing(begins, (Stimulus(row[name]),), row[task].replace("n/a", "")))
-        if lasts > 0 and begins + lasts < following - 1:
-            showings.append(Showing(begins + lasts, ()))
-    return showings
+def _loads(sheet: Sheet, sidecar: Sidecar, trials: TimedTrials) -> list[Load]:
+    names = [sheet.find_chosen(trials.options.stimulus_column, "stim_file")]
+    if names == [ABSENT]:
+        names, questions = image_columns(sheet)
+        trials.questions += questions
+    task = sheet.find_chosen(trials.options.task_column)
+
+    def time(row: list[str], column: str) -> float:
+        unit_ms = MILLISECONDS.get(_units(sidecar, column), 1000)
+        return sheet.number(row, sheet.find(column)) * unit_ms
+
+    loads = []
+    for row in sheet:
+        name = next((row[n] for n in names if row[n] not in ("", "n/a")), "")
+        begins, lasts = time(row, "onset"), time(row, "duration")
+        if name and not SOUND_NAME.fullmatch(name) and not math.isnan(begins):
+            until = begins + lasts if lasts > 0 else math.inf
+            loads.append(Load(begins, Stimulus(name), until, row[task].replace("n/a", "")))
+    return sorted(loads, key=lambda load: load.time)
+
+
+def _track(trials: TimedTrials, viewer: str, samples: Floats, showings: list[Showing]) -> None:
+    """A tracker may be stopped between images, but not during one."""
+    stretches = np.split(samples, np.searchsorted(samples[:, 0], [each.time for each in showings]))
+    for stretch, showing in zip(stretches, [Showing(0), *showings], strict=True):
+        has_end = any(load.until < math.inf for load in showing.loads)
+        trials.tracking.add_all(viewer, stretch, may_pause=not has_end)

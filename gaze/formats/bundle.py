@@ -4,14 +4,16 @@ import hashlib
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from cbir.errors import UserError
-from gaze.formats.export_file import MAX_EXPORT_BYTES
-from gaze.formats.media import MEDIA_NAME
+from gaze.formats.export_file import MAX_EXPORT_BYTES, ExportFile
 from gaze.formats.reading import UnknownFormat, read_gaze
 from gaze.formats.recording import ColumnMapping, ReadOptions, Recording
+from gaze.formats.stimulus_names import MEDIA_NAME, SOUND_NAME
+from gaze.formats.suggestions import Columns, columns_of
 
 MAX_ZIP_ENTRIES = 10_000
 MAX_UNPACKED_BYTES = 4 * MAX_EXPORT_BYTES
@@ -26,7 +28,10 @@ class GazeFile:
     digest: str = ""
     """SHA-256, once it has been read."""
     problem: str = ""
-    unmapped_columns: list[str] = field(default_factory=list)
+    is_unknown: bool = False
+    """Whether the problem is that it is in no known format."""
+    columns: Columns = field(default_factory=Columns)
+    """What a mapping could name, if it is a table."""
     is_from_zip: bool = False
 
 
@@ -58,11 +63,13 @@ def read_files(
             recording = read_gaze(file.path, options, saved_mappings, report)
             with file.path.open("rb") as source:
                 digest = hashlib.file_digest(source, "sha256").hexdigest()
-            return replace(file, recording=recording, digest=digest)
-        except UnknownFormat as problem:
-            return replace(file, problem=str(problem), unmapped_columns=problem.columns)
+            file = replace(file, recording=recording, digest=digest)
         except UserError as problem:
-            return replace(file, problem=str(problem))
+            is_unknown = isinstance(problem, UnknownFormat)
+            file = replace(file, problem=str(problem), is_unknown=is_unknown)
+        with suppress(UserError):
+            file = replace(file, columns=columns_of(ExportFile(file.path)))
+        return file
 
     files = [file if file.problem else read(number, file) for number, file in enumerate(files)]
     companions = {
@@ -102,4 +109,5 @@ def _unpack(name: str, path: Path, folder: Path) -> list[GazeFile]:
 def _may_be_gaze(entry: zipfile.ZipInfo) -> bool:
     path = PurePosixPath(entry.filename)
     is_clutter = path.name.startswith(".") or "__MACOSX" in path.parts
-    return not (entry.is_dir() or is_clutter or MEDIA_NAME.fullmatch(path.name))
+    is_media = MEDIA_NAME.fullmatch(path.name) or SOUND_NAME.fullmatch(path.name)
+    return not (entry.is_dir() or is_clutter or is_media)

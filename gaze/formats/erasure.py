@@ -5,8 +5,9 @@ import io
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import IO, cast
 
-from gaze.formats.export_file import plain_text, split_rows
+from gaze.formats.export_file import ExportFile, plain_text, split_rows
 from gaze.formats.sheet import Row, Sheet
 
 ViewerOf = Callable[[int, Row], str]
@@ -31,11 +32,16 @@ def copy_without_viewer(sheet: Sheet, viewer_of: ViewerOf, viewer: str, folder: 
         _copy_text(sheet, is_theirs, target)
 
 
+def open_copy(file: ExportFile, folder: Path) -> IO[bytes]:
+    target = folder / file.name
+    return cast(IO[bytes], gzip.open(target, "wb") if file.is_gzip else target.open("wb"))
+
+
 def _copy_text(sheet: Sheet, is_theirs: Callable[[int, Row], bool], target: Path) -> None:
     file = sheet.file
     with (
         file.open_bytes() as raw_source,
-        gzip.open(target, "wb") if file.is_gzip else target.open("wb") as raw_target,
+        open_copy(file, target.parent) as raw_target,
         io.TextIOWrapper(raw_source, file.encoding, "surrogateescape", newline="") as source,
         io.TextIOWrapper(raw_target, file.encoding, "surrogateescape", newline="") as copy,
     ):

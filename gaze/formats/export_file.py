@@ -3,10 +3,12 @@
 import csv
 import gzip
 import io
+import math
 import os
 import unicodedata
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -15,9 +17,11 @@ from pathlib import Path
 from typing import IO, cast
 
 from cbir.errors import UserError
+from cbir.library.table_numbers import MISSING
 from cbir.library.tables import DELIMITERS
-from cbir.library.text_files import MAX_TEXT_BYTES, encoding_of, require_size, whole_lines
-from gaze.formats.sheet import Sheet, column_key
+from cbir.library.text_files import MAX_TEXT_BYTES, encoding_of, require_size, text_of, whole_lines
+from gaze.formats.media import to_number
+from gaze.formats.sheet import Row, Sheet, column_key
 
 MAX_EXPORT_BYTES = 8 * 2**30
 LONGEST_LINE = 2**24
@@ -66,32 +70,45 @@ class ExportFile:
                 return Sheet(self, header, number, delimiter)
         return None
 
-    def likely_columns(self) -> list[str]:
-        """Of a table in no known format: its first row with the most different names."""
-        names = (
-            list(dict.fromkeys(cell.strip() for cell in header if any(map(str.isalpha, cell))))
-            for _, _, header, _ in self._possible_headers
-        )
-        return max(names, key=len, default=[])
+    def likely_sheet(self) -> Sheet | None:
+        """Of a table in no known format. One with no header has columns "Column 1" and so on."""
+        rows_by_delimiter = self._first_rows | self._first_rows_at_spaces
+        tables = (_likely_table(rows, delimiter) for delimiter, rows in rows_by_delimiter.items())
+        found = max(filter(None, tables), key=lambda table: table[0], default=None)
+        return found and Sheet(self, *found[1:])
 
-    def workbook_as_csv(self) -> str:
-        require_size(self.path, MAX_TEXT_BYTES)
-        text = io.StringIO()
-        csv.writer(text).writerows(self._workbook_rows())
-        return text.getvalue()
+    def text(self, most_bytes: int = MAX_TEXT_BYTES) -> str:
+        """All of it. A workbook's first sheet comes as CSV."""
+        require_size(self.path, most_bytes)
+        if self.is_workbook:
+            text = io.StringIO()
+            csv.writer(text).writerows(self._workbook_rows())
+            return text.getvalue()
+        with self.open_bytes() as file:
+            data = file.read(most_bytes + 1)
+        if len(data) > most_bytes:
+            raise UserError(f"{self.name} unpacks to over {most_bytes >> 20} MB. Split it.")
+        return text_of(data, self.name)
+
+    @cached_property
+    def _first_rows(self) -> dict[str, list[Row]]:
+        if self.is_workbook:
+            return {",": list(islice(self._workbook_rows(), HEADER_WITHIN_LINES))}
+        return {delimiter: self._head_split_at(delimiter) for delimiter in DELIMITERS}
+
+    @property
+    def _first_rows_at_spaces(self) -> dict[str, list[Row]]:
+        """Only for mapping, since any sentence would pass for a header."""
+        return {" ": self._head_split_at(" ")}
+
+    def _head_split_at(self, delimiter: str) -> list[Row]:
+        return [next(split_rows([line[:200_000]], delimiter)) for line in self.head]
 
     @cached_property
     def _possible_headers(self) -> list[tuple[str, int, list[str], set[str]]]:
-        if self.is_workbook:
-            first_rows = {",": list(islice(self._workbook_rows(), HEADER_WITHIN_LINES))}
-        else:
-            first_rows = {
-                delimiter: [next(split_rows([line[:200_000]], delimiter)) for line in self.head]
-                for delimiter in DELIMITERS
-            }
         return [
             (delimiter, number, cells, set(map(column_key, cells)))
-            for delimiter, rows in first_rows.items()
+            for delimiter, rows in self._first_rows.items()
             for number, cells in enumerate(rows, 1)
         ]
 
@@ -137,6 +154,33 @@ class ExportFile:
                 yield cast(IO[bytes], file)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise UserError(f"{self.name} is damaged or cut short. Copy it again.") from error
+
+
+def _likely_table(rows: list[Row], delimiter: str) -> tuple[tuple[int, ...], Row, int, str] | None:
+    """How well it fits, and its header, the header's line and the delimiter."""
+
+    def numbers(row: Row) -> int:
+        return sum(not math.isnan(to_number(cell)) for cell in row)
+
+    def is_values(row: Row) -> bool:
+        return numbers(row) + sum(cell.lower() in MISSING for cell in row if cell) >= 2
+
+    widths = Counter(len(row) for row in rows if is_values(row))
+    if not widths:
+        return None
+    ((width, count),) = widths.most_common(1)
+    first = next(n for n, row in enumerate(rows) if len(row) >= width and is_values(row))
+    fit = (delimiter != " ", count, numbers(rows[first]))
+    # A header has a name above each of the numbers.
+    numeric = [n for n, cell in enumerate(rows[first]) if not math.isnan(to_number(cell))]
+    for line in reversed(range(first)):
+        header = rows[line]
+        named = sum(n < len(header) and any(map(str.isalpha, header[n])) for n in numeric)
+        if named >= max(2, len(numeric) - 1) and len(header) >= width - 1:
+            return fit, header, line + 1, delimiter
+    names = [f"Column {number}" for number in range(1, max(map(len, rows[first:])) + 1)]
+    start = next(n for n, row in enumerate(rows) if len(row) >= width)
+    return fit, names, min(start, first), delimiter
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:

@@ -1,14 +1,14 @@
 """EyeLink Data Viewer's fixation report: a row a fixation, in screen pixels."""
 
-import math
-from collections import Counter
+from itertools import groupby
+from operator import itemgetter
 
-from gaze.formats.erasure import viewer_in
 from gaze.formats.export_file import ExportFile
-from gaze.formats.media import IMAGE_NAME, viewer_from
+from gaze.formats.listed_trials import Group, ListedTrials
+from gaze.formats.media import viewer_from
 from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimulus
-from gaze.formats.row_trials import RowTrials
-from gaze.formats.sheet import ABSENT, Sheet
+from gaze.formats.sheet import ABSENT
+from gaze.formats.stimulus_names import image_columns
 
 
 def read(file: ExportFile, options: ReadOptions) -> Recording | None:
@@ -25,41 +25,23 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         options.viewer_column, "RECORDING_SESSION_LABEL", "Subject", "Participant", "DATA_FILE"
     )
     trial = sheet.find("TRIAL_INDEX", "TRIAL_LABEL", "Trial")
-    task = sheet.find_chosen(options.task_column)
-    image, notes = sheet.find_chosen(options.stimulus_column), []
-    if image == ABSENT and (image := _image_column(sheet)) != ABSENT:
-        notes.append(f"The stimulus is taken from the column {sheet.header[image]}.")
+    task, eye = sheet.find_chosen(options.task_column), sheet.find("EYE_USED")
 
-    trials = RowTrials(sheet, options)
+    trials = ListedTrials(options, Frame.SCREEN, usual_clock="trial")
+    images = [sheet.find_chosen(options.stimulus_column)]
+    if images == [ABSENT]:
+        images, trials.questions = image_columns(sheet)
+        trials.notes += [
+            f"The stimulus is taken from the column {sheet.header[n]}." for n in images
+        ]
     unnamed = viewer_from(file.name)
-    restarts, last_onset = 0, -math.inf
-    for key, row in enumerate(sheet):
-        onset, lasts = sheet.number(row, start), sheet.number(row, duration)
-        # With no trial column, only the clock going back shows that another trial has begun.
-        restarts += trial == ABSENT and onset < last_onset
-        last_onset = onset
-        name = row[image].strip()
-        heading = Heading(
-            viewer=row[viewer].strip() or unnamed,
-            trial=row[trial].strip(),
-            task=row[task].strip(),
-            stimuli=() if name in ("", ".") else (Stimulus(name),),
-        )
-        trials.begin(restarts, heading, 0)
-        lasts = sheet.number(row, end) - onset if duration == ABSENT else lasts
-        trials.add_fixation(key, onset, lasts, sheet.number(row, x), sheet.number(row, y))
-    return trials.finish(
-        "eyelink-fixation-report", Frame.SCREEN, *notes, viewer_of=viewer_in(viewer, unnamed)
-    )
-
-
-def _image_column(sheet: Sheet) -> int:
-    """The researcher names it, so it is the one with the most different image names."""
-    names = {
-        (position, cell)
-        for row in sheet.first_rows
-        for position, cell in enumerate(row)
-        if IMAGE_NAME.fullmatch(cell.strip())
-    }
-    counts = Counter(sorted(position for position, _ in names))
-    return max(counts, key=lambda position: counts[position], default=ABSENT)
+    headings = groupby(sheet, itemgetter(viewer, trial, task, eye, *images))
+    for run, ((who, label, goal, side, *names), rows) in enumerate(headings):
+        stimuli = tuple(Stimulus(name) for name in names if name not in ("", ".", "UNDEFINED"))
+        showing = run if start == trial == ABSENT and eye == ABSENT else None
+        group = Group(Heading(who or unnamed, label, goal, stimuli[:1]), showing=showing, eye=side)
+        for row in rows:
+            onset, lasts = sheet.number(row, start), sheet.number(row, duration)
+            lasts = sheet.number(row, end) - onset if duration == ABSENT else lasts
+            trials.add(group, sheet.number(row, x), sheet.number(row, y), lasts, onset)
+    return trials.finish_table("eyelink-fixation-report", sheet, viewer, unnamed)

@@ -1,44 +1,154 @@
-"""Any other table, by the user's own mapping of its columns."""
+"""Any table, by the user's own mapping of its columns."""
 
 import math
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 
-from gaze.formats.erasure import viewer_in
 from gaze.formats.export_file import ExportFile
-from gaze.formats.recording import ColumnMapping, Heading, ReadOptions, Recording, Stimulus
+from gaze.formats.listed_trials import Group, ListedTrials
+from gaze.formats.recording import ColumnMapping, Frame, Heading, ReadOptions, Recording, Stimulus
 from gaze.formats.row_trials import RowTrials
+from gaze.formats.sheet import ABSENT, MILLISECONDS, Row, Sheet
+from gaze.formats.suggestions import eye_column
 
-ROLES = ("x", "y", "time", "duration", "fixation", "viewer", "stimulus", "trial")
-_MILLISECONDS = {"ms": 1, "s": 1e3, "us": 1e-3}
+ROLES = (
+    *("x", "y", "time", "duration", "end", "fixation"),
+    *("viewer", "stimulus", "trial", "image_onset", "eye"),
+)
+NO_VALUE_FROM = 9999
+"""An x and y that are equal and this large are a tracker's code for a lost position."""
 
 
 def named_columns(mapping: ColumnMapping) -> list[str]:
     return [name for role in ROLES if (name := getattr(mapping, role))]
 
 
-def read(file: ExportFile, options: ReadOptions) -> Recording | None:
-    mapping = options.mapping
-    sheet = file.sheet(*named_columns(mapping)) if mapping else None
-    if mapping is None or sheet is None:
-        return None
-    x, y, time, duration, index, viewer, stimulus, trial = (
-        sheet.find_chosen(getattr(mapping, role) or None) for role in ROLES
-    )
-    task, unit = sheet.find_chosen(options.task_column), _MILLISECONDS[mapping.time_unit]
+def position_in(sheet: Sheet, name: str) -> int:
+    """Of a column given by its name, or by its number from 1."""
+    position = sheet.header.index(name) if name in sheet.header else sheet.find(name)
+    number = re.fullmatch(r"(?i)(?:column |#)?([1-9][0-9]{0,3})", name)
+    if position == ABSENT and number and int(number[1]) <= len(sheet.header):
+        return int(number[1]) - 1
+    return position
 
-    trials, begun = RowTrials(sheet, options), None
-    for row in sheet:
-        now = sheet.number(row, time) * unit
-        if begun != (begun := [row[column].strip() for column in (viewer, trial, task, stimulus)]):
-            stimuli = (Stimulus(begun[3]),) if begun[3] else ()
-            trials.begin(begun[1], Heading(begun[0], begun[1], begun[2], stimuli), now)
-        point = sheet.number(row, x), sheet.number(row, y)
-        # Many trackers write a lost position as 0, 0.
-        point = (math.nan, math.nan) if point == (0, 0) else point
-        if not mapping.duration:
-            trials.add_sample(now, *point)
-        elif row[index] or not mapping.fixation:
-            key = (row[index], row[duration]) if mapping.fixation else sheet.line
-            trials.add_fixation(key, now, sheet.number(row, duration) * unit, *point)
-    recording = trials.finish("mapped", mapping.frame, viewer_of=viewer_in(viewer, ""))
-    return replace(recording, mapping=mapping)
+
+def _sheet_for(file: ExportFile, mapping: ColumnMapping, is_saved: bool) -> Sheet | None:
+    names = named_columns(mapping)
+    is_by_number = any(re.fullmatch(r"(?i)(column |#)?[0-9]+", name) for name in names)
+    if not is_by_number and (sheet := file.sheet(*names)):
+        return sheet
+    sheet = file.likely_sheet()
+    # Numbers fit almost any table, so only those typed for this import apply beside names.
+    is_typed = not (is_saved or any(name.startswith("Column ") for name in names))
+    if sheet is None or (is_by_number and sheet.has_header and not is_typed):
+        return None
+    return None if ABSENT in (position_in(sheet, name) for name in names) else sheet
+
+
+def fits(file: ExportFile, mapping: ColumnMapping) -> bool:
+    return _sheet_for(file, mapping, is_saved=False) is not None
+
+
+def read(file: ExportFile, options: ReadOptions, saved_as: str = "") -> Recording | None:
+    mapping = options.mapping
+    if mapping is None or (sheet := _sheet_for(file, mapping, bool(saved_as))) is None:
+        return None
+    table = _Table(sheet, mapping, options)
+    has_durations = bool(mapping.duration or mapping.end)
+    trials = table.many_rows_a_fixation() if has_durations and mapping.fixation else table.listed()
+    if saved_as:
+        trials.notes.append(f"The columns are read by the saved mapping {saved_as!r}.")
+    recording = trials.finish_table("mapped", sheet, table.at["viewer"], "")
+    return replace(recording, mapping=mapping, mapping_name=saved_as)
+
+
+class _Table:
+    def __init__(self, sheet: Sheet, mapping: ColumnMapping, options: ReadOptions) -> None:
+        self._sheet, self._mapping, self._options = sheet, mapping, options
+        chosen = {"viewer": options.viewer_column, "stimulus": options.stimulus_column}
+        self.at = {
+            role: position_in(sheet, name)
+            if (name := getattr(mapping, role))
+            else sheet.find_chosen(chosen.get(role))
+            for role in ROLES
+        }
+        self.at["task"] = sheet.find_chosen(options.task_column)
+        self.at["eye"] = self.at["eye"] if mapping.eye else eye_column(sheet)
+        units = dict.fromkeys(("time", "end", "image_onset"), mapping.time_unit)
+        units["duration"] = mapping.duration_unit or mapping.time_unit
+        self._ms = {
+            role: sheet.milliseconds_per_unit(self.at[role], MILLISECONDS[unit])
+            for role, unit in units.items()
+        }
+
+    def listed(self) -> ListedTrials:
+        mapping = self._mapping
+        has_samples = not (mapping.duration or mapping.end)
+        trials = ListedTrials(
+            self._options, mapping.frame, clock=mapping.clock, has_samples=has_samples
+        )
+        # With no times or trials, only a change of stimulus tells one showing from the next.
+        has_only_order = not (mapping.time or mapping.trial) and self.at["eye"] == ABSENT
+        for run, (group, rows) in enumerate(self._runs()):
+            group = group._replace(showing=run) if has_only_order else group
+            for row in rows:
+                trials.add(group, *self._point(row), self._duration(row), self._time(row, "time"))
+        return trials
+
+    def many_rows_a_fixation(self) -> RowTrials | ListedTrials:
+        index, mapping = self.at["fixation"], self._mapping
+        keys = [itemgetter(index, self.at["duration"])(row) for row in self._sheet.first_rows]
+        times = [row[self.at["time"]] for row in self._sheet.first_rows]
+        steps = zip(keys, keys[1:], times, times[1:], strict=False)
+        if not any(key == later and key[0] and at != then for key, later, at, then in steps):
+            return self._first_rows_listed()
+        trials = RowTrials(self._options, mapping.frame)
+        for group, rows in self._runs():
+            for row in rows:
+                now = self._time(row, "time")
+                trials.follow((group.heading.viewer, group.eye), now)
+                start = 0 if mapping.clock == "trial" else trials.start_of(now)
+                trials.show(group.heading, start if group.appeared is None else group.appeared)
+                if row[index]:
+                    key = row[index], row[self.at["duration"]], row[self.at["end"]]
+                    trials.add_fixation(key, now, self._duration(row), *self._point(row))
+        if len({group.eye for group, _ in self._runs()} - {""}) > 1:
+            trials.questions.append(
+                "The rows hold both eyes. Export one, or map no fixation number."
+            )
+        return trials
+
+    def _first_rows_listed(self) -> ListedTrials:
+        """Each fixation's rows all give its onset, so the first with a position is enough."""
+        trials = ListedTrials(self._options, self._mapping.frame, clock=self._mapping.clock)
+        key = itemgetter(*(self.at[role] for role in ("fixation", "time", "duration")))
+        for group, rows in self._runs():
+            for (index, *_), same in groupby(rows, key):
+                found = [(*self._point(r), self._duration(r), self._time(r, "time")) for r in same]
+                if index:
+                    trials.add(group, *min(found, key=lambda row: math.isnan(row[0] + row[1])))
+        return trials
+
+    def _runs(self) -> Iterator[tuple[Group, Iterator[Row]]]:
+        roles = "viewer", "trial", "task", "stimulus", "eye", "image_onset"
+        cells = itemgetter(*(self.at[role] for role in roles))
+        for (viewer, trial, task, name, eye, onset), rows in groupby(self._sheet, cells):
+            heading = Heading(viewer, trial, task, (Stimulus(name),) if name else ())
+            appeared = self._time([onset] * len(self._sheet.header), "image_onset")
+            yield Group(heading, None if math.isnan(appeared) else appeared, eye=eye), rows
+
+    def _time(self, row: Row, role: str) -> float:
+        return self._sheet.number(row, self.at[role]) * self._ms[role]
+
+    def _duration(self, row: Row) -> float:
+        if self._mapping.duration:
+            return self._time(row, "duration")
+        return self._time(row, "end") - self._time(row, "time") if self._mapping.end else math.nan
+
+    def _point(self, row: Row) -> tuple[float, float]:
+        x, y = self._sheet.number(row, self.at["x"]), self._sheet.number(row, self.at["y"])
+        is_corner = x in (0, -1) and self._mapping.frame is not Frame.SCREEN_FROM_CENTRE
+        return (math.nan, math.nan) if x == y and (is_corner or abs(x) >= NO_VALUE_FROM) else (x, y)

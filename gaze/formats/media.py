@@ -7,9 +7,6 @@ from pathlib import PurePath
 from cbir.errors import UserError
 from cbir.regions.features.regions import Box, Size
 
-IMAGE_NAME = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|webp|heic|avif)")
-MEDIA_NAME = re.compile(rf"{IMAGE_NAME.pattern}|.+\.(avi|mp4|mkv|mov|wmv|rtf|pdf)")
-
 
 def to_number(text: object) -> float:
     """NaN for anything else, since each tracker has its own marks for a lost value."""
@@ -32,6 +29,19 @@ def size_in(text: str) -> Size | None:
     """From text such as '1920 x 1080'."""
     size = re.search(r"(\d{1,6})\D+(\d{1,6})", text)
     return screen_size(int(size[1]), int(size[2])) if size else None
+
+
+def pixels_per_degree(screen: Size | None, width: float, distance: float) -> float | None:
+    """At the screen's centre. Its `width` and `distance` share a unit."""
+    if screen is None or not (width > 0 and distance > 0):
+        return None
+    return screen.width / width * 2 * distance * math.tan(math.radians(0.5))
+
+
+def numbers_in(text: str, count: int) -> list[float]:
+    """The first few in free text, with NaN for those that it lacks."""
+    found = re.findall(r"-?\d+(?:[.,]\d+)?", text)
+    return [*map(to_number, found), *[math.nan] * count][:count]
 
 
 def viewer_from(file_name: str) -> str:

@@ -1,19 +1,22 @@
 """Lookalike's own gaze CSV: a fixation a row, already in image pixels."""
 
-from collections import defaultdict
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
+from cbir.formula_guard import unguarded
 from cbir.library.tables import Table, column_name, parse_table
-from cbir.library.text_files import read_text
 from cbir.wording import some_of
-from gaze.formats.erasure import copy_without_viewer, viewer_in
+from gaze.analysis.onsets import Timing
+from gaze.formats.erasure import copy_without_viewer
 from gaze.formats.export_file import ExportFile
-from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Source, Stimulus, Trial
+from gaze.formats.listed_trials import Group, ListedTrials
+from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Source, Stimulus
+from gaze.formats.sheet import ABSENT
+from gaze.formats.suggestions import eye_column
 
 REQUIRED = ("image", "viewer", "x", "y", "duration_ms")
-OPTIONAL = ("task", "trial", "source", "onset_ms")
+OPTIONAL = ("task", "trial", "source", "onset_ms", "onsets", "viewing", "position")
 LONGEST_NAME = 200
 
 _SOURCES = {source.value: source for source in Source} | {
@@ -25,42 +28,51 @@ _SOURCES = {source.value: source for source in Source} | {
 
 def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     sheet = file.sheet("image", "viewer", "x", "y")
-    if sheet is None:
+    if sheet is None or "duration_ms" not in map(column_name, sheet.header):
         return None
-    text = file.workbook_as_csv() if file.is_workbook else read_text(file.path)
     task = column_name(options.task_column or "task")
-    table = parse_table(file.name, text, REQUIRED, [*OPTIONAL, task])
+    image = column_name(options.stimulus_column or "image")
+    eye = "" if (found := eye_column(sheet)) == ABSENT else column_name(sheet.header[found])
+    table = parse_table(file.name, file.text(), REQUIRED, [*OPTIONAL, task, image, eye or task])
     values = table.numbers("x", "y", "duration_ms", "onset_ms")
     placed = ~np.isnan(values[:, 0] + values[:, 1])
     for row in np.flatnonzero(placed & ~(values[:, 2] >= 0)):
         raise table.error(int(row), "duration_ms must be a number of milliseconds, 0 or more")
 
     keys = zip(
-        table.texts("image", required=True),
+        table.texts(image, required=image in table.columns),
         table.texts("viewer", required=True, longest=LONGEST_NAME),
         table.texts(task, longest=LONGEST_NAME),
         table.texts("trial", longest=LONGEST_NAME),
         _sources(table),
+        *map(table.texts, ("viewing", "onsets", eye)),
         strict=True,
     )
-    rows_by_viewing: dict[tuple[str, str, str, str, Source], list[int]] = defaultdict(list)
-    for index, key in enumerate(keys):
-        rows_by_viewing[key] += [index] if placed[index] else []
+    trials = ListedTrials(options, Frame.IMAGE, usual_clock="trial", groups_are_viewings=True)
+    group_of = cache(_group)
+    for key, fixation in zip(keys, values.tolist(), strict=True):
+        trials.add(group_of(*key), *fixation)
+    if table.ignored_columns:
+        trials.notes.append(f"Ignored these columns: {some_of(table.ignored_columns, 20)}.")
+    viewer = sheet.find("viewer")
+    erase = partial(copy_without_viewer, sheet, lambda _, row: unguarded(row[viewer].strip()))
+    return trials.finish("plain", columns=sheet.header, copy_without=erase)
 
-    trials = []
-    for (image, viewer, task, trial, source), rows in rows_by_viewing.items():
-        fixations = values[rows]
-        if not np.isnan(fixations[:, 3]).any():
-            fixations = fixations[np.argsort(fixations[:, 3], kind="stable")]
-        heading = Heading(viewer, trial, task, (Stimulus(image),), source=source)
-        trials.append(Trial(heading, fixations))
-    ignored = table.ignored_columns
-    notes = [f"Ignored these columns: {some_of(ignored, 20)}."] if ignored else []
-    erase = partial(copy_without_viewer, sheet, viewer_in(sheet.find("viewer"), ""))
-    lost = int((~placed).sum())
-    return Recording(
-        "plain", Frame.IMAGE, trials, lost, notes, columns=sheet.header, copy_without=erase
-    )
+
+def _group(
+    image: str,
+    viewer: str,
+    task: str,
+    trial: str,
+    source: Source,
+    viewing: str,
+    onsets: str,
+    eye: str,
+) -> Group:
+    heading = Heading(viewer, trial, task, (Stimulus(image),), source=source)
+    # A row that says how its onset is timed needs no clock worked out for it.
+    appeared = 0 if onsets in list(Timing) else None
+    return Group(heading, appeared, viewing, eye, is_shifted=onsets == Timing.SHIFTED)
 
 
 def _sources(table: Table) -> list[Source]:

@@ -25,10 +25,11 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     surface = viewer_from(file.name).partition("fixations_on_surface_")[2]
     heading = Heading(stimuli=(Stimulus(surface),) if surface else ())
 
-    trials = RowTrials(sheet, options)
+    trials = RowTrials(options, Frame.SURFACE_FROM_BOTTOM)
+    trials.follow(None, math.nan)
+    trials.show(heading, math.nan)
     for number, row in enumerate(sheet):
-        onset = sheet.number(row, start) * 1000
-        trials.begin(None, heading, 0 if math.isnan(onset) else onset)
+        onset, lasts = sheet.number(row, start) * 1000, sheet.number(row, duration)
         point = surface_point(sheet, row, position, on_surface, size=1)
-        trials.add_fixation(row[index] or number, onset, sheet.number(row, duration), *point)
-    return trials.finish("pupil-core-surface", Frame.SURFACE_FROM_BOTTOM)
+        trials.add_fixation((row[index] or number, row[start]), onset, lasts, *point)
+    return trials.finish_table("pupil-core-surface", sheet, ABSENT, "")

@@ -9,7 +9,7 @@ import numpy as np
 from gaze.formats.erasure import ViewerOf, copy_without_viewer
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import scene_camera_error, to_number
-from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Trial
+from gaze.formats.recording import Check, Doubt, Frame, Heading, ReadOptions, Recording, Trial
 from gaze.formats.row_trials import RowTrials
 from gaze.formats.sheet import ABSENT, Row, Sheet
 
@@ -33,29 +33,32 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     listing = ExportFile(sections_file).sheet("section id") if has_listing else None
     sections = _read_sections(listing, options) if listing else {}
 
-    trials = RowTrials(sheet, options)
+    is_surface = on_surface != ABSENT
+    trials = RowTrials(options, Frame.SURFACE if is_surface else Frame.IMAGE)
     for number, row in enumerate(sheet):
-        onset = sheet.number(row, start) / 1e6
         heading, begins = sections.get(row[section], (Heading(), math.nan))
         # A spreadsheet rounds nanoseconds to hours, which would make every fixation look early.
-        is_rounded = "E+" in row[start].upper()
-        trials.begin(row[section], heading, onset if math.isnan(begins) else begins)
-        point = surface_point(
-            sheet, row, position, detected, 1 if on_surface != ABSENT else math.inf
+        onset = math.nan if "E+" in row[start].upper() else sheet.number(row, start) / 1e6
+        trials.follow(row[section], math.nan)
+        trials.show(heading, begins)
+        point = surface_point(sheet, row, position, detected, 1 if is_surface else math.inf)
+        trials.add_fixation(number, onset, sheet.number(row, duration), *point)
+    recordings = len({row[sheet.find("recording id")] for row in sheet})
+    if listing is None and recordings > 1:
+        trials.doubts.append(
+            Doubt(
+                Check.VIEWERS,
+                f"Its {recordings} recordings count as one viewer's. If they are of several "
+                "people, add the sections.csv that names them.",
+            )
         )
-        trials.add_fixation(
-            number, math.nan if is_rounded else onset, sheet.number(row, duration), *point
-        )
-    if on_surface == ABSENT:
-        recording = trials.finish("pupil-reference-image", Frame.IMAGE)
-    else:
-        recording = trials.finish("pupil-marker-mapper", Frame.SURFACE)
-    recording = replace(recording, is_named_by_folder=True)
+    format_name = "pupil-marker-mapper" if is_surface else "pupil-reference-image"
+    recording = trials.finish(format_name, is_named_by_folder=True)
     # A wearer with no fixation here is still in the sections, and must be erasable from them.
     absent = {heading.viewer for heading, _ in sections.values()} - {"", *recording.viewers}
     recording.trials.extend(Trial(Heading(name), np.empty((0, 4))) for name in sorted(absent))
     if listing is None:
-        return replace(recording, columns=[])
+        return recording
 
     def copy_without(viewer: str, folder: Path) -> None:
         wearers = {key: heading.viewer for key, (heading, _) in sections.items()}

@@ -1,10 +1,11 @@
 """Recognises a gaze file by its content, and reads it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from cbir.errors import UserError
+from cbir.library.tables import column_name
 from cbir.wording import some_of
 from gaze.formats import (
     bids,
@@ -16,6 +17,7 @@ from gaze.formats import (
     plain,
     pupil_core,
     pupil_neon,
+    pygaze,
     smi_events,
     smi_samples,
     tobii_pro_lab,
@@ -25,28 +27,33 @@ from gaze.formats.export_file import ExportFile, Progress
 from gaze.formats.recording import ColumnMapping, ReadOptions, Recording
 from gaze.formats.sheet import column_key
 
-# Each gives None for a file that is not its own. Pro Lab has most of Studio's columns too.
-READERS = [
+# Each gives None for a file that is not its own. PyGaze and Pro Lab have Studio's columns too.
+READERS: list[Callable[[ExportFile, ReadOptions], Recording | None]] = [
+    mapped.read,
     bids.read,
     plain.read,
     eyelink_asc.read,
     eyelink_report.read,
     smi_events.read,
     smi_samples.read,
+    pygaze.read,
     tobii_pro_lab.read,
     tobii_studio.read,
     gazepoint.read,
     pupil_neon.read,
     pupil_core.read,
     jspsych.read,
-    mapped.read,
 ]
+_BINARY_FILES = {
+    b"SR_RESEARCH": "a binary EDF file. Convert it to ASC with SR Research's edf2asc",
+    b"\x89HDF": "an HDF5 file, such as ioHub writes. Save its samples or fixations as CSV",
+    b"MATLAB": "a MATLAB file. Save its samples or fixations as CSV",
+    b"\xd0\xcf\x11\xe0": "a workbook in Excel's old format. Save it as xlsx or CSV",
+}
 
 
 class UnknownFormat(UserError):
-    def __init__(self, message: str, columns: list[str]) -> None:
-        super().__init__(message)
-        self.columns = columns
+    pass
 
 
 def recognise(file: ExportFile, options: ReadOptions) -> Recording | None:
@@ -59,16 +66,23 @@ def read_gaze(
     saved_mappings: Mapping[str, ColumnMapping] | None = None,
     progress: Progress = lambda share: None,
 ) -> Recording:
-    """A table in no known format is read by `options.mapping`, or a saved one that fits it."""
+    """By `options.mapping` if it fits, or else by a reader, or else by a saved mapping."""
     file, options = ExportFile(path, progress), options or ReadOptions()
-    if file.signature.startswith(b"SR_RESEARCH"):
-        raise UserError(
-            f"{file.name} is a binary EDF file. Convert it to ASC with SR Research's edf2asc."
-        )
-    recording = recognise(file, options)
-    for label, mapping in (saved_mappings or {}).items():
-        if not recording and (recording := mapped.read(file, replace(options, mapping=mapping))):
-            recording.notes.append(f"The columns are read by the saved mapping {label!r}.")
+    for signature, kind in _BINARY_FILES.items():
+        if file.signature.startswith(signature):
+            raise UserError(f"{file.name} is {kind}.")
+    try:
+        return _usable(file, options, recognise(file, options))
+    except UserError:
+        for name, mapping in (saved_mappings or {}).items():
+            if recording := mapped.read(file, replace(options, mapping=mapping), name):
+                if options.mapping and mapped.fits(file, options.mapping):
+                    raise
+                return _usable(file, options, recording)
+        raise
+
+
+def _usable(file: ExportFile, options: ReadOptions, recording: Recording | None) -> Recording:
     if recording is None:
         raise _unknown(file, options)
     known = set(map(column_key, recording.columns))
@@ -76,21 +90,41 @@ def read_gaze(
         if name and column_key(name) not in known:
             has = some_of(list(filter(None, recording.columns)), 30) or "none"
             raise UserError(f"{file.name} has no column or variable named {name!r}. It has: {has}.")
-    if not any(len(trial.fixations) for trial in recording.trials):
-        raise UserError(
-            f"{file.name} has no usable gaze: no fixation has a position, and none can be found "
-            "in its samples. Check that the eyes were tracked, and that gaze was exported."
-        )
-    return recording
+    if recording.questions or any(len(trial.fixations) for trial in recording.trials):
+        return recording
+    losses = [quality.data_loss for quality in recording.quality.values()]
+    if recording.fixation_count:
+        reasons = some_of([f"{count:,} {why}" for why, count in recording.left_out.items()])
+        cause = f"its fixations are all left out ({reasons}). Check what was exported"
+    elif losses and min(losses) < 1:
+        cause = "no fixation is found in its samples. Check their units, and the detection settings"
+    elif losses:
+        cause = "none of its samples has a position. Check that the eyes were tracked"
+    else:
+        cause = "it holds neither fixations nor samples. Check that gaze was exported"
+    raise UserError(f"{file.name} has no usable gaze: {cause}.")
 
 
 def _unknown(file: ExportFile, options: ReadOptions) -> UnknownFormat:
-    columns = file.likely_columns()
+    if not file.is_workbook and not any(map(str.strip, file.head)):
+        return UnknownFormat(f"{file.name} is empty.")
+    if jspsych.is_json(file):
+        return UnknownFormat(
+            f"{file.name} is JSON, but none of its trials has jsPsych's webgazer_data. A BIDS "
+            "sidecar needs its _physio.tsv.gz beside it."
+        )
+    sheet = file.likely_sheet()
+    if sheet and not sheet.has_header:
+        return UnknownFormat(
+            f"{file.name} is a table of {len(sheet.header)} columns with no header. "
+            "Map its columns by their numbers, from 1."
+        )
     wanted = mapped.named_columns(options.mapping) if options.mapping else plain.REQUIRED
-    missing = [name for name in wanted if not file.sheet(name)] or wanted
+    columns = list(filter(None, sheet.header)) if sheet else []
+    has = set(map(column_name, columns))
+    missing = [name for name in wanted if column_name(name) not in has and not file.sheet(name)]
     return UnknownFormat(
         f"{file.name} is not an export that Lookalike knows, and has no column named "
-        f"{some_of(missing)}. Map its columns ({some_of(columns, 12) or 'it has none'}), or save "
-        f"it as the plain gaze CSV: {','.join(plain.REQUIRED)}",
-        columns,
+        f"{some_of(missing or wanted)}. Map its columns ({some_of(columns, 12) or 'it has none'}), "
+        f"or save it as the plain gaze CSV: {','.join(plain.REQUIRED)}"
     )

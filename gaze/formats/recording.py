@@ -4,10 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import PlainValidator
 
 from cbir.regions.features.regions import Box, Floats, Size
 from gaze.analysis.detection import DetectionSettings
+
+READER_VERSION = 1
+"""Raise it when a file could be read or placed differently, so that `doctor` checks sessions."""
+
+TimeUnit = Literal["ms", "s", "us"]
+Clock = Literal["trial", "session"]
 
 
 class Source(StrEnum):
@@ -36,9 +45,49 @@ class Frame(StrEnum):
     MEDIA_FRACTION = "fractions of the media"
     SCREEN = "screen pixels"
     SCREEN_FROM_BOTTOM = "screen pixels, from the bottom left"
+    SCREEN_FROM_CENTRE = "screen pixels, from the centre upwards"
     SCREEN_FRACTION = "fractions of the screen"
     SURFACE = "fractions of the surface"
     SURFACE_FROM_BOTTOM = "fractions of the surface, from the bottom left"
+
+
+FRACTIONS = (Frame.MEDIA_FRACTION, Frame.SCREEN_FRACTION, Frame.SURFACE, Frame.SURFACE_FROM_BOTTOM)
+
+
+class LeftOut(StrEnum):
+    """Why a fixation is not stored. One that fails on several images takes the last that fits."""
+
+    NO_POSITION = "with no position or duration"
+    OTHER_EYE = "of the other eye"
+    LISTED_TWICE = "listed twice"
+    NO_ONSET_MESSAGE = "in trials without the onset message"
+    NO_STIMULUS = "with no stimulus"
+    IGNORED = "on an ignored stimulus"
+    UNMATCHED = "on a stimulus that matches no image"
+    LATE = "after the image had gone"
+    EARLY = "that began before the image appeared"
+    OUTSIDE_WINDOW = "outside the time window"
+    OFF_IMAGE = "off the image"
+    UNPLACED = "not placed yet"
+    REPLACED = "replaced by a later file"
+    ALREADY_STORED = "already there"
+
+
+class Check(StrEnum):
+    """What can look wrong and yet be right. The user may accept each."""
+
+    OVERLAP = "overlap"
+    DWELL = "dwell"
+    ONE_FIXATION = "one-fixation"
+    OFF_SCREEN = "off-screen"
+    SHAPE = "shape"
+    VIEWERS = "viewers"
+
+
+@dataclass(frozen=True)
+class Doubt:
+    check: Check
+    text: str
 
 
 @dataclass(frozen=True)
@@ -50,6 +99,13 @@ class Stimulus:
     centre: tuple[float, float] | None = None
     corner: tuple[float, float] | None = None
     """Of an image at its own size, as is `centre`."""
+    is_stretched: bool = False
+    """Whether the file says that it was stretched over the screen."""
+    size: Size | None = None
+    """Of the media's own file."""
+    from_ms: float = 0
+    until_ms: float | None = None
+    """On the trial's clock, for one that came or went while others stayed."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +116,7 @@ class Heading:
     trial: str = ""
     task: str = ""
     stimuli: tuple[Stimulus, ...] = ()
-    """Several, for a page of images."""
+    """Several, for a page of images. The last lies on top."""
     screen: Size | None = None
     source: Source = Source.GAZE
 
@@ -68,21 +124,27 @@ class Heading:
 @dataclass(frozen=True)
 class Trial:
     heading: Heading
-    fixations: Floats
+    fixations: Annotated[Floats, PlainValidator(lambda rows: np.reshape(rows, (-1, 4)))]
     """(n, 4) in order: x, y, duration and onset in ms, of each that overlaps the trial.
 
     Onsets count from the stimulus's appearance, so an early one is negative. Unknown is NaN.
     """
+    numbers: tuple[int, ...] = ()
+    """Each fixation's in the file. One that spans a change of stimulus is in both trials."""
     shown_ms: float | None = None
     borrowed: tuple[int, ...] = ()
     """Rows that span a change of stimulus, and that a list of all fixations has elsewhere."""
+    is_shifted: bool = False
+    """Whether onsets count from the first fixation, as the file lacks the stimulus's appearance."""
+    recorded_ms: float | None = None
+    """When the recording ended."""
 
 
 @dataclass(frozen=True)
 class Quality:
     sampling_rate_hz: float
     data_loss: float
-    """The share of samples with no position."""
+    """The share of the recording's time without gaze."""
 
 
 @dataclass(frozen=True)
@@ -90,8 +152,17 @@ class Recording:
     format: str
     frame: Frame
     trials: list[Trial]
-    without_position: int = 0
-    """Fixations that were left out because the file gives no position."""
+    fixation_count: int
+    """Those in the file, or detected in it: each is in a trial, or in `left_out`."""
+    left_out: dict[LeftOut, int]
+    questions: list[str] = field(default_factory=list)
+    """What the file leaves open. It cannot be stored until the options settle these."""
+    doubts: list[Doubt] = field(default_factory=list)
+    is_detected: bool = False
+    uses_screen: bool = False
+    """Whether it would read differently with another `ReadOptions.screen`."""
+    names_no_viewer: bool = False
+    """Whether its viewer, if it has one, is only the file's name."""
     notes: list[str] = field(default_factory=list)
     """What the reader decided, for the user to check."""
     quality: dict[str, Quality] = field(default_factory=dict)
@@ -104,6 +175,8 @@ class Recording:
     """Whether it is all of one stimulus, which only the name of its folder tells."""
     mapping: "ColumnMapping | None" = None
     """The one that it was read by."""
+    mapping_name: str = ""
+    """If that is a saved one."""
     copy_without: Callable[[str, Path], None] | None = None
     """Writes its files to a folder, less one viewer's rows. None if it can hold only one viewer."""
 
@@ -114,7 +187,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class ColumnMapping:
-    """The columns of a table in no known format. With no `duration`, its rows are samples."""
+    """A table's columns, by name or number. With no `duration` or `end`, its rows are samples."""
 
     x: str
     y: str
@@ -125,8 +198,15 @@ class ColumnMapping:
     viewer: str = ""
     stimulus: str = ""
     trial: str = ""
-    time_unit: Literal["ms", "s", "us"] = "ms"
+    time_unit: TimeUnit = "ms"
     frame: Frame = Frame.SCREEN
+    end: str = ""
+    image_onset: str = ""
+    eye: str = ""
+    duration_unit: TimeUnit | None = None
+    """If it is not `time_unit`."""
+    clock: Clock | None = None
+    """Whether times start again with each image. None leaves that to the data."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +218,13 @@ class ReadOptions:
     task_column: str | None = None
     task_event: str | None = None
     """An event or message that starts with this names the task, in the rest of its text."""
+    onset_message: str | None = None
+    end_message: str | None = None
+    """An event or message that starts with this marks the image's appearance, or its end."""
     eye: Literal["left", "right"] | None = None
+    y_axis: Literal["up", "down"] | None = None
+    """For a file whose origin is the screen's centre."""
+    screen: Size | None = None
     detection: DetectionSettings = field(default_factory=DetectionSettings)
     mapping: ColumnMapping | None = None
 

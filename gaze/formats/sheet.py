@@ -20,7 +20,13 @@ ABSENT = -1
 """The position of a column that the file lacks. Every row ends with an empty cell."""
 
 _UNIT = re.compile(r"[(\[\uff08\uff3b](.*)[)\]\uff09\uff3d]\s*$")
-_MILLISECONDS = {"ms": 1, "s": 1e3, "us": 1e-3, "μs": 1e-3, "ns": 1e-6}
+MILLISECONDS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1e3),
+    **dict.fromkeys(("ms", "msec", "millisecond", "milliseconds"), 1.0),
+    **dict.fromkeys(("us", "μs", "microsecond", "microseconds"), 1e-3),
+    **dict.fromkeys(("ns", "nanosecond", "nanoseconds"), 1e-6),
+}
+"""In each unit of time."""
 
 
 def column_key(name: str) -> str:
@@ -68,8 +74,14 @@ class Sheet:
         unit = _UNIT.search(self.header[position]) if position != ABSENT else None
         return _letters(unit[1]) if unit else ""
 
+    @property
+    def has_header(self) -> bool:
+        return self.header[0] != "Column 1"
+
     def milliseconds_per_unit(self, position: int, unlabelled: float) -> float:
-        return _MILLISECONDS.get(self.unit(position), unlabelled)
+        """From a name such as 'Time [s]' or 'time_us'."""
+        ending = re.split(r"[ _.]", self.header[position].casefold())[1:] if position >= 0 else []
+        return MILLISECONDS.get(self.unit(position) or "".join(ending[-1:]), unlabelled)
 
     @cached_property
     def first_rows(self) -> list[Row]:

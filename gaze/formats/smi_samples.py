@@ -1,18 +1,26 @@
 """SMI's samples, from the IDF Converter or as BeGaze's raw data table."""
 
 import math
+from array import array
 from dataclasses import replace
 
 import numpy as np
 
-from gaze.formats.erasure import viewer_in
 from gaze.formats.export_file import ExportFile
-from gaze.formats.media import scene_camera_error, size_in, viewer_from
+from gaze.formats.gathering import Gathering
+from gaze.formats.media import (
+    numbers_in,
+    pixels_per_degree,
+    scene_camera_error,
+    size_in,
+    viewer_from,
+)
+from gaze.formats.messages import MessageLog
 from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimulus
 from gaze.formats.row_trials import RowTrials
 from gaze.formats.sheet import ABSENT, Row, Sheet
-from gaze.formats.smi_events import showing
-from gaze.formats.timed_trials import choose_eye
+from gaze.formats.smi_events import message_in, preamble_of
+from gaze.formats.timed_trials import Load, TimedTrials, pages
 
 _MAP_IT = "Map the gaze onto a reference view in BeGaze, and export that."
 
@@ -29,64 +37,89 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
 def _read_idf(file: ExportFile, sheet: Sheet, options: ReadOptions) -> Recording:
     if sheet.find("B POR X") != ABSENT and sheet.find("L GVEC X", "R GVEC X") != ABSENT:
         raise scene_camera_error(file.name, _MAP_IT)
-    preamble = {
-        key.strip("# "): value.strip("\t\n,; ")
-        for key, _, value in (line.partition(":") for line in file.head)
-    }
+    preamble, trials = preamble_of(file), TimedTrials(options, Frame.SCREEN)
     time, kind, trial = sheet.find("Time"), sheet.find("Type"), sheet.find("Trial")
-    named = sheet.find_chosen(options.stimulus_column, "Stimulus")
-    _, position, notes = _choose_columns(sheet, "{eye} POR {axis}", "L", "R", "B", options)
-    heading = Heading(
-        viewer=preamble.get("Subject") or viewer_from(file.name),
-        screen=size_in(preamble.get("Calibration Area", "")),
+    named = sheet.find("Stimulus")
+    if options.stimulus_column:  # It may be a variable instead.
+        named = sheet.find(options.stimulus_column)
+    _, position = _choose_columns(sheet, "{eye} POR {axis}", "L", "R", "B", trials)
+    screen = size_in(preamble.get("calibrationarea", ""))
+    trials.detector.pixels_per_degree = pixels_per_degree(
+        screen,
+        numbers_in(preamble.get("stimulusdimension", ""), 1)[0],
+        numbers_in(preamble.get("headdistance", ""), 1)[0],
     )
-    trials, begun = RowTrials(sheet, options), None
+
+    log, number, name = MessageLog(trials), None, ""
+    blocks: list[tuple[array[float], list[Load]]] = []
     for row in sheet:
-        if row[kind] == "MSG" and (shown := showing(row[time], " ".join(row[kind + 1 :]))):
-            heading = replace(heading, stimuli=shown.stimuli)
-        elif row[kind] == "MSG":
-            message = " ".join(row[kind + 1 :]).partition("Message:")[2]
-            heading = replace(heading, task=options.task_in(message) or heading.task)
-        elif row[kind] == "SMP":
-            now = sheet.number(row, time) / 1000
-            if begun != (begun := (row[trial], row[named], heading)):
-                stimuli = (Stimulus(row[named]),) if row[named] else heading.stimuli
-                trials.begin(row[trial], replace(heading, stimuli=stimuli), now)
-            trials.add_sample(now, *_point(sheet, row, position))
-    return trials.finish("smi-samples", Frame.SCREEN, *notes)
+        if row[kind] not in ("MSG", "SMP"):
+            continue
+        now = sheet.number(row, time) / 1000
+        if number != (number := row[trial]):
+            log.stop(now)
+            log.start(now)
+            blocks.append((array("d"), []))
+            name = ""
+        if row[kind] == "MSG":
+            log.add(now, message_in(" ".join(row[kind + 1 :])))
+            continue
+        blocks[-1][0].extend((now, *_point(sheet, row, position)))
+        if name != (name := row[named]):
+            blocks[-1][1].append(Load(now, Stimulus(name) if name else None))
+
+    heading = Heading(preamble.get("subject") or viewer_from(file.name), screen=screen)
+    for block, (values, loads) in zip(log.blocks, blocks, strict=True):
+        samples, showings = np.reshape(values, (-1, 3)), log.showings(block)
+        if loads and not options.onset_message:
+            showings = [page._replace(task=showings[-1].task) for page in pages(loads)]
+        elif loads:
+            showings = [each._replace(loads=each.loads or (loads[0],)) for each in showings]
+        # The message that names a trial's image comes just before or after its first sample.
+        trials.add_samples(
+            heading, samples, showings, samples[0, 0] if len(samples) else block.start
+        )
+    kept = [each for each in trials.trials if len(each.fixations)] or trials.trials
+    trials.trials = [
+        replace(each, heading=trials.numbered(replace(each.heading, trial=""))) for each in kept
+    ]
+    return trials.finish(
+        "smi-samples",
+        columns=[*sheet.header, *log.variables],
+        names_no_viewer=not preamble.get("subject"),
+    )
 
 
 def _read_table(file: ExportFile, sheet: Sheet, options: ReadOptions) -> Recording:
-    pattern = "Point of Regard {eye} {axis}"
-    eye, position, notes = _choose_columns(sheet, pattern, "Left", "Right", "Binocular", options)
+    trials, pattern = RowTrials(options, Frame.SCREEN), "Point of Regard {eye} {axis}"
+    eye, position = _choose_columns(sheet, pattern, "Left", "Right", "Binocular", trials)
     category = sheet.find(f"Category {eye}", "Category Binocular", "Category")
     index = sheet.find(f"Index {eye}", "Index Binocular", "Index")
-    time, group, trial = (
-        sheet.find("RecordingTime"),
-        sheet.find("Category Group"),
-        sheet.find("Trial"),
-    )
+    time, group, trial = map(sheet.find, ("RecordingTime", "Category Group", "Trial"))
     viewer = sheet.find_chosen(options.viewer_column, "Participant")
     named = sheet.find_chosen(options.stimulus_column, "Stimulus")
-    task = sheet.find_chosen(options.task_column)
+    task, message = sheet.find_chosen(options.task_column), sheet.find("Content")
     steps = np.diff([sheet.number(row, time) for row in sheet.first_rows])
     step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0
 
-    trials, begun = RowTrials(sheet, options), None
-    unnamed = viewer_from(file.name)
+    unnamed, begun = viewer_from(file.name), None
     for row in sheet:
         # Only the glasses call a fixation this, and their stimulus is the scene video.
         if row[category] == "Visual Intake" and row[named].lower().endswith(
             (".avi", ".mkv", ".mp4")
         ):
             raise scene_camera_error(file.name, _MAP_IT)
-        if group != ABSENT and row[group] != "Eye":
-            continue
         now = sheet.number(row, time)
-        if begun != (begun := (row[viewer], row[trial], row[task], row[named])):
+        if group != ABSENT and row[group] != "Eye":
+            if begun:
+                trials.message(row[message], now)
+            continue
+        is_new = trials.follow((row[viewer], row[trial]), now)
+        if begun != (begun := (row[viewer], row[trial], row[task], row[named])) or is_new:
             stimuli = (Stimulus(row[named]),) if row[named] else ()
-            heading = Heading(row[viewer].strip() or unnamed, row[trial], row[task], stimuli)
-            trials.begin(row[trial], heading, now)
+            trials.show(
+                Heading(row[viewer].strip() or unnamed, row[trial], row[task], stimuli), now
+            )
         x, y = (math.nan, math.nan) if row[category] == "Blink" else _point(sheet, row, position)
         if ABSENT in (category, index):
             trials.add_sample(now, x, y)
@@ -94,14 +127,13 @@ def _read_table(file: ExportFile, sheet: Sheet, options: ReadOptions) -> Recordi
         trials.count_sample(now, math.isnan(x))
         if row[category] in ("Fixation", "Visual Intake"):
             trials.add_fixation_sample(row[index], now, now + step, x, y)
-    viewer_of = viewer_in(viewer, unnamed)
-    return trials.finish("smi-begaze-table", Frame.SCREEN, *notes, viewer_of=viewer_of)
+    return trials.finish_table("smi-begaze-table", sheet, viewer, unnamed)
 
 
 def _choose_columns(
-    sheet: Sheet, pattern: str, left: str, right: str, both: str, options: ReadOptions
-) -> tuple[str, tuple[int, int], list[str]]:
-    """One eye's name in this file, its x and y columns, and a note if there was a choice."""
+    sheet: Sheet, pattern: str, left: str, right: str, both: str, trials: Gathering
+) -> tuple[str, tuple[int, int]]:
+    """One eye's name in this file, and its x and y columns."""
     columns = {
         eye: (
             sheet.find(pattern.format(eye=eye, axis="X")),
@@ -110,14 +142,14 @@ def _choose_columns(
         for eye in (both, left, right)
     }
     present = [eye for eye, (x, _) in columns.items() if x != ABSENT]
-    if len(present) == 1 or (both in present and not options.eye):
-        return present[0], columns[present[0]], []
+    if len(present) == 1 or (both in present and not trials.options.eye):
+        return present[0], columns[present[0]]
     tracked = {
-        eye[0]: sum(not math.isnan(_point(sheet, row, columns[eye])[0]) for row in sheet.first_rows)
+        eye: sum(not math.isnan(_point(sheet, row, columns[eye])[0]) for row in sheet.first_rows)
         for eye in (left, right)
     }
-    eye = left if choose_eye(tracked, options) == "L" else right
-    return eye, columns[eye], [f"Both eyes were recorded. The {eye} columns are used."]
+    eye = trials.choose_eye(tracked)
+    return eye, columns[eye]
 
 
 def _point(sheet: Sheet, row: Row, position: tuple[int, int]) -> tuple[float, float]:

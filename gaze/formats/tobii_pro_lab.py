@@ -1,13 +1,13 @@
 """Tobii Pro Lab's data export, as TSV or xlsx."""
 
-import numpy as np
+import math
 
 from cbir.errors import UserError
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import scene_camera_error, viewer_from
 from gaze.formats.recording import Frame, ReadOptions, Recording
 from gaze.formats.sheet import ABSENT, Sheet
-from gaze.formats.tobii_rows import NO_PAIR, TobiiColumns, find_pair, gather
+from gaze.formats.tobii_rows import NO_PAIR, TobiiColumns, filled, find_pair, gather, usual_step
 
 _OWN_COLUMNS = (
     "Eye movement type|Presented Stimulus name|Eye movement type index|Presented Media name|Sensor"
@@ -25,12 +25,12 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     if only_video or sheet.find("Gaze point 3D X", "Pupil position left X", "Gyro X") != ABSENT:
         raise scene_camera_error(
             file.name,
-            "Map the gaze onto a snapshot in Pro Lab, and save that as the plain gaze CSV.",
+            "Map the gaze onto a snapshot in Pro Lab, and map the columns of the mapped fixations.",
         )
     kind, gaze = sheet.find("Eye movement type"), find_pair(sheet, "Gaze point {}", *_SCREEN_PIXELS)
     fixation, fixation_frame = find_pair(sheet, "Fixation point {}", *_SCREEN_PIXELS), Frame.SCREEN
     if ABSENT in fixation:
-        fixation = find_pair(sheet, "Fixation point {}", "mcsnorm")
+        fixation = filled(sheet, find_pair(sheet, "Fixation point {}", "mcsnorm"))
         fixation_frame = Frame.MEDIA_FRACTION
     columns = TobiiColumns(
         viewer=sheet.find_chosen(options.viewer_column, "Participant name"),
@@ -49,9 +49,11 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         fixation_frame=fixation_frame,
         gaze=gaze,
         gaze_frame=Frame.SCREEN,
+        tracked=gaze[0],
         events=[sheet.find("Event"), sheet.find("Event value")],
         sensor=sheet.find("Sensor"),
         validity=NO_PAIR,
+        original_size=(sheet.find("Original Media width"), sheet.find("Original Media height")),
     )
     if ABSENT in columns.fixation and ABSENT in columns.gaze:
         raise UserError(f"{file.name} has no positions. Export it again with Fixation point.")
@@ -67,7 +69,10 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
 
 def _time_unit_ms(sheet: Sheet, time: int) -> float:
     """Unlabelled timestamps are microseconds or milliseconds, as the export's settings had it."""
-    steps = np.diff([sheet.number(row, time) for row in sheet.first_rows])
-    steps = steps[steps > 0]
     # The fastest trackers step by over 400 microseconds, and a list of events by under 400 ms.
-    return sheet.milliseconds_per_unit(time, 1e-3 if len(steps) and np.median(steps) > 400 else 1)
+    is_fine = 400 < usual_step(sheet, time) < math.inf
+    duration = sheet.find("Gaze event duration", "Eye movement event duration")
+    if is_fine and duration != ABSENT:  # Unless they are as long as the fixations themselves.
+        lengths = [sheet.number(row, duration) for row in sheet.first_rows if row[duration]]
+        is_fine = usual_step(sheet, time) > 20_000 or len(set(lengths)) < len(lengths) / 2
+    return sheet.milliseconds_per_unit(time, 1e-3 if is_fine else 1)

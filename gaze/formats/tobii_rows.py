@@ -1,13 +1,16 @@
 """The row loop of Tobii's exports, whose generations differ only in their column names."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
+import numpy as np
+
 from cbir.regions.features.regions import Size
-from gaze.formats.erasure import viewer_in
 from gaze.formats.media import rectangle, screen_size, size_in
-from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimulus
+from gaze.formats.messages import SAME_START_MS
+from gaze.formats.recording import Check, Doubt, Frame, Heading, ReadOptions, Recording, Stimulus
 from gaze.formats.row_trials import RowTrials
 from gaze.formats.sheet import ABSENT, Row, Sheet
 
@@ -15,6 +18,9 @@ Pair = tuple[int, int]
 NO_PAIR = ABSENT, ABSENT
 MOST_EVENTS_IN_A_ROW = 3
 NO_MEDIA = {"", "no media"}
+LONGEST_STEP_BACK_MS = 1000
+"""Events may be logged late. A longer step back begins a recording that was joined on."""
+_IMAGE_START = re.compile(r"Image(Stimulus)?Start")
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,13 @@ class TobiiColumns:
     fixation_frame: Frame
     gaze: Pair
     gaze_frame: Frame
+    tracked: int
+    """Has a value wherever the eyes were found, on the media or off it."""
     events: list[int]
     """A row with text in one of these logs an event, and may say nothing of the media."""
     sensor: int
     validity: Pair
+    original_size: Pair = NO_PAIR
 
 
 def gather(
@@ -53,44 +62,58 @@ def gather(
     screen: Size | None = None,
 ) -> Recording:
     """`viewer` and `screen` serve where no column gives them."""
-    trials = RowTrials(sheet, options)
     c, number = columns, sheet.number
-    shown_cells = itemgetter(c.viewer, c.recording, c.task, c.media, *c.media_corner, *c.media_size)
+    shown_cells = itemgetter(c.task, c.media, *c.media_corner, *c.media_size)
     event_cells = itemgetter(ABSENT, *c.events)
     duration_unit_ms = sheet.milliseconds_per_unit(c.duration, 1)
     has_points = ABSENT not in c.fixation
     has_fixations = c.duration != ABSENT and (has_points or (c.kind, c.index) != NO_PAIR)
     frame = c.fixation_frame if has_fixations and has_points else c.gaze_frame
-    keys = _FixationKeys(sheet, c)
+    # In a list of fixations, the first on a medium does not show when that appeared.
+    is_list = (
+        has_fixations
+        and usual_step(sheet, c.time) * time_unit_ms > 1000 / RowTrials.SLOWEST_SAMPLES_HZ
+    )
+    trials, recordings = RowTrials(options, frame), dict[tuple[str, str], _Recording]()
     tasks: dict[str, str] = {}
-    shown, restarts, last_time, blank_rows = None, 0, -math.inf, 0
 
     for row in sheet:
         event = " ".join(filter(None, event_cells(row)))
-        if event and (
-            task := next(filter(None, map(options.task_in, (event, *event_cells(row)))), "")
-        ):
+        texts = (event, *event_cells(row)) if event else ()
+        if task := next(filter(None, map(options.task_in, texts)), ""):
             tasks[row[c.viewer]] = task
-        time = number(row, c.time) * time_unit_ms
-        if time < last_time - 1000:  # Recordings that were joined, with nothing else to show it.
-            shown, restarts = None, restarts + 1
-        last_time = time
-        key, is_new_fixation = keys.of(row, time) if has_fixations else (None, False)
+        time, which = number(row, c.time) * time_unit_ms, (row[c.viewer], row[c.recording])
+        if trials.follow(which, time, LONGEST_STEP_BACK_MS):
+            recordings[which] = _Recording(_FixationKeys(sheet, c))
+        state = recordings[which]
+        key, is_new_fixation = state.keys.of(row, time) if has_fixations else (None, False)
         # Without the event columns, an event shows only as a row or two with no media or gaze.
         is_blank = c.media != ABSENT and not (row[c.media] or row[c.gaze[0]] or is_new_fixation)
-        blank_rows = blank_rows + 1 if is_blank else 0
-        is_event = bool(event) or 0 < blank_rows <= MOST_EVENTS_IN_A_ROW
+        state.blank_rows = state.blank_rows + 1 if is_blank else 0
+        is_event = bool(event) or 0 < state.blank_rows <= MOST_EVENTS_IN_A_ROW
+        if event and _IMAGE_START.match(event):
+            state.image_start = time
 
         cells = shown_cells(row), tasks.get(row[c.viewer], "")
-        is_new_recording = shown is None or cells[0][:2] != shown[0][:2]
-        if cells != shown and (is_new_recording or row[c.media] or not is_event):
-            shown = cells
+        is_started = state.image_start is not None and bool(row[c.media])
+        if (cells != state.shown or is_started) and (
+            state.shown is None or row[c.media] or not is_event
+        ):
+            # The same media again has only its start event to show it.
+            state.showing += cells == state.shown and time - state.since > SAME_START_MS
+            state.shown, state.since = cells, time
             heading = _heading(sheet, row, c, frame, viewer, screen)
             heading = replace(heading, task=heading.task or cells[1])
-            trials.begin((row[c.recording], restarts), heading, time)
+            start = state.image_start if is_list and is_started else None
+            is_shifted = is_list and is_new_fixation and start is None and time != 0
+            trials.show(heading, time if start is None else start, state.showing, is_shifted)
+            state.image_start = None if is_started else state.image_start
+        for text in dict.fromkeys(texts):
+            if trials.message(text, time):
+                break
         if not is_event and row[c.sensor] in ("", "Eye Tracker") and c.gaze[0] != ABSENT:
             if has_fixations:
-                trials.count_sample(time, not row[c.gaze[0]] or _has_lost_both_eyes(row, c))
+                trials.count_sample(time, not row[c.tracked] or _has_lost_both_eyes(row, c))
             else:
                 trials.add_sample(time, *_gaze_point(sheet, row, c))
         if key is None:
@@ -103,7 +126,37 @@ def gather(
             time = 0 if math.isnan(time) else time
             until = trials.onset_of(key, time) + duration
             trials.add_fixation_sample(key, time, until, *_gaze_point(sheet, row, c))
-    return trials.finish(format_name, frame, viewer_of=viewer_in(c.viewer, viewer))
+    if c.viewer == c.recording == ABSENT and len(trials.clocks) > 1:
+        trials.doubts.append(
+            Doubt(
+                Check.VIEWERS,
+                f"Its {len(trials.clocks)} recordings count as one viewer's. If they are of "
+                "several people, export them again with the participant's name.",
+            )
+        )
+    return trials.finish_table(format_name, sheet, c.viewer, viewer)
+
+
+def usual_step(sheet: Sheet, time: int) -> float:
+    """From one row's time to the next. Infinite if the rows have no times."""
+    steps = np.diff([sheet.number(row, time) for row in sheet.first_rows])
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else math.inf
+
+
+def filled(sheet: Sheet, pair: Pair) -> Pair:
+    """Empty columns count as absent: those for media are exported even with no media."""
+    return pair if ABSENT not in pair and any(row[pair[0]] for row in sheet) else NO_PAIR
+
+
+@dataclass
+class _Recording:
+    keys: "_FixationKeys"
+    shown: object = None
+    since: float = -math.inf
+    showing: int = 0
+    image_start: float | None = None
+    """Of a start event that no row with media has followed yet."""
+    blank_rows: int = 0
 
 
 class _FixationKeys:
@@ -168,10 +221,11 @@ def _heading(
     screen = (
         size_in(row[c.screen[0]]) if in_one_cell else screen_size(*numbers(c.screen))
     ) or screen
+    stimulus = Stimulus(name, place, size=screen_size(*numbers(c.original_size)))
     return Heading(
         viewer=row[c.viewer].strip() or viewer,
         task=row[c.task].strip(),
-        stimuli=() if name.lower() in NO_MEDIA else (Stimulus(name, place),),
+        stimuli=() if name.lower() in NO_MEDIA else (stimulus,),
         screen=screen,
     )
 

@@ -4,7 +4,7 @@ from gaze.formats.export_file import ExportFile
 from gaze.formats.media import size_in, viewer_from
 from gaze.formats.recording import Frame, ReadOptions, Recording
 from gaze.formats.sheet import ABSENT
-from gaze.formats.tobii_rows import TobiiColumns, find_pair, gather
+from gaze.formats.tobii_rows import TobiiColumns, filled, find_pair, gather
 
 _EVENTS = (
     *("Event", "Descriptor", "StudioEvent", "StudioEventData"),
@@ -23,6 +23,9 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         sheet, "MappedFixationPoint{}" if is_old else "FixationPoint{}", "", "mcspx"
     )
     on_media = find_pair(sheet, "GazePoint{}", "mcspx")
+    on_screen = find_pair(sheet, "GazePoint{}", "", "adcspx")
+    if ABSENT not in on_screen:
+        fixation, on_media = filled(sheet, fixation), filled(sheet, on_media)
     columns = TobiiColumns(
         viewer=sheet.find_chosen(options.viewer_column, "ParticipantName", "Participant"),
         recording=sheet.find("RecordingName"),
@@ -37,8 +40,9 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         duration=sheet.find("GazeEventDuration", "FixationDuration"),
         fixation=fixation,
         fixation_frame=Frame.MEDIA,
-        gaze=on_media if ABSENT not in on_media else find_pair(sheet, "GazePoint{}", "", "adcspx"),
+        gaze=on_media if ABSENT not in on_media else on_screen,
         gaze_frame=Frame.SCREEN if ABSENT in on_media else Frame.MEDIA,
+        tracked=on_media[0] if ABSENT in on_screen else on_screen[0],
         events=[sheet.find(name) for name in _EVENTS],
         sensor=ABSENT,
         validity=(sheet.find("ValidityLeft"), sheet.find("ValidityRight")),

@@ -1,5 +1,6 @@
 """What the command and the API check and report, having no review page to show."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from cbir.errors import UserError
@@ -7,8 +8,9 @@ from cbir.library.models import Collection
 from cbir.library.names import clean_name
 from cbir.wording import count_of, some_of
 from gaze.formats.bundle import GazeFile
+from gaze.formats.recording import LeftOut
 from gaze.importing.choices import EVERYONE, Choices
-from gaze.importing.planning import UNNAMED, Plan
+from gaze.importing.planning import Plan
 
 
 def plan_as_chosen(
@@ -18,12 +20,13 @@ def plan_as_chosen(
     if viewer:
         choices.viewers = {file.name: clean_name(viewer) for file in files}
     plan = Plan(collection, files, choices)
-    if not plan.stimuli:
+    if not plan.stimuli or any(file.recording.questions for file in plan.files):
         return plan
     viewers = {name for file in plan.files for name in file.viewer_names.values()}
     for kind, given, known in (
         ("stimulus", set(choices.images), set(plan.stimuli)),
         ("viewer", set(choices.offsets) - {EVERYONE}, viewers),
+        ("viewer", set(choices.renamed), {n for file in plan.files for n in file.usual_names}),
     ):
         for name in sorted(given - known):
             has = some_of(sorted(known - {""}), 10) or "none"
@@ -49,15 +52,9 @@ def unmatched_notes(collection: Collection, plan: Plan) -> list[str]:
 
 
 def reading_notes(plan: Plan) -> list[str]:
-    unnamed = plan.stimuli.get(UNNAMED)
-    left_out = {
-        "with no position": sum(file.recording.without_position for file in plan.files),
-        "with no stimulus": unnamed.fixations if unnamed and not unnamed.parts else 0,
-        "that began before the image appeared": sum(file.early for file in plan.files),
-        "off the image": sum(planned.viewing.off_image for planned in plan.viewings),
-    }
+    left_out = sum((Counter(file.account.left_out) for file in plan.files), Counter[LeftOut]())
     return [
         *dict.fromkeys(note for file in plan.files for note in file.recording.notes),
-        *plan.names.notes(),
-        *(f"Left out {count_of(n, 'fixation')} {why}." for why, n in left_out.items() if n),
+        *plan.matches.notes(),
+        *(f"Left out {count_of(n, 'fixation')} {why}." for why, n in left_out.items()),
     ]

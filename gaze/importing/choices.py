@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
@@ -12,7 +12,7 @@ from cbir.library.tables import read_table
 from cbir.regions.features.regions import Box
 from gaze.analysis.placement import Layout, Timing
 from gaze.formats.media import viewer_from
-from gaze.formats.recording import ReadOptions
+from gaze.formats.recording import Check, ReadOptions
 
 EVERYONE = ""
 TRIAL_KEYS = ("viewer", "trial", "stimulus")
@@ -35,17 +35,28 @@ class Choices(BaseModel):
     """By viewer, in the file's units. That of EVERYONE is added to each viewer's own."""
     viewers: dict[str, str] = {}
     """By file name, for a file of one viewer."""
+    renamed: dict[str, str] = {}
+    """Viewers, by the name that they would have had."""
     viewer_from_name: int | None = None
     task: str = ""
     task_from_name: int | None = None
     trial_table: list[dict[str, str]] = []
+    accepted: list[Check] = []
+    """What looks wrong, but is right."""
+    repeats: Literal["replace", "keep"] | None = None
+    """For viewings that are stored already, with other fixations."""
+    mapping_name: str = ""
+    """To save the mapping under."""
 
     def for_only(self, file_name: str, viewers: Collection[str]) -> Self:
         """Without the names of anyone else, so that erasing them leaves no trace here."""
         return self.model_copy(
             update={
                 "offsets": {v: o for v, o in self.offsets.items() if v in (EVERYONE, *viewers)},
-                "viewers": {f: v for f, v in self.viewers.items() if f == file_name},
+                "viewers": {
+                    f: v for f, v in self.viewers.items() if f == file_name and v in viewers
+                },
+                "renamed": {old: new for old, new in self.renamed.items() if new in viewers},
                 "trial_table": [
                     row
                     for row in self.trial_table

@@ -13,13 +13,29 @@ from cbir.regions.features.regions import Box, Size
 from gaze.analysis.detection import METHODS, DetectionSettings
 from gaze.analysis.placement import Layout, Timing
 from gaze.formats.mapped import ROLES
-from gaze.formats.recording import ColumnMapping, Frame, ReadOptions
+from gaze.formats.recording import Check, ColumnMapping, Frame, ReadOptions
 from gaze.importing.choices import Choices
 
 FRAMES = {
     frame.name.lower().replace("_", "-"): frame for frame in Frame if "MEDIA" not in frame.name
 }
 DETECTION_NUMBERS = [field.name for field in fields(DetectionSettings) if field.name != "method"]
+MAPPING_FIELDS = [
+    *(f"column_{role}" for role in ROLES),
+    *("frame", "time_unit", "duration_unit", "clock"),
+]
+_ROLE_LABELS = {
+    "time": "time, or onset",
+    "end": "or its end",
+    "fixation": "fixation number",
+    "image_onset": "when the image appeared",
+    "eye": "which eye",
+}
+_READING_FIELDS = (
+    *("viewer_column", "stimulus_column", "task_column", "task_event"),
+    *("onset_message", "end_message", "eye", "y_axis"),
+)
+UNITS = [("ms", "ms"), ("s", "s"), ("us", "µs")]
 FITS = [
     ("", "Not said"),
     ("fit", "Fit: as large as the screen allows"),
@@ -59,7 +75,70 @@ def _choice(label: str, choices: list[tuple[str, str]]) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, required=False, choices=choices)
 
 
-class ChoicesForm(forms.Form):
+class MappingForm(forms.Form):
+    time_unit = _choice("Unit of time", UNITS)
+    duration_unit = _choice("Unit of duration", [("", "The same"), *UNITS])
+    frame = _choice(
+        "x and y are in", [("", "Not said"), *((k, f.value) for k, f in FRAMES.items())]
+    )
+    clock = _choice(
+        "Times",
+        [
+            ("", "Tell from the data"),
+            ("trial", "Start again with each image"),
+            ("session", "Run on through the session"),
+        ],
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for role in ROLES:
+            self.fields[f"column_{role}"] = _text(_ROLE_LABELS.get(role, role))
+
+    @staticmethod
+    def text_of_mapping(mapping: ColumnMapping | None) -> dict[str, Any]:
+        if mapping is None:
+            return {}
+        text = asdict(mapping)
+        return {f"column_{role}": text.pop(role) for role in ROLES} | (
+            text | {"frame": next(key for key, frame in FRAMES.items() if frame == mapping.frame)}
+        )
+
+    @property
+    def mapping_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in MAPPING_FIELDS]
+
+    def typed(self) -> dict[str, Any]:
+        """With None for what was left empty."""
+        if not self.is_valid():
+            name, errors = next(iter(self.errors.items()))
+            raise UserError(f"{self[name].label} ({name.replace('_', '-')}): {errors[0]}")
+        return {name: None if value == "" else value for name, value in self.cleaned_data.items()}
+
+    def mapping(self) -> ColumnMapping | None:
+        data = self.typed()
+        columns = {role: data[f"column_{role}"] for role in ROLES if data[f"column_{role}"]}
+        if not columns:
+            return None
+        if not (
+            columns.keys() >= {"x", "y"} and columns.keys() & {"time", "duration"} and data["frame"]
+        ):
+            raise UserError(
+                "A mapping needs the columns x and y, the frame that they are in, and either a "
+                "duration (for fixations) or a time (for samples)."
+            )
+        if columns["x"] == columns["y"]:
+            raise UserError("x and y need a column each.")
+        return ColumnMapping(
+            **columns,
+            time_unit=data["time_unit"] or "ms",
+            duration_unit=data["duration_unit"],
+            clock=data["clock"],
+            frame=FRAMES[data["frame"]],
+        )
+
+
+class ChoicesForm(MappingForm):
     screen = _text("Screen size, in pixels", "such as 1920x1080")
     fit = _choice("How the image was shown", FITS)
     rectangle = _text("Or its rectangle", "x,y,width,height")
@@ -68,6 +147,8 @@ class ChoicesForm(forms.Form):
     keep_early = forms.BooleanField(
         label="Keep a fixation that began before the image", required=False
     )
+    onset_message = _text("It appears at the message that starts with")
+    end_message = _text("It goes at the message that starts with")
     task = _text("One task for all the rest")
     task_column = _text("From the column or variable")
     task_event = _text("From events that start with")
@@ -78,75 +159,61 @@ class ChoicesForm(forms.Form):
     viewer_column = _text("Viewer column")
     stimulus_column = _text("Stimulus column")
     eye = _choice("Eye", [("", "The better tracked"), ("left", "Left"), ("right", "Right")])
-    method = _choice("Method", [(method, method) for method in METHODS])
-    time_unit = _choice("Unit of time and duration", [("ms", "ms"), ("s", "s"), ("us", "µs")])
-    frame = _choice(
-        "x and y are in", [("", "Not said"), *((k, f.value) for k, f in FRAMES.items())]
+    y_axis = _choice(
+        "From the screen's centre, y grows", [("", "Not said"), ("up", "Up"), ("down", "Down")]
     )
+    method = _choice("Method", [(method, method) for method in METHODS])
+    accept = forms.MultipleChoiceField(required=False, choices=[(c.value, c.value) for c in Check])
+    repeats = _choice("Repeats", [("", ""), ("replace", "replace"), ("keep", "keep")])
+    save_mapping = _text("Remember it for this collection as")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for name in DETECTION_NUMBERS:
             self.fields[name] = forms.FloatField(required=False)
-        for role in ROLES:
-            self.fields[f"column_{role}"] = _text(role.replace("fixation", "fixation number"))
+        self.fields["pixels_per_degree"].widget.attrs["placeholder"] = "From the file, or 35"
 
-    @staticmethod
-    def text_of(choices: Choices) -> dict[str, Any]:
-        reading, layout, mapping = choices.reading, choices.layout, choices.reading.mapping
+    @classmethod
+    def text_of(cls, choices: Choices) -> dict[str, Any]:
+        reading, layout = choices.reading, choices.layout
         text = asdict(reading) | asdict(reading.detection) | asdict(choices.timing) | dict(choices)
         text |= {
             "fit": layout.fit,
             "screen": as_text(layout.screen, "x"),
             "rectangle": as_text(layout.rectangle),
+            "save_mapping": choices.mapping_name,
         }
-        if mapping:
-            text |= {f"column_{role}": getattr(mapping, role) for role in ROLES}
-            text["time_unit"] = mapping.time_unit
-            text["frame"] = next(key for key, frame in FRAMES.items() if frame == mapping.frame)
-        return text
+        return text | cls.text_of_mapping(reading.mapping)
 
     def applied_to(self, choices: Choices) -> Choices:
-        if not self.is_valid():
-            name, errors = next(iter(self.errors.items()))
-            raise UserError(f"{self[name].label} ({name.replace('_', '-')}): {errors[0]}")
-        data: dict[str, Any] = {
-            name: None if value == "" else value for name, value in self.cleaned_data.items()
-        }
+        data = self.typed()
         if (data["from_ms"] or 0) >= (data["to_ms"] or math.inf):
             raise UserError("The time window must end after it starts.")
         screen = data["screen"] and Size(*map(round, numbers_in(data["screen"], "1920x1080")))
         if screen and min(screen) < 1:
             raise UserError("The screen's size must be in pixels, such as 1920x1080.")
         detection = {n: data[n] for n in ("method", *DETECTION_NUMBERS) if data[n] is not None}
-        named = ("viewer_column", "stimulus_column", "task_column", "task_event", "eye")
         return choices.model_copy(
             update={
                 "reading": ReadOptions(
-                    **{name: data[name] for name in named},
+                    **{name: data[name] for name in _READING_FIELDS},
+                    screen=screen,
                     detection=DetectionSettings(**detection),
-                    mapping=_mapping(data),
+                    mapping=self.mapping(),
                 ),
                 "layout": Layout(screen, data["fit"], rectangle_in(data["rectangle"] or "")),
                 "timing": Timing(data["from_ms"], data["to_ms"], data["keep_early"]),
                 "task": data["task"] or "",
                 "task_from_name": data["task_from_name"],
                 "viewer_from_name": data["viewer_from_name"],
+                "accepted": [check for check in Check if check in data["accept"]],
+                "repeats": data["repeats"],
+                "mapping_name": data["save_mapping"] or "",
             }
         )
 
 
-def _mapping(data: dict[str, Any]) -> ColumnMapping | None:
-    columns = {role: data[f"column_{role}"] for role in ROLES if data[f"column_{role}"]}
-    if not columns:
-        return None
-    if not (
-        columns.keys() >= {"x", "y"} and columns.keys() & {"time", "duration"} and data["frame"]
-    ):
-        raise UserError(
-            "A mapping needs the columns x and y, the frame that they are in, and either a "
-            "duration (for fixations) or a time (for samples)."
-        )
-    return ColumnMapping(
-        **columns, time_unit=data["time_unit"] or "ms", frame=FRAMES[data["frame"]]
-    )
+def repeats_from(*, replace: bool, keep_both: bool) -> str:
+    if replace and keep_both:
+        raise UserError("Choose either to replace or to keep both.")
+    return "replace" if replace else "keep" if keep_both else ""

@@ -20,16 +20,20 @@ from django.utils import timezone
 from pydantic import TypeAdapter
 
 from cbir.errors import UserError
+from cbir.jobs import models as jobs
+from cbir.jobs.models import State, unfinished_jobs
+from cbir.jobs.overview import standings_of
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
 from cbir.library.names import clean_name
 from cbir.library.storage import delete_folder, file_store
 from gaze.formats.bundle import GazeFile, read_files
-from gaze.formats.recording import ColumnMapping, Frame, Heading, Quality, Recording, Trial
+from gaze.formats.recording import READER_VERSION
 from gaze.importing.choices import Choices
 from gaze.importing.mappings import saved_mappings
 from gaze.importing.planning import Plan
-from gaze.importing.storing import Stored, store
+from gaze.importing.rereading import choices_of
+from gaze.importing.storing import store
 from gaze.models import Draft, GazeSession
 
 JOB_KIND = "gaze-draft"
@@ -61,7 +65,7 @@ def start_placing_again(session: GazeSession, owner_id: Any) -> Draft:
         owner_id=owner_id,
         replaces=session,
         files=[session.path],
-        choices=session.choices,
+        choices=choices_of(session).model_dump(mode="json"),
     )
     return hand_to_worker(draft, Draft.State.READING)
 
@@ -86,22 +90,52 @@ def work_on(draft_ids: list[str]) -> None:
                 _read(draft)
                 row.update(state=Draft.State.READY, readings=F("readings") + 1)
             elif draft.state == Draft.State.SAVING:
-                stored = _save(draft)
-                row.update(state=Draft.State.SAVED, message="\n".join(map(str, stored)), choices={})
+                row.update(state=Draft.State.SAVED, summary=_save(draft), choices={})
                 delete_folder(draft.folder)
         except UserError as problem:
-            row.update(state=Draft.State.READY, message=str(problem))
+            failed = "Nothing was saved. " * (draft.state == Draft.State.SAVING)
+            row.update(state=Draft.State.READY, message=f"{failed}{problem}")
         finally:
             if not row.exists():  # It was discarded meanwhile.
                 delete_folder(draft.folder)
 
 
 def plan_of(draft: Draft) -> Plan:
-    return Plan(draft.collection, files_of(draft), Choices.model_validate(draft.choices))
+    choices = Choices.model_validate(draft.choices)
+    return Plan(draft.collection, files_of(draft), choices, draft.replaces)
 
 
 def files_of(draft: Draft) -> list[GazeFile]:
-    return _load(f"{draft.folder}/read.json", draft.readings) if draft.readings else []
+    return _load(_cache_of(draft), draft.readings) if draft.readings else []
+
+
+def needs_reading(draft: Draft) -> bool:
+    """If an earlier version of the readers read it."""
+    return bool(draft.readings) and not default_storage.exists(_cache_of(draft))
+
+
+def is_queued(draft: Draft) -> bool:
+    standings = standings_of(unfinished_jobs(job_subject(draft)))
+    return {each.state for each in standings} == {State.PENDING}
+
+
+def failure_of(draft: Draft) -> str:
+    """Why its reading stopped, if it did. A Save that stopped goes back to the review instead."""
+    if draft.state not in (Draft.State.READING, Draft.State.SAVING) or unfinished_jobs(
+        job_subject(draft)
+    ):
+        return ""
+    cause = jobs.failure_of(job_subject(draft)) or "its job was cancelled"
+    Draft.objects.filter(pk=draft.pk, state=Draft.State.SAVING).update(
+        state=Draft.State.READY, message=f"Nothing was saved: {cause}. You can save again."
+    )
+    with suppress(Draft.DoesNotExist):
+        draft.refresh_from_db()  # It may also have finished just now.
+    return cause if draft.state == Draft.State.READING else ""
+
+
+def _cache_of(draft: Draft) -> str:
+    return f"{draft.folder}/read-{READER_VERSION}.json"
 
 
 def delete_old_drafts(**_: Any) -> None:
@@ -124,14 +158,23 @@ def _read(draft: Draft) -> None:
     if draft.replaces:
         files = [replace(file, name=draft.replaces.name) for file in files]
     text = json.dumps([_as_json(file) for file in files], default=_json_value)
-    default_storage.save(f"{draft.folder}/read.json", ContentFile(text.encode()))
+    default_storage.save(_cache_of(draft), ContentFile(text.encode()))
 
 
-def _save(draft: Draft) -> list[Stored]:
+def _save(draft: Draft) -> list[dict[str, Any]]:
+    """A line of the summary for each file."""
+    if needs_reading(draft):
+        raise UserError("Lookalike was updated meanwhile. Check the preview, and save again.")
     files, choices = files_of(draft), Choices.model_validate(draft.choices)
     with file_store.on_disk(draft.folder) as root:
-        plan = Plan(draft.collection, [_moved(file, root.joinpath) for file in files], choices)
-        return store(draft.collection, plan, session=draft.replaces)
+        on_disk = [_moved(file, root.joinpath) for file in files]
+        stored = iter(store(Plan(draft.collection, on_disk, choices, draft.replaces)))
+    return [
+        vars(each := next(stored)) | {"account": str(each.account)}
+        if file.recording
+        else {"name": file.name, "viewings": 0, "fixations": 0, "account": file.problem}
+        for file in files
+    ]
 
 
 def _moved(file: GazeFile, move: Callable[[Path], Path]) -> GazeFile:
@@ -165,23 +208,5 @@ def _json_value(value: Path | np.ndarray) -> object:
 @lru_cache(2)
 def _load(path: str, readings: int) -> list[GazeFile]:
     """`readings` changes when the file does."""
-    headings, mappings = TypeAdapter(Heading), TypeAdapter(ColumnMapping)
     with default_storage.open(path) as text:
-        files = json.load(text)
-    for file in files:
-        file["path"] = Path(file["path"])
-        if found := file["recording"]:
-            found["frame"] = Frame(found["frame"])
-            found["quality"] = {name: Quality(**q) for name, q in found["quality"].items()}
-            found["mapping"] = found["mapping"] and mappings.validate_python(found["mapping"])
-            found["companions"] = tuple(map(Path, found["companions"]))
-            found["trials"] = [
-                Trial(
-                    headings.validate_python(trial["heading"]),
-                    np.reshape(trial["fixations"], (-1, 4)),
-                    trial["shown_ms"],
-                )
-                for trial in found["trials"]
-            ]
-            file["recording"] = Recording(**found)
-    return [GazeFile(**file) for file in files]
+        return TypeAdapter(list[GazeFile]).validate_python(json.load(text))

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from django.db import transaction
 from pydantic import TypeAdapter
 
 from cbir.errors import UserError
@@ -16,9 +17,16 @@ def saved_mappings(collection: Collection) -> dict[str, ColumnMapping]:
     return {mapping.name: adapter.validate_python(mapping.columns) for mapping in saved}
 
 
-def save_mapping(collection: Collection, name: str, mapping: ColumnMapping | None) -> None:
-    if mapping is None:
-        raise UserError("There is no mapping to save. Map the columns first.")
+def save_mapping(collection: Collection, name: str, mapping: ColumnMapping) -> None:
     collection.gaze_mappings.update_or_create(
         name=name[:LABEL_LENGTH], defaults={"columns": asdict(mapping)}
     )
+
+
+@transaction.atomic
+def change_mapping(collection: Collection, was: str, name: str, mapping: ColumnMapping) -> None:
+    saved, name = collection.gaze_mappings, name[:LABEL_LENGTH]
+    if name != was and saved.filter(name=name).exists():
+        raise UserError(f"Another mapping is named {name}.")
+    if not saved.filter(name=was).update(name=name, columns=asdict(mapping)):
+        raise UserError(f"The mapping {was} was renamed or deleted meanwhile.")

@@ -7,7 +7,7 @@ from gaze.looking.scene import Scene
 from gaze.looking.tracks import Track, tracks_of
 
 _VIEWING = ("image", "viewer", "task", "trial", "source")
-FIXATION_COLUMNS = (*_VIEWING, "x", "y", "onset_ms", "duration_ms")
+FIXATION_COLUMNS = (*_VIEWING, "x", "y", "onset_ms", "duration_ms", "onsets", "viewing")
 MEASURE_COLUMNS = (
     *(*_VIEWING, "session"),
     *("area", "area_kind", "area_x", "area_y", "area_width", "area_height"),
@@ -41,7 +41,7 @@ def fixation_rows(scene: Scene) -> Iterator[list[Cell]]:
     """All of the image's, as stored: a derived onset would be imported again as a recorded one."""
     for track in tracks_of(scene.viewings):
         for x, y, duration, onset in track.fixations.tolist():
-            yield [*_viewing(scene, track), x, y, onset, duration]
+            yield [*_viewing(scene, track), x, y, onset, duration, track.timing, track.viewing.pk]
 
 
 def _viewing(scene: Scene, track: Track) -> list[Cell]:

@@ -25,7 +25,8 @@ NOUNS = {
 _TIMING_NOTES = {
     Timing.DERIVED: "Onsets are missing for {}, so times are derived from order and duration. "
     "They leave out the moves in between, and run early.",
-    Timing.SHIFTED: "Onsets for {} are clock times, so they are counted from the first fixation.",
+    Timing.SHIFTED: "When the photo appeared is not known for {}, so times count from the first "
+    "fixation.",
 }
 
 

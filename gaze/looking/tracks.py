@@ -43,7 +43,10 @@ def tracks_of(viewings: list[Viewing]) -> list[Track]:
     for viewing_id, *row in stored.values_list("viewing", "x", "y", "duration_ms", "onset_ms"):
         rows[viewing_id].append(row)
     arrays = [(each, np.array(rows[each.pk], float)) for each in viewings if each.pk in rows]
-    return [Track(each, array, *onsets_of(array[:, 2], array[:, 3])) for each, array in arrays]
+    return [
+        Track(each, array, *onsets_of(array[:, 2], array[:, 3], each.is_shifted))
+        for each, array in arrays
+    ]
 
 
 def groups_of(viewings: list[Viewing], asked: Asked) -> list[Group]:

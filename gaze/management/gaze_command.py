@@ -23,11 +23,22 @@ class GazeCommand(LookalikeCommand):
         add("--stimulus-column", metavar="NAME", help="a column, or a trial variable")
         add("--task-column", metavar="NAME", help="a column, or a trial variable")
         add("--task-event", metavar="START", help="events that start with this name the task")
+        add("--onset-message", metavar="START", help="the image appears at such a message")
+        add("--end-message", metavar="START", help="the image goes at such a message")
         add("--eye", help="left or right")
+        add("--screen", metavar="WxH")
+        add("--y-axis", help="up or down, for BIDS from the screen's centre")
         add("--detect", metavar="NAME=VALUE", action="append", help="a setting of detection")
-        add("--column", metavar="ROLE=NAME", action="append", help=f"roles: {', '.join(ROLES)}")
+        add(
+            "--column",
+            metavar="ROLE=NAME",
+            action="append",
+            help=f"or its number; roles: {', '.join(ROLES)}",
+        )
         add("--frame", help=f"of mapped x and y: {', '.join(FRAMES)}")
         add("--time-unit", help="of mapped times: ms (default), s or us")
+        add("--duration-unit", help="of mapped durations, if it is another")
+        add("--clock", help="of mapped times: trial or session (default: as the data shows)")
 
     def choices_from(self, options: dict[str, Any]) -> Choices:
         data = dict(options)

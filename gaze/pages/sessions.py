@@ -22,6 +22,7 @@ from gaze.records import RecordRow, record_rows
 IMAGES_SHOWN = 60
 
 
+@never_cache
 def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
     listed = {
@@ -31,8 +32,17 @@ def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
     for row in record_rows(collection):
         listed[row.record.session_id][1].append(row)
     own_drafts = collection.gaze_drafts.filter(owner__in=[request.user.pk])
+    saved = list(own_drafts.filter(state=Draft.State.SAVED).order_by("created_at"))
+    rows_of_files = (row for draft in saved for row in draft.summary)
+    summary = sorted(rows_of_files, key=lambda row: bool(row["viewings"]))
+    for draft in saved:  # Its summary shows once, as a message does.
+        draft.delete()
     context = {
         "collection": collection,
+        "summary": summary,
+        "added": {key: sum(row[key] for row in summary) for key in ("viewings", "fixations")},
+        "without_gaze": sum(not row["viewings"] for row in summary),
+        "has_mappings": collection.gaze_mappings.exists(),
         "sessions": [
             {
                 "session": session,
@@ -44,7 +54,10 @@ def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
             }
             for session, rows in listed.values()
         ],
-        "drafts": own_drafts.exclude(state=Draft.State.SAVED).order_by("created_at"),
+        "drafts": [
+            (draft, drafts.is_queued(draft))
+            for draft in own_drafts.exclude(state=Draft.State.SAVED).order_by("created_at")
+        ],
         "may_edit": collection.is_editable_by(request.user),
         "max_bytes": MAX_EXPORT_BYTES,
     }
@@ -54,7 +67,7 @@ def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
 def detail(request: HttpRequest, collection_id: int, session_id: int) -> HttpResponse:
     session = _session(request, collection_id, session_id, Role.VIEWER)
     images = session.collection.images.filter(viewings__session=session).distinct().order_by("name")
-    is_detected = any("detected" in note for note in session.notes)
+    is_detected = any("were detected" in note for note in session.notes)
     context = {
         "collection": session.collection,
         "session": session,

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from cbir.regions.features.regions import Floats
 from gaze.formats.recording import Source
-from gaze.importing.planning import fingerprint_of
+from gaze.importing.placing import fingerprint_of
 from gaze.models import Fixation, GazeSession, ViewerRecord
 from gaze.studies.models import SESSION_FORMAT, Mode, Participant, Study, Trial
 from gaze.studies.trace import Trace, bubbles, rests

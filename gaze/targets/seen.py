@@ -38,7 +38,7 @@ def seen_in(viewings: QuerySet[Viewing]) -> list[Seen]:
     fixations = Fixation.objects.filter(viewing__in=counted).order_by("viewing", "position")
     for viewing_id, *row in fixations.values_list("viewing", "x", "y", "duration_ms", "onset_ms"):
         rows[viewing_id].append(row)
-    columns = "pk", "viewer", "task", "image__name", "trial", "session", "fingerprint"
+    columns = "pk", "viewer", "task", "image__name", "trial", "session", "fingerprint", "is_shifted"
     return [
         Seen(viewer, task, np.array(rows[pk], float), pk, *others)
         for pk, viewer, task, *others in counted.order_by("pk").values_list(*columns)

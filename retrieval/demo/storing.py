@@ -11,7 +11,7 @@ from cbir.errors import UserError
 from cbir.library.importing import add_image
 from cbir.library.models import Collection
 from gaze.formats.bundle import read_files
-from gaze.formats.recording import ReadOptions
+from gaze.formats.recording import Check, ReadOptions
 from gaze.importing.choices import Choices
 from gaze.importing.planning import Plan
 from gaze.importing.storing import store
@@ -48,7 +48,7 @@ def store_gaze(demo: Demo) -> None:
         if file.recording is None:
             raise UserError(file.problem)
         file.recording.notes.extend([osie.CREDIT, osie.ABOUT_VIEWERS])
-        store(collection, Plan(collection, [file], Choices()))
+        store(Plan(collection, [file], Choices(accepted=list(Check), repeats="keep")))
     demo.sessions.add(*collection.gaze_sessions.filter(digest=file.digest))
 
 

@@ -1,4 +1,4 @@
-// Uploading exports, and checking them: dropping files, and dragging gaze into place.
+// Dropping exports on the Gaze tab, and confirming what cannot be undone.
 
 const exports = document.querySelector("#exports");
 
@@ -47,45 +47,4 @@ if (exports) {
 document.addEventListener("click", (event) => {
   const question = event.target.closest("[data-confirm]")?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
-});
-
-// The review form is replaced at each update, so its listeners are on the document.
-const updatePreview = () => document.querySelector("#apply").click();
-
-document.addEventListener("change", ({ target }) => {
-  const isComplete = target.matches("select, [type=checkbox], [type=file]");
-  if (isComplete && target.closest("#draft") && !target.closest(".mapping")) updatePreview();
-});
-
-let keptView = null;
-document.addEventListener("htmx:beforeSwap", () => {
-  const list = document.querySelector("#stimuli");
-  if (list) keptView = { scroll: list.scrollTop, open: document.querySelector("#reading").open };
-});
-document.addEventListener("htmx:afterSettle", () => {
-  const list = document.querySelector("#stimuli");
-  if (!list || !keptView) return;
-  list.scrollTop = keptView.scroll;
-  document.querySelector("#reading").open = keptView.open;
-});
-
-document.addEventListener("pointerdown", (press) => {
-  const preview = press.target.closest(".preview");
-  if (!preview?.dataset.scale || press.button !== 0) return;
-  press.preventDefault();
-  preview.setPointerCapture(press.pointerId);
-  const zoom = preview.getScreenCTM().a;
-  const moved = (event) => [event.clientX - press.clientX, event.clientY - press.clientY].map((px) => px / zoom);
-
-  preview.onpointermove = (event) => preview.lastElementChild.setAttribute("transform", `translate(${moved(event)})`);
-  preview.onpointerup = preview.onpointercancel = (event) => {
-    preview.onpointermove = preview.onpointerup = preview.onpointercancel = null;
-    const offset = document.querySelector("#offset");
-    if (event.type === "pointerup") {
-      const before = (offset.defaultValue || "0,0").split(",").map(Number);
-      const scale = preview.dataset.scale.split(",").map(Number);
-      offset.value = moved(event).map((pixels, axis) => Number((before[axis] + pixels / scale[axis]).toPrecision(4)));
-    }
-    updatePreview();
-  };
 });

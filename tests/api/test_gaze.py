@@ -36,7 +36,7 @@ def test_every_flag_of_the_command_is_a_choice():
     parser = ArgumentParser()
     Command().add_arguments(parser)
     flags = vars(parser.parse_args(["pairs", "a.csv"])).keys() - {"name", "paths", "trials"}
-    plural = {"image": "images", "column": "columns"}
+    plural = {"image": "images", "column": "columns", "rename_viewer": "rename_viewers"}
     assert {plural.get(flag, flag) for flag in flags} == set(GazeChoices.model_fields) - {"offsets"}
 
 
@@ -49,6 +49,8 @@ def test_open_questions_store_nothing_until_they_are_answered(api, pairs, run, w
     assert "'one', 'blank'" in refusal["details"][-1]
     dry = api("post", "gaze", form=table(MAPPING | PLACING | {"dry_run": True}))
     assert (dry["questions"], dry["stimuli"][0]["on_image"]) == ([], 2)
+    (account,) = dry["files"]
+    assert (account["in_file"], account["stored"], account["left_out"]) == (3, 2, {"ignored": 1})
     assert not pairs.gaze_sessions.exists()
 
     trials = "stimulus,task\none,count\n"

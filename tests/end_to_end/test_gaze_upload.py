@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.test_browser import create_admin
 from tests.gaze.formats import made_up
 from tests.photos import write_pairs
@@ -83,16 +84,52 @@ def test_an_unknown_table_is_mapped_once(lab, page, drop):
     drop("rig.csv", made_up.UNKNOWN)
     columns = {"x": "GX", "y": "GY", "time": "T", "viewer": "Who", "stimulus": "Pic"}
     for role, column in columns.items():
-        page.locator(f"[name=column_{role}]").select_option(column)
+        expect(page.locator(f"[name=column_{role}]")).to_have_value(column)
     page.get_by_label("x and y are in").select_option("image")
     page.get_by_label("Unit of time").select_option("s")
     page.get_by_label("Remember it").fill("Our rig")
     page.get_by_role("button", name="Read with this mapping").click()
     expect(page.locator(".preview circle")).to_have_count(4)
     settled(page)
+    page.get_by_role("button", name="Save").dblclick()
+    expect(page.get_by_text("2 viewings added")).to_be_visible()
+    assert_accessible(page)
+
+    drop("other.csv", made_up.UNKNOWN.replace("ann", "Ann").replace("25;", "26;"))
+    expect(page.get_by_text("saved mapping 'Our rig'")).to_be_visible()
+    page.get_by_label("Rename Ann to").fill("ann")
+    page.get_by_label("Replace the earlier ones").check()
+    expect(page.get_by_role("button", name="Save")).to_be_enabled()
+    assert_accessible(page)
     page.get_by_role("button", name="Discard").click()
-    expect(page.get_by_text("no gaze yet")).to_be_visible()
+    page.get_by_role("link", name="Saved column mappings").click()
+    expect(page.get_by_role("heading", name="Our rig")).to_be_visible()
+    assert_accessible(page)
     assert not list((lab.data / "files" / "drafts").iterdir())
 
-    drop("other.csv", made_up.UNKNOWN)
-    expect(page.get_by_text("saved mapping 'Our rig'")).to_be_visible()
+
+@pytest.mark.parametrize(
+    ("label", "option"), [("How the image was shown", "fill"), ("From the column", "goal")]
+)
+def test_typing_survives_a_slow_update(page, drop, label, option):
+    drop("report.xls", made_up.REPORT)
+    held = []
+    page.route("**/gaze/upload/*/", lambda route: held.append(route), times=1)
+    page.get_by_label(label).select_option(option)
+    screen, seen = page.get_by_label("Screen size"), page.locator("[name=seen]")
+    before = seen.input_value()
+    screen.press_sequentially("19")
+    held[0].continue_()
+    expect(seen).not_to_have_value(before)
+    settled(page)
+    page.keyboard.type("20x1080")
+    expect(screen).to_have_value("1920x1080")
+
+
+def test_a_save_that_does_not_arrive_says_so(lab, page, drop):
+    drop("a.tsv", made_up.PRO_LAB)
+    page.route("**/gaze/upload/*/", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("Saving failed")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("2 viewings added")).to_be_visible()

@@ -63,7 +63,10 @@ def test_importing_again_adds_the_gaze_of_images_that_came_later(imported, run, 
 
 def test_a_second_look_is_a_second_viewing(imported, run, write):
     text = "image,viewer,task,x,y,duration_ms\nred-blue.png,bob,left,60,60,150\n"
-    assert "Kept 1 viewing beside" in run("import_gaze", "pairs", write("day2.csv", text)).err
+    path = write("day2.csv", text)
+    assert "Replace those if this corrects them" in run("import_gaze", "pairs", path).err
+    assert Viewing.objects.filter(viewer="bob").count() == 1
+    assert "Kept 1 viewing beside" in run("import_gaze", "pairs", path, "--keep-both").err
     assert Viewing.objects.filter(viewer="bob").count() == 2
 
 

@@ -1,6 +1,4 @@
 import csv
-import io
-import zipfile
 
 import numpy as np
 import pytest
@@ -11,31 +9,12 @@ from gaze.formats.recording import ReadOptions
 from gaze.importing.choices import Choices
 from gaze.importing.planning import Plan
 from gaze.importing.storing import store
-from gaze.models import Fixation, GazeSession, Viewing
+from gaze.models import GazeSession, Viewing
 from gaze.sessions import erase_viewer
 from tests.gaze.formats import made_up
+from tests.gaze.stored_rows import stored
+from tests.photos import zipped
 from tests.stored import folders_with_files, stored_files
-
-
-def stored(*columns):
-    names = [c if c in ("x", "y", "duration_ms") else f"viewing__{c}" for c in columns]
-    rows = Fixation.objects.order_by("pk").values_list(*names)
-    return [tuple(round(v, 1) if isinstance(v, float) else v for v in row) for row in rows]
-
-
-def zipped(files):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as opened:
-        for name, text in files.items():
-            opened.writestr(name, text)
-    return archive.getvalue()
-
-
-@pytest.fixture
-def add(pairs, run, write):
-    return lambda text, *flags, name="export": run(
-        "import_gaze", "pairs", write(name, text), *flags
-    )
 
 
 def test_the_files_rectangle_and_times_decide(add):
@@ -142,7 +121,7 @@ def test_two_files_of_one_name_keep_their_own_viewers(pairs, write, tmp_path):
     paths = [write(f"p{n}/{name}", made_up.PUPIL_CORE.replace("0.25", f"0.{n}")) for n in (1, 2)]
     files = read_files(paths, tmp_path, ReadOptions(), {}, lambda share: None)
     viewers = {file.name: viewer for file, viewer in zip(files, ("ann", "ben"), strict=True)}
-    store(pairs, Plan(pairs, files, Choices(viewers=viewers, layout=Layout(fit="fill"))))
+    store(Plan(pairs, files, Choices(viewers=viewers, layout=Layout(fit="fill"))))
     assert stored("viewer", "x") == [("ann", 20), ("ben", 40)]
 
 

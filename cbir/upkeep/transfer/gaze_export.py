@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+import numpy as np
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 
 from cbir.errors import UserError
 from cbir.library.models import Collection
 from cbir.library.names import relative_name
+from cbir.regions.features.regions import Floats
 from cbir.upkeep.transfer import layout
 from cbir.upkeep.transfer.passage import Departure
 from cbir.upkeep.transfer.photos import named_rows
 from cbir.upkeep.transfer.writing import Entry, in_chunks, json_lines, pieces_of, table
+from gaze.analysis.onsets import onsets_of
+from gaze.formats.recording import READER_VERSION
 from gaze.models import Fixation, GazeSession, Viewing
 from gaze.targets.seen import viewings_in
 
@@ -74,12 +78,17 @@ def _session(departure: Departure, session: GazeSession) -> tuple[layout.Session
         return layout.Session(**cells, files=names), files
     name = f"{relative_name(session.name).replace('/', ' ')[:60]}.csv"
     for each in viewers:
-        each.name_in_file = each.viewer
+        each.name_in_file, each.other_names = each.viewer, []
     viewings = session.viewings.all()
     rows = _fixation_rows(departure, viewings, set(viewings.values_list("pk", flat=True)))
     plain: Cells = {"name": name, "files": [name], "format": "plain", "choices": {}}
+    plain["reader_version"] = READER_VERSION
     entry = table(layout.Fixation, rows)._replace(name=f"{folder}/{name}")
     return layout.Session(**cells | plain), iter([entry])
+
+
+def _timing(times: Floats, is_shifted: bool) -> str:
+    return onsets_of(times[:, 0], times[:, 1], is_shifted)[1].value
 
 
 def _fixation_rows(
@@ -92,4 +101,7 @@ def _fixation_rows(
         for fixation in stored.values("viewing", "position", "x", "y", "onset_ms", "duration_ms"):
             fixations[fixation["viewing"]].append(fixation)
         for row in named_rows(departure, iter(some)):
+            times = [(each["duration_ms"], each["onset_ms"]) for each in fixations[row["id"]]]
+            if times:
+                row["onsets"] = _timing(np.array(times, float), row["is_shifted"])
             yield from (row | fixation for fixation in fixations[row["id"]])

@@ -42,7 +42,7 @@ def _add_session(arrival: Arrival, row: layout.Session) -> GazeSession:
         collection=arrival.collection,
         folder=f"gaze/{uuid.uuid4().hex}",
         choices=choices,
-        **row.model_dump(include={"name", "format", "digest", "notes", "also_holds"}),
+        **row.model_dump(exclude={"session", "files", "choices", "viewers"}),
     )
     try:
         for name in row.files:

@@ -87,6 +87,7 @@ class Relevant(Row):
 class Viewer(Row):
     viewer: Word
     name_in_file: Text
+    other_names: list[Text] = []
     sampling_rate_hz: float | None
     data_loss: float | None
 
@@ -103,6 +104,8 @@ class Session(Row):
     notes: list[Text]
     also_holds: list[Text]
     viewers: list[Viewer]
+    reader_version: Count = 0
+    reads_differently: Text = ""
 
 
 class Viewing(Row):
@@ -117,6 +120,7 @@ class Viewing(Row):
     excluded: bool
     off_image: Count
     fingerprint: Annotated[Text, Field(max_length=32)]
+    is_shifted: bool = False
 
 
 class Fixation(Row):
@@ -134,6 +138,7 @@ class Fixation(Row):
     duration_ms: float = Field(ge=0, le=1e12)
     viewing: int
     position: Count
+    onsets: Text = ""
 
 
 class ExcludedFixation(Fixation):

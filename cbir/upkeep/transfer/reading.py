@@ -123,8 +123,8 @@ def _csv_rows(kind: type[R], lines: Iterator[str]) -> Iterator[R]:
     reader = csv.reader(lines)
     try:
         header = [column_name(cell) for cell in next(reader, [])]
-        for name in kind.model_fields:
-            if name not in header:
+        for name, field in kind.model_fields.items():
+            if field.is_required() and name not in header:
                 raise BadArchive(f"{kind.FILE} has no column {name}; it needs commas and a header")
         for cells in (cells for cells in reader if "".join(cells).strip()):
             with _checking(f"{kind.FILE}, line {reader.line_num:,}"):

@@ -26,10 +26,11 @@ class Seen(Look):
     session: Hashable = None
     fingerprint: str = ""
     """The images of one page of a tracker's export share it."""
+    is_shifted: bool = False
 
     @property
     def timed(self) -> tuple[Floats, Timing]:
-        return onsets_of(self.fixations[:, 2], self.fixations[:, 3])
+        return onsets_of(self.fixations[:, 2], self.fixations[:, 3], self.is_shifted)
 
 
 class Region(NamedTuple):

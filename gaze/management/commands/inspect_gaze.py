@@ -1,13 +1,14 @@
 import math
 import tempfile
 from argparse import ArgumentParser
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from cbir.errors import UserError
 from cbir.wording import some_of
-from gaze.formats.recording import Recording, Stimulus
+from gaze.formats.recording import LeftOut, Recording, Stimulus
 from gaze.management.gaze_command import GazeCommand
 
 
@@ -29,6 +30,7 @@ class Command(GazeCommand):
             if file.problem:
                 self.say(f"Passed over: {file.problem}")
         headings = [trial.heading for recording in recordings for trial in recording.trials]
+        left_out = sum((Counter(each.left_out) for each in recordings), Counter[LeftOut]())
         found: dict[str, Any] = {
             "format": ", ".join(dict.fromkeys(recording.format for recording in recordings)),
             "frame": ", ".join(dict.fromkeys(recording.frame for recording in recordings)),
@@ -36,7 +38,10 @@ class Command(GazeCommand):
             "stimuli": list(dict.fromkeys(s.name for h in headings for s in h.stimuli)),
             "tasks": list(dict.fromkeys(h.task for h in headings if h.task)),
             "notes": list(dict.fromkeys(n for recording in recordings for n in recording.notes)),
-            "without_position": sum(recording.without_position for recording in recordings),
+            "questions": [question for each in recordings for question in each.questions],
+            "in_file": sum(recording.fixation_count for recording in recordings),
+            "without_position": left_out[LeftOut.NO_POSITION],
+            "other_eye": left_out[LeftOut.OTHER_EYE],
             "fixations": [row for recording in recordings for row in fixations_of(recording)],
         }
         if options["json"]:
@@ -65,7 +70,7 @@ def fixations_of(recording: Recording) -> Iterator[dict[str, Any]]:
 
 def stimulus_at(stimuli: tuple[Stimulus, ...], x: float, y: float) -> str | None:
     """On a page of several images, the one under the point."""
-    for stimulus in stimuli:
+    for stimulus in reversed(stimuli):
         box = stimulus.rectangle
         if len(stimuli) == 1 or (
             box and 0 <= x - box.x < box.width and 0 <= y - box.y < box.height

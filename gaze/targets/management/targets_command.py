@@ -101,6 +101,8 @@ class TargetsCommand(GazeCommand):
         for file in files:
             if not file.recording:
                 raise UserError(file.problem)
+            for question in file.recording.questions:
+                raise UserError(f"{file.name}: {question}")
             if (frame := file.recording.frame) not in PIXEL_FRAMES:
                 raise UserError(f"{file.name} is in {frame}. Import it into a collection first.")
             if frame is not Frame.IMAGE:

@@ -50,6 +50,7 @@ NEEDS = {
     "gaze:original": ("get", Role.EDITOR),
     "gaze:upload": ("post", Role.EDITOR),
     "gaze:review": ("get", Role.EDITOR),
+    "gaze:mappings": ("get", Role.EDITOR),
     "looking:image": ("get", Role.VIEWER),
     "looking:measures": ("get", Role.VIEWER),
     "looking:fixations": ("get", Role.VIEWER),

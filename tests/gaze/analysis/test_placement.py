@@ -4,7 +4,7 @@ import pytest
 from cbir.errors import UserError
 from cbir.regions.features.regions import Box, Size
 from gaze.analysis.placement import Layout, NeedsLayout, Timing, in_time, transform_for
-from gaze.formats.recording import Frame, Stimulus
+from gaze.formats.recording import Frame, LeftOut, Stimulus
 
 IMAGE, SCREEN = Size(400, 200), Size(1000, 800)
 UNPLACED = Stimulus("a")
@@ -63,7 +63,8 @@ FIXATIONS = np.array([[1, 1, 300, -100], [2, 2, 200, 250], [3, 3, 900, 500.0]])
 )
 def test_fixations_are_cut_to_the_showing_and_the_window(timing, kept, early):
     fixations, left_out = in_time(FIXATIONS, 1000, timing)
-    assert (fixations[:, 2:].tolist(), left_out) == (kept, early)
+    timely = fixations[~np.any(list(left_out.values()), axis=0)]
+    assert (timely[:, 2:].tolist(), left_out[LeftOut.EARLY].sum()) == (kept, early)
 
 
 def test_unknown_onsets_are_kept_but_allow_no_window():

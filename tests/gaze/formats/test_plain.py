@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from cbir.csv_export import csv_text
 from cbir.errors import UserError
 from gaze.formats.reading import read_gaze
+from gaze.formats.recording import LeftOut
 
 CLEAN = """image,viewer,task,x,y,duration_ms
 café.jpg,007,find,1012.5,20.25,300
@@ -57,7 +58,7 @@ HEADER = "image,viewer,x,y,duration_ms\n"
     ("content", "message"),
     [
         ("image,viewer,x,y\na,V,1,2\n", "no column named duration_ms"),
-        ("", "no column named image, viewer"),
+        ("", "is empty"),
         (HEADER, "no rows"),
         (HEADER + "a,V,1,2,3\na,V,left,2,3\n", "line 3: x is 'left'"),
         (HEADER + "a,V,inf,2,3\n", "line 2: x is 'inf'"),
@@ -91,7 +92,7 @@ def test_trials_and_sources_are_separate_viewings_in_onset_order(write):
         ("2", "gaze", [2]),
         ("2", "pointer", [3]),
     ]
-    assert recording.without_position == 1
+    assert recording.left_out == {LeftOut.NO_POSITION: 1}
 
 
 @given(st.integers(0, len(CLEAN)), st.integers(0, 5), st.text(',;"\r\n.-+e1 \0٣²', max_size=5))

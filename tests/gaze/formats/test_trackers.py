@@ -59,6 +59,9 @@ def test_real_exports_agree_with_an_independent_count(inspect, trackers, expecte
     assert len(found["fixations"]) == one_eye["fixation_count"]
     dwell = sum(fixation["duration_ms"] for fixation in found["fixations"])
     assert dwell == pytest.approx(one_eye["fixation_duration_sum_ms"], abs=0.01)
+    assert (
+        found["in_file"] == len(found["fixations"]) + found["without_position"] + found["other_eye"]
+    )
     assert set(found["stimuli"]) == set(stated["stimuli"])
     assert set(stated["participants"]) <= set(found["viewers"])
     if (first := one_eye["first_fixation"])["x"] is not None:
@@ -253,6 +256,8 @@ def test_an_edited_export_is_read_or_refused(write, name, edits, near_the_top):
     for trial in recording.trials:
         assert np.isfinite(trial.fixations[:, :3]).all()
         assert (trial.fixations[:, 2] >= 0).all()
+    in_trials = {number for trial in recording.trials for number in trial.numbers}
+    assert len(in_trials) + sum(recording.left_out.values()) == recording.fixation_count
 
 
 @pytest.mark.parametrize("between", ["\t", ";"])

@@ -113,7 +113,8 @@ def test_exported_fixations_import_as_they_were(get, run, write, pairs):
         return set(Fixation.objects.values_list(*viewing, "position", "x", "y", "onset_ms"))
 
     before, exported = stored(), get("looking:fixations").content
-    assert sorted(exported.decode("utf-8-sig").split()) == sorted((HEADER + GAZE).split())
+    lines = [line.rsplit(",", 2)[0] for line in exported.decode("utf-8-sig").splitlines()]
+    assert sorted(lines) == sorted((HEADER + GAZE).split())
     pairs.gaze_sessions.all().delete()
     run("import_gaze", "pairs", write("again.csv", exported))
     assert stored() == before

@@ -12,6 +12,7 @@ from cbir.regions.encoder_store import prepare_encoder
 from cbir.upkeep.doctor.examining import examine, require_sound_database
 from cbir.upkeep.doctor.findings import Finding
 from cbir.wording import count_of
+from gaze.importing.rereading import reread_sessions
 
 
 class Command(LookalikeCommand):
@@ -33,12 +34,19 @@ class Command(LookalikeCommand):
                 outcomes.update(self.report(each) for each in findings if each.is_fault)
             else:
                 outcomes.update(map(self.treat, tqdm(findings, "Mending", unit="item", delay=2)))
+        misread = list(reread_sessions(record=not check))
+        for session, difference in misread:
+            self.stdout.write(
+                f"The gaze session {session.name} of {session.collection} now reads differently: "
+                f"{difference}. It stays as stored, unless you choose Place again on its page."
+            )
         if outcomes["made"]:
             self.say("Made the thumbnails, vectors, fits or predictors that were still due.")
         mended = f"Mended {count_of(outcomes['mended'], 'fault')}. " if outcomes["mended"] else ""
         if outcomes["left"]:
             raise UserError(f"{mended}{count_of(outcomes['left'], 'fault')} left.")
-        self.stdout.write(f"{mended}All is well.")
+        to_check = f"No fault is left, but check {count_of(len(misread), 'gaze session')}."
+        self.stdout.write(mended + (to_check if misread else "All is well."))
 
     def treat(self, finding: Finding) -> str:
         if finding.mend is None:

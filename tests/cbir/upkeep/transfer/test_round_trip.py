@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,3 +129,17 @@ def test_an_empty_collection_travels_too(run, exported):
 @given(st.text("'=-\"; \n\ta"))
 def test_guarded_text_is_read_back_exactly(text):
     assert unguarded(guarded(text)) == text
+
+
+def test_an_archive_without_the_later_columns_imports(rich, run, exported, write):
+    entries = entries_of(exported(rich))
+    for name in ("viewings.csv", "gaze.csv", "excluded-gaze.csv"):
+        entries[name] = re.sub(rb",[^,\r\n]*(?=\r\n)", b"", entries[name])
+    assert b"is_shifted" not in entries["viewings.csv"]
+    later = rb',"(other_names|reader_version|reads_differently)":(\[\]|\d+|"")'
+    entries["sessions.jsonl"] = re.sub(later, b"", entries["sessions.jsonl"])
+    done = run("import_collection", write("a.zip", zipped(entries)), "--name=b")
+    assert "12 viewings imported, with 61 fixations" in done.out
+    assert all(
+        s.is_from_earlier_reader for s in Collection.objects.get(name="b").gaze_sessions.all()
+    )

@@ -1,0 +1,188 @@
+"""Gathers trials from a list of fixations or samples, whose order and clock are not known."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cbir.regions.features.regions import Floats
+from gaze.formats import clocks
+from gaze.formats.clocks import Indices, Rows
+from gaze.formats.gathering import Gathering
+from gaze.formats.recording import Clock, Frame, Heading, LeftOut, ReadOptions, Recording, Trial
+
+_CLOCK_NOTES = {
+    "trial": "Times are taken to start again with each image.",
+    "session": "Times are taken to run on through the session.",
+}
+
+
+class Group(NamedTuple):
+    heading: Heading
+    appeared: float | None = None
+    """When its stimulus did, on the rows' clock, if the file says."""
+    showing: Hashable = None
+    """Tells two viewings with one heading apart."""
+    eye: str = ""
+    is_shifted: bool = False
+    """Whether the file says that these onsets count from the first fixation."""
+
+
+@dataclass
+class _Viewer:
+    groups: dict[Group, int] = field(default_factory=dict)
+    values: "array[float]" = field(default_factory=lambda: array("d"))
+    """x, y, duration, time and the group's number, row after row."""
+
+
+@dataclass
+class _Table:
+    groups: list[Group]
+    values: Floats
+    rows: Rows
+    viewings: list[Indices]
+    untimed: Floats
+
+
+class ListedTrials(Gathering):
+    def __init__(
+        self,
+        options: ReadOptions,
+        frame: Frame,
+        *,
+        clock: Clock | None = None,
+        usual_clock: Clock | None = None,
+        has_samples: bool = False,
+        groups_are_viewings: bool = False,
+    ) -> None:
+        """`clock` is the user's word. `usual_clock` is the format's, unless the data denies it."""
+        super().__init__(options, frame)
+        self._clock, self._usual_clock = clock, usual_clock
+        self._has_samples = has_samples
+        self._groups_are_viewings = groups_are_viewings
+        self._viewers: dict[Hashable, _Viewer] = defaultdict(_Viewer)
+        self._last: tuple[Group | None, _Viewer, int] = None, _Viewer(), 0
+
+    def add(self, group: Group, x: float, y: float, duration: float, time: float) -> None:
+        if group is not self._last[0]:
+            viewer = self._viewers[group.heading.viewer, group.heading.source]
+            self._last = group, viewer, viewer.groups.setdefault(group, len(viewer.groups))
+        self._last[1].values.extend((x, y, duration, time, self._last[2]))
+
+    def finish(self, format_name: str, **more: Any) -> Recording:
+        tables = [self._table(viewer) for viewer in self._viewers.values()]
+        clock = self._clock or self._inferred([table for table in tables if table.viewings])
+        for table in tables:
+            self._add_trials(table, clock)
+        return super().finish(format_name, **more)
+
+    def _table(self, viewer: _Viewer) -> _Table:
+        groups = list(viewer.groups)
+        values = self._of_one_eye(groups, np.frombuffer(viewer.values).reshape(-1, 5))
+        is_timed, untimed = ~np.isnan(values[:, 3]), values[:0]
+        if not self._has_samples:
+            is_twice = np.append(False, (values[1:] == values[:-1]).all(axis=1))
+            is_lost = ~is_timed & np.isnan(values[:, :3].sum(axis=1))
+            self.skip(int(is_twice.sum()), LeftOut.LISTED_TWICE)
+            self.skip(int(is_lost.sum()), LeftOut.NO_POSITION)
+            # One fixation with no onset leaves its whole group in the file's order.
+            is_timed = ~np.isin(values[:, 4], values[~is_timed & ~is_lost, 4])
+            kept = ~is_twice & ~is_lost
+            untimed, is_timed = values[kept & ~is_timed], kept & is_timed
+        values = values[is_timed]
+        rows = _rows_of(values, groups, self._step(values))
+        return _Table(groups, values, rows, self._viewings(rows, self._clock), untimed)
+
+    def _viewings(self, rows: Rows, clock: Clock | None) -> list[Indices]:
+        if self._groups_are_viewings or not len(rows.starts):
+            return [rows.in_time(group) for group in rows.by_group()]
+        return clocks.viewings_in(rows, clock)
+
+    def _step(self, values: Floats) -> float:
+        """Between samples. 0 for fixations."""
+        if not self._has_samples:
+            return 0
+        steps = np.diff(values[np.lexsort((values[:, 3], values[:, 4])), 3])
+        return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1
+
+    def _of_one_eye(self, groups: list[Group], values: Floats) -> Floats:
+        numbers = values[:, 4].astype(np.intp)
+        tracked = np.bincount(numbers, ~np.isnan(values[:, :2].sum(axis=1)), len(groups))
+        amounts: Counter[str] = Counter()
+        for group, amount in zip(groups, tracked.tolist(), strict=True):
+            amounts[group.eye] += amount
+        if len(amounts) == 1:
+            return values
+        eye = self.choose_eye({eye: n for eye, n in amounts.items() if eye})
+        best: dict[Group, int] = {}
+        for number in sorted(
+            range(len(groups)), key=lambda n: (not tracked[n], groups[n].eye != eye)
+        ):
+            best.setdefault(groups[number]._replace(eye=""), number)
+        kept = np.isin(numbers, list(best.values()))
+        self.skip(0 if self._has_samples else int((~kept).sum()), LeftOut.OTHER_EYE)
+        return values[kept]
+
+    def _inferred(self, tables: list[_Table]) -> Clock:
+        if all(group.appeared is not None for table in tables for group in table.groups):
+            return "trial"
+        clock = clocks.infer_clock([(table.rows, table.viewings) for table in tables])
+        latest = max(abs(table.rows.starts.min()) for table in tables)
+        is_near_zero = latest <= clocks.LATEST_FIRST_FIXATION_MS
+        clock = clock or self._usual_clock or ("trial" if is_near_zero else "session")
+        if clock != self._usual_clock:
+            self.notes.append(_CLOCK_NOTES[clock])
+        return clock
+
+    def _add_trials(self, table: _Table, clock: Clock) -> None:
+        viewings = table.viewings if clock == "session" else self._viewings(table.rows, clock)
+        follows = clocks.follows_on(table.rows, viewings)
+        for viewing, is_later in zip(viewings, follows, strict=False):
+            values = table.values[viewing]
+            first, origin = values[0, 3], table.groups[int(values[0, 4])].appeared
+            is_late = self._has_samples and first > clocks.LATEST_FIRST_SAMPLE_MS
+            is_zero = self._clock or self._groups_are_viewings or not (is_later or is_late)
+            if origin is None and clock == "trial" and is_zero:
+                origin = 0
+            # The first sample that names a stimulus does tell when it appeared.
+            is_shifted = origin is None and not self._has_samples
+            self._add_trial(table.groups, values, first if origin is None else origin, is_shifted)
+        for viewing in _rows_of(table.untimed, table.groups, 0).by_group():
+            origin = table.groups[int(table.untimed[viewing[0], 4])].appeared
+            self._add_trial(table.groups, table.untimed[viewing], origin or 0, False)
+        if not viewings and not len(table.untimed):  # They must still be erasable from the file.
+            self.trials.append(Trial(table.groups[0].heading, np.empty((0, 4))))
+
+    def _add_trial(
+        self, groups: list[Group], values: Floats, origin: float, is_shifted: bool
+    ) -> None:
+        group = groups[int(values[0, 4])]
+        heading, fixations, recorded_ms = group.heading, values[:, :4], None
+        if self._has_samples:
+            samples = values[:, [3, 0, 1]]
+            self.tracking.add_all(heading.viewer, samples)
+            fixations = self.detector.detect(samples, heading.screen)
+            recorded_ms = float(values[-1, 3] - origin)
+        fixations, numbers = self.usable(fixations)
+        self.trials.append(
+            Trial(
+                heading if self._groups_are_viewings else self.numbered(heading),
+                fixations - [0, 0, 0, origin],
+                tuple(numbers.tolist()),
+                is_shifted=is_shifted or group.is_shifted,
+                recorded_ms=recorded_ms,
+            )
+        )
+
+
+def _rows_of(values: Floats, groups: list[Group], step: float) -> Rows:
+    starts, trials = values[:, 3], [group.heading.trial for group in groups]
+    numbers = values[:, 4].astype(np.intp)
+    if step:
+        return Rows(starts, starts + 0.75 * step, numbers, trials, clocks.RESTART_MS)
+    durations = np.nan_to_num(values[:, 2])
+    ends = starts + np.maximum(durations - clocks.OVERLAP_MS, durations / 2)
+    return Rows(starts, ends, numbers, trials)
