@@ -1,5 +1,6 @@
 """Gathers trials from a list of fixations or samples, whose order and clock are not known."""
 
+import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Hashable
@@ -67,6 +68,8 @@ class ListedTrials(Gathering):
         self._last: tuple[Group | None, _Viewer, int] = None, _Viewer(), 0
 
     def add(self, group: Group, x: float, y: float, duration: float, time: float) -> None:
+        if not group.heading.stimuli and all(map(math.isnan, (time, x, y, duration))):
+            return  # A title, or a row of units.
         if group is not self._last[0]:
             viewer = self._viewers[group.heading.viewer, group.heading.source]
             self._last = group, viewer, viewer.groups.setdefault(group, len(viewer.groups))

@@ -18,7 +18,7 @@ Messages = list[tuple[float, str]]
 
 
 def read(file: ExportFile, options: ReadOptions) -> Recording | None:
-    sheet = file.sheet("TimeStamp", "Event", "GazePointXLeft", "GazePointX", "ValidityLeft")
+    sheet = file.sheet("TimeStamp", "GazePointXLeft", "GazePointX", "ValidityLeft")
     if sheet is None or not (
         sheet.find("PupilValidityLeft") != ABSENT
         or len(list(filter(None, sheet.header))) == _FIRST_VERSION_COLUMNS

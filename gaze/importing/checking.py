@@ -1,6 +1,5 @@
 """What the command and the API check and report, having no review page to show."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from cbir.errors import UserError
@@ -52,9 +51,12 @@ def unmatched_notes(collection: Collection, plan: Plan) -> list[str]:
 
 
 def reading_notes(plan: Plan) -> list[str]:
-    left_out = sum((Counter(file.account.left_out) for file in plan.files), Counter[LeftOut]())
     return [
         *dict.fromkeys(note for file in plan.files for note in file.recording.notes),
         *plan.matches.notes(),
-        *(f"Left out {count_of(n, 'fixation')} {why}." for why, n in left_out.items()),
+        *(
+            f"Left out {count_of(count, 'fixation')} {why}."
+            for why, count in plan.left_out.items()
+            if why is not LeftOut.ALREADY_STORED
+        ),
     ]

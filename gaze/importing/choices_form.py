@@ -147,8 +147,8 @@ class ChoicesForm(MappingForm):
     keep_early = forms.BooleanField(
         label="Keep a fixation that began before the image", required=False
     )
-    onset_message = _text("It appears at the message that starts with")
-    end_message = _text("It goes at the message that starts with")
+    onset_message = _text("Onset message", "how it starts")
+    end_message = _text("End message", "how it starts")
     task = _text("One task for all the rest")
     task_column = _text("From the column or variable")
     task_event = _text("From events that start with")

@@ -1,10 +1,12 @@
 """Works out what an import would store, and what is still to be asked. It changes nothing."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cbir.errors import UserError
 from cbir.library.models import LABEL_LENGTH, Collection
+from cbir.wording import some_of
 from gaze.analysis.plausibility import doubts_about, require_right_units
 from gaze.formats.bundle import GazeFile
 from gaze.formats.recording import (
@@ -104,6 +106,10 @@ class Plan:
         return [each.name for each in unplaced if each.left_out is LeftOut.UNMATCHED]
 
     @property
+    def left_out(self) -> Counter[LeftOut]:
+        return sum((Counter(file.account.left_out) for file in self.files), Counter())
+
+    @property
     def doubts(self) -> dict[Check, list[str]]:
         """Those that are accepted too."""
         found: dict[Check, dict[str, None]] = {}
@@ -124,7 +130,11 @@ class Plan:
                 "and import any that the collection lacks."
             ]
         if not questions and not any(len(planned.fixations) for planned in self.viewings):
-            return ["No fixation lands on its image. Check the placement and the time window."]
+            reasons = some_of([f"{count:,} {why}" for why, count in self.left_out.items()], 8)
+            return [
+                f"No fixation lands on its image. Left out: {reasons}. Check the placement and "
+                "the time window."
+            ]
         return list(dict.fromkeys(questions))
 
     @property

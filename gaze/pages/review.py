@@ -82,6 +82,7 @@ def review_context(draft: Draft, posted: QueryDict, *, is_refused: bool) -> dict
         ],
         "problems": plan.problems if recordings else [],
         "can_save": recordings and not plan.questions,
+        "unread": len(files) - len(recordings),
         "doubts": plan.doubts.items(),
         "repeats": [file.repeat_question for file in plan.files if file.repeat_question],
         "renames": [(name, plan.choices.renamed.get(name, "")) for name in sorted(to_rename)],

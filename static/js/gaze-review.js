@@ -40,10 +40,7 @@ document.addEventListener("htmx:beforeRequest", ({ target, detail }) => {
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (!detail.target.closest("#draft") || detail.isError) return;
-  if (!detail.serverResponse.includes('id="draft"')) {
-    detail.shouldSwap = false;
-    complain("Nothing was saved, because you are signed out. Sign in in another tab, then reload this page.");
-  } else if (detail.target === draft()) {
+  if (detail.target === draft()) {
     const isRefused = detail.serverResponse.includes("data-refused");
     const isUnseen = (field) => (isRefused ? [sent, shown] : [sent]).some((then) => then.get(keyOf(field)) !== valueOf(field));
     kept = {
@@ -51,6 +48,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
       open: [...document.querySelectorAll("#draft details[open]")].map(({ id }) => id),
       scroll: document.querySelector("#stimuli")?.scrollTop,
       focused: document.activeElement,
+      top: document.activeElement.getBoundingClientRect().top,
       caret: [document.activeElement.selectionStart, document.activeElement.selectionEnd],
       trouble: document.querySelector("#trouble.is-passing") ? "" : document.querySelector("#trouble").textContent,
     };
@@ -61,7 +59,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 
 document.addEventListener("htmx:afterSwap", () => {
   if (!kept) return;
-  const { typed, open, scroll, focused, caret, trouble } = kept;
+  const { typed, open, scroll, focused, top, caret, trouble } = kept;
   kept = null;
   sent = shown = values();
   for (const id of open) document.getElementById(id)?.setAttribute("open", "");
@@ -75,6 +73,7 @@ document.addEventListener("htmx:afterSwap", () => {
   }
   const field = document.getElementById(focused.id);
   field?.focus({ preventScroll: true });
+  if (field) scrollBy(0, field.getBoundingClientRect().top - top); // Notices above it come and go.
   if (typeof caret[0] === "number") field?.setSelectionRange(...caret);
   complain(trouble);
 });
