@@ -13,7 +13,7 @@ from cbir.library.storage import delete_folder, file_store
 from gaze.checksums import checksums_in
 from gaze.formats.export_file import ExportFile
 from gaze.formats.reading import recognise
-from gaze.importing.choices import Choices
+from gaze.importing.choices import stored_choices
 from gaze.models import Draft, GazeSession
 
 ERASING_JOB = "gaze-erasing"
@@ -68,7 +68,7 @@ def erase_viewer(collection: Collection, viewer: str) -> int:
             continue
         session.all_viewings.filter(viewer=viewer).delete()
         record.delete()
-        choices = Choices.model_validate(session.choices).for_only(session.name, others)
+        choices = stored_choices(session.choices, session.format).for_only(session.name, others)
         session.choices = choices.model_dump(mode="json")
         session.being_erased += record.names_in_file
         session.save()
@@ -94,7 +94,7 @@ def rewrite_originals(session_ids: list[int]) -> None:
 def _rewrite(session: GazeSession, name: str) -> None:
     """The copy gets a new folder, so the session changes over to it in one step or not at all."""
     old_folder, new_folder = session.folder, f"gaze/{uuid.uuid4().hex}"
-    options = Choices.model_validate(session.choices).reading
+    options = stored_choices(session.choices, session.format).reading
     try:
         with file_store.on_disk(old_folder) as root:
             recording = recognise(ExportFile(root / session.path), options)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cbir.errors import UserError
 from cbir.regions.features.regions import Box, Floats, Size
 from gaze.formats.recording import FRACTIONS, Frame, LeftOut, Stimulus
+from gaze.formats.stimulus_names import is_image
 
 Fit = Literal["fit", "fill", "centred"]
 
@@ -53,7 +54,9 @@ def transform_for(
     if frame in FRACTIONS and fills:
         screen = screen or Size(1, 1)
     place = _rectangle(stimulus, screen, image, layout)
-    if frame is Frame.MEDIA and not (stimulus.rectangle or layout.rectangle):
+    # Only a medium that is no image, such as a recording of the screen, has one inside it.
+    is_inside = stimulus.rectangle or (layout.rectangle and not is_image(stimulus.name))
+    if frame is Frame.MEDIA and not is_inside:
         place = place._replace(x=0, y=0)  # These points count from the media's corner already.
     to_screen, origin = np.ones(2), np.zeros(2)
     if frame in FRACTIONS:

@@ -1,7 +1,9 @@
 """What a misread file looks like, whichever reader or mapping read it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -54,7 +56,7 @@ def doubts_about(recording: Recording, shown: Sequence[Shown], layout: Layout) -
     shown = [each for each in shown if each.trial.heading.source is Source.GAZE]
     trials = [each.trial for each in shown]
     for check, text in (
-        (Check.OVERLAP, _overlap(trials)),
+        (Check.OVERLAP, _overlap(trials) or _two_eyes(recording, trials)),
         (Check.DWELL, _dwell(trials)),
         (Check.ONE_FIXATION, _one_fixation(recording, trials)),
         (Check.OFF_SCREEN, _off_screen(recording.frame, shown, layout)),
@@ -83,6 +85,26 @@ def _overlap(trials: Sequence[Trial]) -> str:
     )
 
 
+def _two_eyes(recording: Recording, trials: Sequence[Trial]) -> str:
+    """With no trial column, the second eye's rows pass for a second showing, all but the same."""
+    if recording.is_detected or not recording.mapping or recording.mapping.trial:
+        return ""
+
+    def are_twins(first: Floats, second: Floats) -> bool:
+        if first.shape != second.shape or len(first) < 2:
+            return False
+        apart = np.abs(first - second).max(axis=0)
+        return bool((apart <= (50, 50, 20, 20)).all() and apart[2:].any())
+
+    by_image = defaultdict(list)
+    for trial in trials:
+        by_image[trial.heading.viewer, trial.heading.task, trial.heading.stimuli].append(trial)
+    pairs = (pair for same in by_image.values() for pair in pairwise(same))
+    found = [second for first, second in pairs if are_twins(first.fixations, second.fixations)]
+    text = "An image seems to be listed once for each eye in {}. Map the column that says which."
+    return text.format(_where(found)) if found else ""
+
+
 def _dwell(trials: Sequence[Trial]) -> str:
     def outlasts(trial: Trial) -> bool:
         """An export may stop in the middle of its last fixation."""
@@ -97,6 +119,10 @@ def _dwell(trials: Sequence[Trial]) -> str:
     usual = np.median(np.concatenate(durations)) if durations else 0
     if usual > LONGEST_USUAL_FIXATION_MS:
         return f"Half of the fixations last over {usual / 1000:,.0f} s. Check the unit of duration."
+    steps = np.concatenate([[], *(np.diff(trial.fixations[:, 3]) for trial in trials)])
+    steps = steps[~np.isnan(steps)]
+    if len(steps) and np.median(steps) > max(LONGEST_USUAL_FIXATION_MS, 100 * usual):
+        return f"Fixations come {np.median(steps) / 1000:,.0f} s apart. Check the unit of time."
     return ""
 
 
@@ -143,6 +169,8 @@ def _off_screen(frame: Frame, shown: Sequence[Shown], layout: Layout) -> str:
             shift = np.divide(screen, 2) * (frame is Frame.SCREEN_FROM_CENTRE)
             off, total = off + _outside(points + shift, screen), total + len(points)
             screens.add(screen)
+        elif frame is Frame.SCREEN:
+            off, total = off + int((points < 0).any(axis=1).sum()), total + len(points)
         elif frame is Frame.IMAGE:
             off, total = off + each.off_image, total + each.off_image + each.on_image
     if off <= total / 2 or not any(each.on_image for each in shown):

@@ -15,14 +15,15 @@ from cbir.regions.features.regions import Floats, Size
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import numbers_in, pixels_per_degree, size_in, to_number
 from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimulus
-from gaze.formats.sheet import ABSENT, MILLISECONDS, Sheet
+from gaze.formats.sheet import MILLISECONDS, Sheet
 from gaze.formats.stimulus_names import SOUND_NAME, image_columns
-from gaze.formats.timed_trials import Load, Showing, TimedTrials, pages
+from gaze.formats.timed_trials import HANDOVER_MS, Load, Showing, TimedTrials, pages
 
 Sidecar = dict[str, Any]
 
 _COLUMNS = ["timestamp", "x_coordinate", "y_coordinate"]
 _LOST = re.compile(r"(?i)(^|\t)(n/a|nan|\.)\t")
+_NO_IMAGE = re.compile(r"(?i)fix|cross|blank|i[st]i\b")
 _METRES = {"m": 1, "cm": 0.01, "mm": 0.001}
 _SIDES = {"top": 0, "left": 0, "center": 0.5, "centre": 0.5, "bottom": 1, "right": 1}
 
@@ -72,6 +73,7 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     presentation = _part(sidecar, "StimulusPresentation") | _part(of_events, "StimulusPresentation")
     screen = size_in(str(presentation.get("ScreenResolution")))
     trials = TimedTrials(options, Frame.SCREEN)
+    trials.reads_messages = False
     samples, trials.notes = _read_samples(file, sidecar)
     samples[:, 1:] = _in_screen_pixels(file, samples[:, 1:], sidecar, presentation, screen, trials)
     trials.detector.pixels_per_degree = pixels_per_degree(
@@ -310,23 +312,33 @@ def _mean_positions(samples: Floats, spans: Floats) -> Floats:
 
 def _loads(sheet: Sheet, sidecar: Sidecar, trials: TimedTrials) -> list[Load]:
     names = [sheet.find_chosen(trials.options.stimulus_column, "stim_file")]
-    if names == [ABSENT]:
+    cells = {row[names[0]] for row in sheet} - {"", "n/a"}
+    if not trials.options.stimulus_column and all(map(SOUND_NAME.fullmatch, cells)):
         names, questions = image_columns(sheet)
         trials.questions += questions
+    kind = sheet.find("trial_type")
     task = sheet.find_chosen(trials.options.task_column)
 
     def time(row: list[str], column: str) -> float:
         unit_ms = MILLISECONDS.get(_units(sidecar, column), 1000)
         return sheet.number(row, sheet.find(column)) * unit_ms
 
-    loads = []
-    for row in sheet:
+    loads: list[Load] = []
+    timed = (row for row in sheet if not math.isnan(time(row, "onset")))
+    for row in sorted(timed, key=lambda row: time(row, "onset")):
         name = next((row[n] for n in names if row[n] not in ("", "n/a")), "")
         begins, lasts = time(row, "onset"), time(row, "duration")
-        if name and not SOUND_NAME.fullmatch(name) and not math.isnan(begins):
+        if not name and _NO_IMAGE.match(row[kind]) and loads and loads[-1].until == math.inf:
+            loads[-1] = loads[-1]._replace(until=begins)
+        # A response's row may name the image that is still on the screen.
+        is_shown = any(
+            each.stimulus == Stimulus(name) and begins + HANDOVER_MS < each.until < math.inf
+            for each in loads[-8:]
+        )
+        if name and not (is_shown or SOUND_NAME.fullmatch(name) or row[kind].startswith("resp")):
             until = begins + lasts if lasts > 0 else math.inf
             loads.append(Load(begins, Stimulus(name), until, row[task].replace("n/a", "")))
-    return sorted(loads, key=lambda load: load.time)
+    return loads
 
 
 def _track(trials: TimedTrials, viewer: str, samples: Floats, showings: list[Showing]) -> None:

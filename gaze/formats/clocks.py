@@ -20,6 +20,8 @@ OVERLAP_MS = 40
 """One fixation may seem to outlast the next one's start by this: a slow tracker's sample."""
 RESTART_MS = 100
 """Samples' times may go back by this without a clock having started again."""
+LONGEST_WAIT_MS = 30_000
+"""With no trial column, an image that goes without gaze for longer was shown again."""
 LATEST_FIRST_FIXATION_MS = 2000
 LATEST_FIRST_SAMPLE_MS = 500
 """On a per-trial clock."""
@@ -63,7 +65,9 @@ def viewings_in(rows: Rows, clock: Clock | None) -> list[Indices]:
     found = [showing for group in rows.by_group() for showing in _showings(rows, group)]
     if clock != "trial" and not rows.collide(found):
         order = rows.in_time(np.arange(len(rows.starts)))
-        return _split(order, np.diff(rows.groups[order]) != 0)
+        is_wait = rows.starts[order[1:]] - rows.ends[order[:-1]] > LONGEST_WAIT_MS
+        is_unnamed = np.array([not trial for trial in rows.trials])[rows.groups[order[1:]]]
+        return _split(order, (np.diff(rows.groups[order]) != 0) | (is_wait & is_unnamed))
     return [rows.in_time(each) for each in sorted(found, key=lambda each: each[0])]
 
 
@@ -81,10 +85,11 @@ def _showings(rows: Rows, group: Indices) -> list[Indices]:
     return runs if is_again else [group]
 
 
-def follows_on(rows: Rows, viewings: Sequence[Indices]) -> list[bool]:
+def follows_on(rows: Rows, viewings: Sequence[Indices], has_samples: bool) -> list[bool]:
     """For each, whether it is a later stimulus of the trial before it, on the same clock."""
     return [False] + [
-        rows.trial_of(later) == rows.trial_of(first) != "" and _is_after(rows, first, later)
+        (has_samples or rows.trial_of(later) == rows.trial_of(first) != "")
+        and _is_after(rows, first, later)
         for first, later in pairwise(viewings)
     ]
 

@@ -102,7 +102,12 @@ class ExportFile:
         return {" ": self._head_split_at(" ")}
 
     def _head_split_at(self, delimiter: str) -> list[Row]:
-        return [next(split_rows([line[:200_000]], delimiter)) for line in self.head]
+        rows = [next(split_rows([line[:200_000]], delimiter)) for line in self.head]
+        # R numbers the rows, and gives that column no cell in the header.
+        is_longer = all(len(row) == len(rows[0]) + 1 and row[-1] for row in rows[1:])
+        if len(rows) > 1 and is_longer and self.head[1].startswith('"1"'):
+            rows[0].insert(0, "")
+        return rows
 
     @cached_property
     def _possible_headers(self) -> list[tuple[str, int, list[str], set[str]]]:

@@ -53,21 +53,15 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         )
 
     eye = trials.choose_eye({eye: sum(each.dwell(eye) for each in blocks) for eye in "LR"})
-    other_eye = "R" if eye == "L" else "L"
-    viewers = []
+    viewer = log.viewer() or viewer_from(file.name)
     for number, each in enumerate(blocks, 1):
-        is_lost = each.dwell(eye) < each.dwell(other_eye) * (1e-9 if options.eye else 0.5)
-        rows = each.fixations.pop(other_eye if is_lost else eye, [])
+        used = trials.eye_in_trial(eye, {side: each.dwell(side) for side in "LR"})
+        rows = each.fixations.pop(used, [])
         trials.skip(sum(map(len, each.fixations.values())), LeftOut.OTHER_EYE)
         rows = [[*from_top_left(x, y, each.screen), *times] for x, y, *times in rows]
-        viewers.append(log.value_in(each.block, options.viewer_column) or viewer_from(file.name))
-        heading = Heading(viewers[0], str(number), screen=_size(each.screen))
+        heading = Heading(viewer, str(number), screen=_size(each.screen))
         showings, start, end = log.showings(each.block), each.block.start, each.block.end
         trials.add_fixations(heading, np.reshape(rows, (-1, 4)), showings, start, end)
-    if len(set(viewers)) > 1:
-        trials.questions.append(
-            f"{options.viewer_column} changes between trials, and an ASC file holds one viewer."
-        )
     by_eye = lines.tracking.quality()
     recording = trials.finish(
         "eyelink-asc",
@@ -75,8 +69,8 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         uses_screen=lines.has_two_screens,
         names_no_viewer=not options.viewer_column,
     )
-    if measured := by_eye.get(eye) or by_eye.get(other_eye):
-        recording.quality[viewers[0]] = measured
+    if measured := by_eye.get(eye) or next(iter(by_eye.values()), None):
+        recording.quality[viewer] = measured
     return recording
 
 

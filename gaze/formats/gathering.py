@@ -1,7 +1,7 @@
 """What every reader gathers: trials, a count of each fixation's fate, and what it must ask."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -30,6 +30,7 @@ from gaze.formats.suggestions import column_for
 class Gathering:
     """`RowTrials`, `ListedTrials` and `TimedTrials` add the three ways to find trials."""
 
+    reads_messages = False
     SLOWEST_SAMPLES_HZ = 0
     """Rows beside a tracker's own fixations that come more slowly than this are events."""
 
@@ -89,10 +90,27 @@ class Gathering:
         usual = some_of([repr(text) for text, _ in self.messages.most_common(12)], 12)
         self.questions.append(f"{question} Its messages include: {usual}." if usual else question)
 
+    def doubt_one_viewer(self, where: str, names: Collection[str]) -> None:
+        text = (
+            f"All of it counts as one viewer's, but {where} has {some_of(sorted(names), 3)}. "
+            "If those are people, make it the viewer column, or give each a file."
+        )
+        self.doubts.append(Doubt(Check.VIEWERS, text))
+
+    def eye_in_trial(self, eye: str, amounts: Mapping[str, float]) -> str:
+        """The chosen one, unless it has under half of another's data here."""
+        best = max(amounts, key=lambda each: amounts[each], default=eye)
+        least = amounts.get(best, 0) * (1e-9 if self.options.eye else 0.5)
+        return best if amounts.get(eye, 0) < least else eye
+
     def finish(self, format_name: str, **more: Any) -> Recording:
         detected = self.detector.finish()
         if self.options.onset_message and not self.has_onset_message:
-            self.ask_for_message(f"No message starts with {self.options.onset_message!r}.")
+            self.ask_for_message(
+                f"No message starts with {self.options.onset_message!r}."
+                if self.reads_messages
+                else "An onset message is not read from this kind of file."
+            )
         if any(trial.is_shifted and len(trial.fixations) for trial in self.trials):
             self.notes.append(
                 "Where the file does not say when the image appeared, onsets count from the "
@@ -117,13 +135,7 @@ class Gathering:
         """For a table that may hold several viewers. `unnamed` is theirs whose cell is empty."""
         column = column_for("viewer", sheet) if viewer == ABSENT else ABSENT
         if column != ABSENT and len(names := {row[column] for row in sheet} - {""}) > 1:
-            self.doubts.append(
-                Doubt(
-                    Check.VIEWERS,
-                    f"All rows count as one viewer's, but the column {sheet.header[column]} has "
-                    f"{some_of(sorted(names), 3)}. If those are people, make it the viewer column.",
-                )
-            )
+            self.doubt_one_viewer(f"the column {sheet.header[column]}", names)
         return self.finish(
             format_name,
             columns=sheet.header,

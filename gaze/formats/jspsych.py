@@ -1,13 +1,11 @@
 """jsPsych with the WebGazer extension: trials as JSON or CSV, each with its gaze samples."""
 
-import hashlib
 import json
-import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,17 +15,23 @@ from cbir.regions.features.regions import Box, Floats
 from gaze.formats.erasure import copy_without_viewer, open_copy
 from gaze.formats.export_file import ExportFile
 from gaze.formats.gathering import Gathering
+from gaze.formats.jspsych_runs import Record, Viewers, as_json, fields_of, runs_in, text_of
 from gaze.formats.media import rectangle, to_number, viewer_from
-from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimulus, Trial
-from gaze.formats.sheet import column_key
+from gaze.formats.recording import (
+    Check,
+    Doubt,
+    Frame,
+    Heading,
+    ReadOptions,
+    Recording,
+    Stimulus,
+    Trial,
+)
+from gaze.formats.samples import with_lost_edges
 from gaze.formats.stimulus_names import image_variables, is_image
 
 MAX_BYTES = 256 * 2**20
 """Unlike the trackers' files, these are read whole."""
-
-Record = dict[str, Any]
-
-_VIEWER_FIELD = re.compile(r"(id)?(subject|subj|participant)(id|nr|number|code|name)?")
 
 
 def is_json(file: ExportFile) -> bool:
@@ -48,18 +52,8 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     if not any("webgazer_data" in record for record in records.values()):
         return None
     unnamed, trials = viewer_from(file.name), Gathering(options, Frame.SCREEN)
-    runs = _runs(records, firsts)
-    named = {n: name for run in runs for n, name in _viewers(run, options).items()}
-    viewers = {
-        n: named[n] or name for run in runs for name in [_run_name(run, unnamed)] for n in run
-    }
-    if len(runs) == 1:
-        shown_as = {number: name or unnamed for number, name in named.items()}
-    else:
-        shown_as = viewers
-        trials.notes += ["Each run that names nobody is a viewer of its own."] * (
-            "" in named.values()
-        )
+    runs = list(runs_in(records, firsts))
+    viewers = Viewers(runs, unnamed, trials)
 
     samples = {number: _samples(record) for number, record in records.items()}
     if any(map(len, samples.values())) and all(np.isnan(s[:, 0]).all() for s in samples.values()):
@@ -75,19 +69,29 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     for number, record in records.items():
         shown = (_stimuli(record, name, bool(options.stimulus_column)) for name in fields)
         heading = Heading(
-            shown_as[number],
+            viewers.names[number],
             str(record.get("trial_index", number)),
-            _text(record.get(options.task_column or "")),
+            text_of(record.get(options.task_column or "")),
             next(filter(None, shown), ()) if len(samples[number]) else (),
         )
-        trials.tracking.add_all(heading.viewer, samples[number])
+        trials.tracking.add_all(
+            heading.viewer, with_lost_edges(samples[number], 0, to_number(record.get("rt")))
+        )
         fixations, numbers = trials.usable(trials.detector.detect(samples[number]))
         last = float(np.fmax.reduce(samples[number][:, 0], initial=0))
         trials.trials.append(Trial(heading, fixations, tuple(numbers.tolist()), recorded_ms=last))
 
+    looks = {(each.heading, each.fixations.tobytes()) for each in trials.trials if each.numbers}
+    for heading, count in Counter(heading for heading, _ in looks).most_common(1):
+        if count > 1:
+            text = (
+                f"{count} runs name the viewer {heading.viewer!r} for the same image and trial. "
+                "If they are different people, choose a viewer column that tells them apart."
+            )
+            trials.doubts.append(Doubt(Check.VIEWERS, text))
+
     def copy_without(viewer: str, folder: Path) -> None:
-        # A run's name may have been given while the file held more runs, or fewer.
-        theirs = {n for n in records if viewer in (viewers[n], named[n] or unnamed)}
+        theirs = viewers.records_of(viewer)
         if sheet:
             copy_without_viewer(sheet, lambda n, _: viewer * (n in theirs), viewer, folder)
             return
@@ -98,8 +102,8 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
 
     return trials.finish(
         "jspsych-webgazer",
-        columns=list({key: None for record in records.values() for key in _fields(record)}),
-        names_no_viewer=not any(named.values()),
+        columns=list({key: None for record in records.values() for key in fields_of(record)}),
+        names_no_viewer=viewers.are_unnamed,
         copy_without=copy_without,
     )
 
@@ -113,10 +117,13 @@ def _json_results(file: ExportFile) -> Iterator[list[Record]]:
             data, end = decoder.raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             raise UserError(f"{file.name} is not whole JSON: {error}.") from error
-        if isinstance(data, dict) and "trials" not in data:
-            lone.append(data)
-            continue
-        items = _as(list, data.get("trials") if isinstance(data, dict) else data)
+        items = data
+        if isinstance(data, dict):
+            outer = {key: value for key, value in data.items() if key not in ("trials", "data")}
+            inner = as_json(list, data.get("trials", data.get("data")))
+            items = [outer | each for each in inner if isinstance(each, dict)]
+            lone += [] if items else [data]
+        items = as_json(list, items)
         for result in (items, *(item for item in items if isinstance(item, list))):
             if records := [record for record in result if isinstance(record, dict)]:
                 yield records
@@ -124,61 +131,9 @@ def _json_results(file: ExportFile) -> Iterator[list[Record]]:
         yield lone
 
 
-def _runs(records: dict[int, Record], firsts: set[int]) -> list[dict[int, Record]]:
-    """Each run of the experiment counts its trials from 0."""
-    runs: list[dict[int, Record]] = []
-    last_index = -math.inf
-    for number, record in records.items():
-        index = to_number(record.get("trial_index"))
-        is_again = index < last_index or (index == last_index and "webgazer_data" in record)
-        if not runs or is_again or (number in firsts and not index > last_index):
-            runs.append({})
-        runs[-1][number], last_index = record, index
-    return runs
-
-
-def _run_name(run: dict[int, Record], file_name: str) -> str:
-    """By its content, so that erasing one run does not rename the others."""
-    text = json.dumps(list(run.values()), sort_keys=True)
-    return f"{file_name}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
-
-
 def _samples(record: Record) -> Floats:
-    listed = (each for each in _as(list, record.get("webgazer_data")) if isinstance(each, dict))
+    listed = (each for each in as_json(list, record.get("webgazer_data")) if isinstance(each, dict))
     return np.reshape([to_number(sample.get(key)) for sample in listed for key in "txy"], (-1, 3))
-
-
-def _fields(record: Record) -> Record:
-    """A survey's answers count as fields of its trial."""
-    return _as(dict, record.get("response")) | _as(dict, record.get("responses")) | record
-
-
-def _viewers(run: dict[int, Record], options: ReadOptions) -> dict[int, str]:
-    """A name holds from its trial on, and the first one back to the start of the run."""
-    names = {number: _viewer(_fields(record), options) for number, record in run.items()}
-    viewer = next(filter(None, names.values()), "")
-    return {number: (viewer := name or viewer) for number, name in names.items()}
-
-
-def _as(kind: type, value: object) -> Any:
-    """In a CSV file, lists and objects are JSON inside a cell. Anything else reads as empty."""
-    if isinstance(value, str) and value.startswith(("[", "{")):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            return kind()
-    return value if isinstance(value, kind) else kind()
-
-
-def _text(value: object) -> str:
-    return "" if value is None else str(value).strip()
-
-
-def _viewer(fields: Record, options: ReadOptions) -> str:
-    if options.viewer_column:
-        return _text(fields.get(options.viewer_column))
-    named = (_text(fields[key]) for key in fields if _VIEWER_FIELD.fullmatch(column_key(key)))
-    return next(filter(None, named), "")
 
 
 class _Images(HTMLParser):
@@ -196,12 +151,12 @@ class _Images(HTMLParser):
 
 
 def _stimuli(record: Record, field: str, is_chosen: bool = False) -> tuple[Stimulus, ...]:
-    targets = _as(dict, record.get("webgazer_targets")) or {
-        _text(target.get("selector")): target
-        for target in _as(list, record.get("webgazer_targets"))
+    targets = as_json(dict, record.get("webgazer_targets")) or {
+        text_of(target.get("selector")): target
+        for target in as_json(list, record.get("webgazer_targets"))
         if isinstance(target, dict)
     }
-    shown = _text(record.get(field))
+    shown = text_of(record.get(field))
     images = _Images(shown).found
     if not images and shown and (is_chosen or is_image(shown)):
         # jsPsych's own image plugins give their image this id.
@@ -210,7 +165,7 @@ def _stimuli(record: Record, field: str, is_chosen: bool = False) -> tuple[Stimu
     def place(selectors: list[str]) -> Box | None:
         # A selector that fits several images says where only the first one was.
         own = [s for s in selectors if s in targets and sum(s in other for _, other in images) == 1]
-        box = _as(dict, targets[own[0]]) if own else {}
+        box = as_json(dict, targets[own[0]]) if own else {}
         left, top, right, bottom = (
             to_number(box.get(k)) for k in ("left", "top", "right", "bottom")
         )

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cbir.regions.features.regions import Floats
+from gaze.analysis.onsets import LATEST_START_MS
 from gaze.formats import clocks
 from gaze.formats.clocks import Indices, Rows
 from gaze.formats.gathering import Gathering
 from gaze.formats.recording import Clock, Frame, Heading, LeftOut, ReadOptions, Recording, Trial
+from gaze.formats.samples import with_lost_edges
 
 _CLOCK_NOTES = {
     "trial": "Times are taken to start again with each image.",
@@ -37,6 +39,13 @@ class _Viewer:
     groups: dict[Group, int] = field(default_factory=dict)
     values: "array[float]" = field(default_factory=lambda: array("d"))
     """x, y, duration, time and the group's number, row after row."""
+    runs: dict[str, list[Group]] = field(default_factory=lambda: defaultdict(list))
+
+    def run_of(self, group: Group) -> int:
+        """With no times or trials, only a change of stimulus tells one showing from the next."""
+        runs = self.runs[group.eye]
+        runs += [group] * (runs[-1:] != [group])
+        return len(runs)
 
 
 @dataclass
@@ -57,12 +66,13 @@ class ListedTrials(Gathering):
         clock: Clock | None = None,
         usual_clock: Clock | None = None,
         has_samples: bool = False,
+        has_times: bool = True,
         groups_are_viewings: bool = False,
     ) -> None:
         """`clock` is the user's word. `usual_clock` is the format's, unless the data denies it."""
         super().__init__(options, frame)
         self._clock, self._usual_clock = clock, usual_clock
-        self._has_samples = has_samples
+        self._has_samples, self._has_times = has_samples, has_times
         self._groups_are_viewings = groups_are_viewings
         self._viewers: dict[Hashable, _Viewer] = defaultdict(_Viewer)
         self._last: tuple[Group | None, _Viewer, int] = None, _Viewer(), 0
@@ -72,7 +82,10 @@ class ListedTrials(Gathering):
             return  # A title, or a row of units.
         if group is not self._last[0]:
             viewer = self._viewers[group.heading.viewer, group.heading.source]
-            self._last = group, viewer, viewer.groups.setdefault(group, len(viewer.groups))
+            key = group
+            if not self._has_times and not (group.heading.trial or self._groups_are_viewings):
+                key = group._replace(showing=(group.showing, viewer.run_of(group)))
+            self._last = group, viewer, viewer.groups.setdefault(key, len(viewer.groups))
         self._last[1].values.extend((x, y, duration, time, self._last[2]))
 
     def finish(self, format_name: str, **more: Any) -> Recording:
@@ -135,19 +148,19 @@ class ListedTrials(Gathering):
         clock = clocks.infer_clock([(table.rows, table.viewings) for table in tables])
         latest = max(abs(table.rows.starts.min()) for table in tables)
         is_near_zero = latest <= clocks.LATEST_FIRST_FIXATION_MS
-        clock = clock or self._usual_clock or ("trial" if is_near_zero else "session")
+        usual = self._usual_clock if latest <= LATEST_START_MS else None
+        clock = clock or usual or ("trial" if is_near_zero else "session")
         if clock != self._usual_clock:
             self.notes.append(_CLOCK_NOTES[clock])
         return clock
 
     def _add_trials(self, table: _Table, clock: Clock) -> None:
         viewings = table.viewings if clock == "session" else self._viewings(table.rows, clock)
-        follows = clocks.follows_on(table.rows, viewings)
+        follows = clocks.follows_on(table.rows, viewings, self._has_samples)
         for viewing, is_later in zip(viewings, follows, strict=False):
             values = table.values[viewing]
             first, origin = values[0, 3], table.groups[int(values[0, 4])].appeared
-            is_late = self._has_samples and first > clocks.LATEST_FIRST_SAMPLE_MS
-            is_zero = self._clock or self._groups_are_viewings or not (is_later or is_late)
+            is_zero = self._clock or self._groups_are_viewings or not is_later
             if origin is None and clock == "trial" and is_zero:
                 origin = 0
             # The first sample that names a stimulus does tell when it appeared.
@@ -166,7 +179,7 @@ class ListedTrials(Gathering):
         heading, fixations, recorded_ms = group.heading, values[:, :4], None
         if self._has_samples:
             samples = values[:, [3, 0, 1]]
-            self.tracking.add_all(heading.viewer, samples)
+            self.tracking.add_all(heading.viewer, with_lost_edges(samples, origin))
             fixations = self.detector.detect(samples, heading.screen)
             recorded_ms = float(values[-1, 3] - origin)
         fixations, numbers = self.usable(fixations)

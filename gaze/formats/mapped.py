@@ -12,7 +12,7 @@ from gaze.formats.listed_trials import Group, ListedTrials
 from gaze.formats.recording import ColumnMapping, Frame, Heading, ReadOptions, Recording, Stimulus
 from gaze.formats.row_trials import RowTrials
 from gaze.formats.sheet import ABSENT, MILLISECONDS, Row, Sheet
-from gaze.formats.suggestions import eye_column
+from gaze.formats.suggestions import column_for, eye_column
 
 ROLES = (
     *("x", "y", "time", "duration", "end", "fixation"),
@@ -77,6 +77,8 @@ class _Table:
         }
         self.at["task"] = sheet.find_chosen(options.task_column)
         self.at["eye"] = self.at["eye"] if mapping.eye else eye_column(sheet)
+        # A trial column that was not mapped still tells two showings of an image apart.
+        self.at["showing"] = ABSENT if mapping.trial else column_for("trial", sheet)
         units = dict.fromkeys(("time", "end", "image_onset"), mapping.time_unit)
         units["duration"] = mapping.duration_unit or mapping.time_unit
         self._ms = {
@@ -88,12 +90,13 @@ class _Table:
         mapping = self._mapping
         has_samples = not (mapping.duration or mapping.end)
         trials = ListedTrials(
-            self._options, mapping.frame, clock=mapping.clock, has_samples=has_samples
+            self._options,
+            mapping.frame,
+            clock=mapping.clock,
+            has_samples=has_samples,
+            has_times=bool(mapping.time),
         )
-        # With no times or trials, only a change of stimulus tells one showing from the next.
-        has_only_order = not (mapping.time or mapping.trial) and self.at["eye"] == ABSENT
-        for run, (group, rows) in enumerate(self._runs()):
-            group = group._replace(showing=run) if has_only_order else group
+        for group, rows in self._runs():
             for row in rows:
                 trials.add(group, *self._point(row), self._duration(row), self._time(row, "time"))
         return trials
@@ -111,7 +114,8 @@ class _Table:
                 now = self._time(row, "time")
                 trials.follow((group.heading.viewer, group.eye), now)
                 start = 0 if mapping.clock == "trial" else trials.start_of(now)
-                trials.show(group.heading, start if group.appeared is None else group.appeared)
+                start = start if group.appeared is None else group.appeared
+                trials.show(group.heading, start, group.showing)
                 if row[index]:
                     key = row[index], row[self.at["duration"]], row[self.at["end"]]
                     trials.add_fixation(key, now, self._duration(row), *self._point(row))
@@ -123,7 +127,10 @@ class _Table:
 
     def _first_rows_listed(self) -> ListedTrials:
         """Each fixation's rows all give its onset, so the first with a position is enough."""
-        trials = ListedTrials(self._options, self._mapping.frame, clock=self._mapping.clock)
+        mapping = self._mapping
+        trials = ListedTrials(
+            self._options, mapping.frame, clock=mapping.clock, has_times=bool(mapping.time)
+        )
         key = itemgetter(*(self.at[role] for role in ("fixation", "time", "duration")))
         for group, rows in self._runs():
             for (index, *_), same in groupby(rows, key):
@@ -133,12 +140,12 @@ class _Table:
         return trials
 
     def _runs(self) -> Iterator[tuple[Group, Iterator[Row]]]:
-        roles = "viewer", "trial", "task", "stimulus", "eye", "image_onset"
+        roles = "viewer", "trial", "task", "stimulus", "eye", "image_onset", "showing"
         cells = itemgetter(*(self.at[role] for role in roles))
-        for (viewer, trial, task, name, eye, onset), rows in groupby(self._sheet, cells):
+        for (viewer, trial, task, name, eye, onset, showing), rows in groupby(self._sheet, cells):
             heading = Heading(viewer, trial, task, (Stimulus(name),) if name else ())
             appeared = self._time([onset] * len(self._sheet.header), "image_onset")
-            yield Group(heading, None if math.isnan(appeared) else appeared, eye=eye), rows
+            yield Group(heading, None if math.isnan(appeared) else appeared, showing, eye), rows
 
     def _time(self, row: Row, role: str) -> float:
         return self._sheet.number(row, self.at[role]) * self._ms[role]

@@ -1,54 +1,51 @@
-"""What an experiment's script told the tracker: its trials, their variables, and what they showed.
+"""What an experiment's script told the tracker, sorted into its trials.
 
 EyeLink's Data Viewer and OpenSesame have conventions for this, which scripts use with any tracker.
 They send TRIALID before the recording starts, after it, several times in one recording, or never.
+A trial's variables and image may come before all of that, or after.
 """
 
 import math
 import re
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, field
-
-import numpy as np
+from functools import cached_property
+from statistics import median
 
 from cbir.regions.features.regions import Box
+from gaze.formats.displays import SAME_START_MS, Displays, ScriptTrial, SeveralDisplays
 from gaze.formats.gathering import Gathering
 from gaze.formats.media import rectangle, to_number
 from gaze.formats.recording import Stimulus
 from gaze.formats.stimulus_names import MEDIA_NAME, image_variables, is_image
-from gaze.formats.timed_trials import SAME_PAGE_MS, Load, Showing, pages
-
-SAME_START_MS = 100
-"""A message this soon after a start is part of that start."""
+from gaze.formats.suggestions import has_role
+from gaze.formats.timed_trials import Load, Showing
 
 _VARIABLE = re.compile(r"(?:(?:!V\s+)?TRIAL_VAR|var)\s+(\S+)\s+(.*)")
 _LIST = re.compile(r"(?:!V\s+)?TRIAL_VAR_(LABELS|DATA)\s+(.*)")
 _IMAGE_LOAD = re.compile(r"!V\s+IMGLOAD\s+(FILL|CENTER|TOP_LEFT)\s+(.+?)((?:\s+-?[\d.]+){0,4})")
-_TRIAL_END = re.compile(r"TRIAL_RESULT|stop_trial|blank_screen")
-_IMAGE_END = re.compile(r"(?i)((\w+_|image |stimulus )(off|offset|end|stop)|(end|stop)_\w+)[\s:]")
+_IMAGE = "(?:image|picture|stim|stimulus)[_ ]"
+_ONSET = re.compile(rf"(?i)SYNCTIME(?:\s+(-?\d+))?|{_IMAGE}on(?:set|line)?")
+_TRIAL_END = re.compile(rf"(?i)TRIAL_RESULT|stop_trial|blank_screen|{_IMAGE}off(set|line)?$")
+_IMAGE_END = re.compile(
+    rf"((?i:(\w+_|{_IMAGE})(off|offset|end|stop)|(end|stop)_\w+)|END|STOP|OFF|OFFSET)[\s:]"
+)
 _TRACKERS_OWN = re.compile(
     r"!|UE-|RECCFG|ELCL|THRESHOLDS|PUPIL_DATA|CAMERA_|VALIDATE|DRIFTCORRECT|RETRACE|V_TRIAL"
 )
+# With a space, so that no variable has these names.
+_LOAD, _MENTION, _TASK = "an IMGLOAD", "a message", "a task"
 
 
-@dataclass
-class _Trial:
-    """Its variables often come after its recording."""
-
-    start: float = -math.inf
+@dataclass(eq=False)
+class _Trial(ScriptTrial):
+    began: float = -math.inf
+    """With its TRIALID or its recording, whichever came first."""
+    has_result: bool = False
+    is_recorded: bool = False
     task: str = ""
     """As the trials before left it."""
     tasks: list[tuple[float, str]] = field(default_factory=list)
-    variables: dict[str, str] = field(default_factory=dict)
-    loads: list[Load] = field(default_factory=list)
-    mentions: list[Load] = field(default_factory=list)
-    """Other messages that name a media file."""
-    onsets: list[tuple[float, str]] = field(default_factory=list)
-    """Of the user's onset message."""
-    displays: list[float] = field(default_factory=list)
-    """When DRAW_LIST or SYNCTIME marked a new one."""
-    ends: list[float] = field(default_factory=list)
-    is_recorded: bool = False
 
     def task_at(self, time: float) -> str:
         """A trial's only task message holds for all of it."""
@@ -56,7 +53,7 @@ class _Trial:
         return self.tasks[0][1] if len(self.tasks) == 1 else [self.task, *told][-1]
 
 
-@dataclass
+@dataclass(eq=False)
 class Block:
     """From the start of a recording to its end."""
 
@@ -65,8 +62,21 @@ class Block:
     end: float = math.inf
 
 
+@dataclass
+class _Said:
+    """A variable, an image or a task, whose trial is known only once the whole file is."""
+
+    time: float
+    value: str | Load
+    slot: int
+    """How many trials had begun."""
+    after: float | None
+    """How long after its slot's recording it came. None if it came before the end."""
+    is_before_result: bool = False
+
+
 class MessageLog:
-    """Tell it of starts, stops and messages in the file's order. Then ask for `showings`."""
+    """Tell it of starts, stops and messages in the file's order. Then ask it the rest."""
 
     def __init__(self, gathering: Gathering) -> None:
         self.blocks: list[Block] = []
@@ -74,35 +84,21 @@ class MessageLog:
         self.screen: Box | None = None
         """In the coordinates of IMGLOAD."""
         self._gathering, self._options = gathering, gathering.options
-        self._trial = _Trial()
+        self._slots = [_Trial()]
+        """The first is what came before any trial."""
+        self._said: dict[str, list[_Said]] = defaultdict(list)
+        self._undecided: list[_Said] = []
         self._labels: list[str] = []
-        self._leading: set[str] = set()
-        """The variables that this script sends before each recording."""
-        self._for_next: dict[str, str] = {}
-        self._image_variables: list[str] | None = None
-
-    @property
-    def variables(self) -> list[str]:
-        return sorted({name for trial in self._trials for name in trial.variables})
-
-    @property
-    def _trials(self) -> list[_Trial]:
-        return [trial for block in self.blocks for trial in block.trials]
+        self._is_block_named = False
 
     def start(self, time: float) -> Block:
-        last = self._trial
-        if not self.blocks and "TRIALID" not in last.variables:
-            self._leading = set(last.variables)
-        if last.is_recorded and ("TRIALID" not in last.variables or self._for_next):
-            # Each block is a trial, and keeps what was loaded since the last.
-            loads = [load for load in last.loads if load.time >= self.blocks[-1].end]
-            self._trial = _Trial(task=last.task_at(math.inf), loads=loads)
-            if self._leading:
-                self._trial.tasks = [each for each in last.tasks if each[0] >= self.blocks[-1].end]
-                last.tasks = last.tasks[: len(last.tasks) - len(self._trial.tasks)]
-        self._trial.variables |= self._for_next
-        self._trial.is_recorded, self._for_next = True, {}
-        self.open = Block([self._trial], time)
+        last = self._slots[-1]
+        is_named = "TRIALID" in last.variables and not last.has_result
+        self._is_block_named = is_named and not last.is_recorded
+        if not is_named:
+            self._slots.append(_Trial(began=time))
+        self._slots[-1].is_recorded, self._undecided = True, []
+        self.open = Block([self._slots[-1]], time)
         self.blocks.append(self.open)
         return self.open
 
@@ -114,62 +110,79 @@ class MessageLog:
         if math.isnan(time):
             return
         if text.startswith("TRIALID"):
-            self._next_trial(time, {"TRIALID": text.removeprefix("TRIALID").strip()})
-        elif text.startswith("start_trial") and self.open and self._trial.ends:
-            self._next_trial(time, {})
-        trial, options = self._trial, self._options
+            self._name_trial(time, text.removeprefix("TRIALID").strip())
+        elif text.startswith("start_trial") and self.open and self._slots[-1].ends:
+            self._begin_inside(self.open, time)
+        trial, options = self._slots[-1], self._options
         if options.onset_message and text.startswith(options.onset_message):
             trial.onsets.append((time, text.removeprefix(options.onset_message).strip(" \t:=_")))
             self._gathering.has_onset_message = True
         elif options.end_message and text.startswith(options.end_message):
             trial.ends.append(time)
         if task := options.task_in(text):
-            trial.tasks.append((time, task))
+            self._say(_TASK, time, task)
         elif not text.startswith("TRIALID"):
             self._read(time, text)
 
-    def _next_trial(self, time: float, variables: dict[str, str]) -> None:
-        last = self._trial
-        self._trial = _Trial(time, last.task_at(math.inf), variables=variables)
-        if not self.open:
-            return
-        if time - self.open.start <= SAME_START_MS:
-            self._trial.start, self.open.trials = self.open.start, []
-            if "TRIALID" not in last.variables or self._leading:
-                led = {name: v for name, v in last.variables.items() if name in self._leading}
-                self._trial.variables = led | variables
-        self._trial.is_recorded = True
-        self.open.trials.append(self._trial)
+    def _name_trial(self, time: float, name: str) -> None:
+        block, last = self.open, self._slots[-1]
+        if block is None:
+            self._slots.append(_Trial(began=time))
+        elif self._is_block_named:
+            self._begin_inside(block, time)
+        else:  # It names the recording that is under way.
+            if "TRIALID" in last.variables:
+                self._slots.append(_Trial(began=block.start, is_recorded=True))
+            block.trials = [self._slots[-1]]
+            if time - block.start > SAME_START_MS:
+                self._slots[-1].start = time
+        self._slots[-1].variables["TRIALID"], self._undecided = name, []
+        self._is_block_named = True
+
+    def _begin_inside(self, block: Block, time: float) -> None:
+        self._slots.append(_Trial(start=time, began=time, is_recorded=True))
+        block.trials.append(self._slots[-1])
 
     def _read(self, time: float, text: str) -> None:
-        trial = self._trial
+        trial = self._slots[-1]
         if variable := _VARIABLE.fullmatch(text):
-            self._set(variable[1], variable[2])
+            self._say(variable[1], time, variable[2])
         elif listed := _LIST.fullmatch(text):
-            self._read_list(listed[1], listed[2])
+            self._read_list(time, listed[1], listed[2])
         elif load := _IMAGE_LOAD.fullmatch(text):
-            trial.loads.append(Load(time, _stimulus(load, self.screen)))
+            self._say(_LOAD, time, Load(time, _stimulus(load, self.screen)))
         elif re.match(r"!V\s+CLEAR", text):
             trial.loads.append(Load(time, None))
         elif re.match(r"!V\s+DRAW_LIST", text):
-            trial.displays.append(time)
-        elif sync := re.fullmatch(r"SYNCTIME(?:\s+(-?\d+))?", text):
-            trial.displays.append(time - to_number(sync[1] or 0))
+            trial.draw_lists.append(time)
+        elif sync := _ONSET.fullmatch(text):
+            trial.sync_times.append(time - to_number(sync[1] or 0))
         elif _TRIAL_END.match(text):
             trial.ends.append(time)
-        elif self.open and not _TRACKERS_OWN.match(text):
-            if MEDIA_NAME.fullmatch(text) or is_image(text):
-                trial.mentions.append(
-                    Load(time, None if _IMAGE_END.match(text) else Stimulus(text))
-                )
-            elif len(self._gathering.messages) < 1000:
-                self._gathering.messages[text[:40]] += 1
+            if text.startswith("TRIAL_RESULT"):
+                trial.has_result = True
+                for said in self._undecided:
+                    said.is_before_result = True
+        elif _TRACKERS_OWN.match(text):
+            pass
+        elif self.open and (MEDIA_NAME.fullmatch(text) or is_image(text)):
+            trial.mentions.append(Load(time, None if _IMAGE_END.match(text) else Stimulus(text)))
+        elif is_image(text):
+            self._say(_MENTION, time, text)
+        elif self.open and len(self._gathering.messages) < 1000:
+            self._gathering.messages[text[:40]] += 1
 
-    def _set(self, name: str, value: str) -> None:
-        is_for_next = name in self._leading and self._trial.is_recorded and not self.open
-        (self._for_next if is_for_next else self._trial.variables)[name] = value
+    def _say(self, name: str, time: float, value: str | Load) -> None:
+        trial = self._slots[-1]
+        is_over = trial.has_result or (trial.is_recorded and not self.open)
+        ended = max(
+            [*trial.ends, self.blocks[-1].end if trial.is_recorded and not self.open else 0]
+        )
+        said = _Said(time, value, len(self._slots) - 1, time - ended if is_over else None)
+        self._said[name].append(said)
+        self._undecided.append(said)
 
-    def _read_list(self, kind: str, text: str) -> None:
+    def _read_list(self, time: float, kind: str, text: str) -> None:
         words = [quoted or word for quoted, word in re.findall(r'"([^"]*)"|(\S+)', text)]
         if kind == "LABELS":
             self._labels = words
@@ -181,106 +194,109 @@ class MessageLog:
             first = max(images[0] - (len(words) - len(labels)), 0)
             words[first : images[0] + 1] = [" ".join(words[first : images[0] + 1])]
         for label, word in zip(labels, words, strict=False):
-            self._set(label, word)
+            self._say(label, time, word)
 
-    def value_in(self, block: Block, variable: str | None) -> str:
-        """As the block last set it, or else the nearest before it, or after."""
-        at = self.blocks.index(block) if variable else 0
-        blocks = [*self.blocks[at::-1], *self.blocks[at:]] if variable else []
-        values = (t.variables.get(variable or "") for b in blocks for t in reversed(b.trials))
-        return next(filter(None, values), "")
+    @cached_property
+    def _trials(self) -> list[_Trial]:
+        """Those that were recorded, each with what was said of it."""
+        for name, sayings in self._said.items():
+            for slot, said in _by_slot(sayings, self._slots, name == _LOAD):
+                trial = self._slots[slot]
+                if isinstance(said.value, Load):
+                    trial.loads.append(said.value)
+                elif name == _TASK:
+                    trial.tasks.append((said.time, said.value))
+                else:
+                    earlier = trial.variables.get(name, said.value)
+                    is_second = earlier != said.value and is_image(earlier) and is_image(said.value)
+                    trial.variables[f"{name} again" if is_second else name] = said.value
+        for last, trial in zip(self._slots, self._slots[1:], strict=False):
+            trial.task = last.task_at(math.inf)
+        return [trial for trial in self._slots if trial.is_recorded]
+
+    @property
+    def variables(self) -> list[str]:
+        return sorted({name for trial in self._trials for name in trial.variables})
+
+    def viewer(self) -> str:
+        """By the user's viewer variable, if any. These files are stored as one viewer's."""
+        chosen = self._options.viewer_column
+        for name in [chosen] if chosen else [n for n in self._said if has_role("viewer", n)]:
+            values = {str(said.value) for said in self._said.get(name, [])}
+            if chosen and len(values) > 1:
+                self._gathering.questions.append(
+                    f"{name} changes between trials. Save each viewer's in a file of its own."
+                )
+            elif len(values) > 1:
+                self._gathering.doubt_one_viewer(f"the variable {name}", values)
+            if chosen:
+                return min(values, default="")
+        return ""
+
+    @cached_property
+    def _image_variables(self) -> list[str]:
+        if self._options.stimulus_column:
+            return [self._options.stimulus_column]
+        unloaded = [t.variables for t in self._trials if not any(x.stimulus for x in t.loads)]
+        if not any(is_image(v) for each in unloaded for k, v in each.items() if _MENTION not in k):
+            is_timed = any(load.stimulus for trial in self._trials for load in trial.mentions)
+            unloaded = [] if is_timed else unloaded
+        else:
+            unloaded = [{k: v for k, v in each.items() if _MENTION not in k} for each in unloaded]
+        names, questions = image_variables(unloaded)
+        self._gathering.questions += questions
+        return names
 
     def showings(self, block: Block) -> list[Showing]:
-        return [
-            showing._replace(
-                task=trial.variables.get(self._options.task_column or "")
-                or trial.task_at(showing.time)
-            )
-            for trial in block.trials
-            for showing in self._showings(trial, block)
-        ]
-
-    def _showings(self, trial: _Trial, block: Block) -> list[Showing]:
-        chosen = self._options.stimulus_column
-        loaded = [] if chosen else pages(trial.loads)
-        during = [page for page in loaded if page.time < block.end]
-        shown: tuple[Load, ...] = ()
-        if not any(page.loads for page in during):
-            late = [page for page in loaded if page.loads and "TRIALID" in trial.variables]
-            # Some scripts name the image once the recording is over.
-            stimuli = [load.stimulus for load in late[0].loads] if late else self._named(trial)
-            shown = tuple(Load(-math.inf, stimulus) for stimulus in stimuli)
-            is_mentioned = any(load.stimulus for load in trial.mentions)
-            during = pages(trial.mentions) if is_mentioned and not (shown or chosen) else []
-            mentioned = [m.time for m in trial.mentions if shown and _names(m, shown[0])]
-            onsets = self._onsets(trial, block, mentioned)
-        elif self._options.onset_message or during[-1].time <= block.start:
-            onsets = self._onsets(trial, block, [])
-        else:
-            onsets = []
-        ends = [*trial.ends, *(x.time for x in (*trial.loads, *trial.mentions) if not x.stimulus)]
-
-        def gone(after: float, later: list[float]) -> float:
-            return next((end for end in later if after + SAME_PAGE_MS < end < block.end), math.inf)
-
-        if during and not onsets:
-            ends = sorted(trial.ends)
-            timed = (p._replace(gone=gone(np.fmax(p.time, block.start), ends)) for p in during)
-            return [Showing(trial.start), *timed]
-        if not onsets:
-            first = np.fmax(trial.start, block.start)
-            return [
-                Showing(trial.start, shown, gone=gone(first + SAME_START_MS, sorted(trial.ends)))
-            ]
         found: list[Showing] = []
-        for time, text in onsets:
-            page = [p for p in during if p.loads and p.time <= time + SAME_START_MS][-1:]
-            page = page or [p for p in during if p.loads][:1]
-            changes = [p.time for p in during if page and p.time > max(page[0].time, time)]
-            loads = tuple(load._replace(time=-math.inf) for p in page for load in p.loads) or shown
-            if is_image(text) and not (chosen or any(load.stimulus for load in trial.loads)):
-                loads = (Load(-math.inf, Stimulus(text)),)
-            if not found or found[-1].gone <= time or found[-1].loads != loads:
-                if not self._options.end_message:
-                    changes += [each for each in trial.displays if each > time + SAME_START_MS]
-                until = gone(time, sorted([*ends, *changes]))
-                found.append(Showing(time if found else trial.start, loads, "", time, until))
+        for trial in block.trials if self._trials else []:
+            values = (trial.variables.get(name, "") for name in self._image_variables)
+            named = next(filter(bool if self._options.stimulus_column else is_image, values), "")
+            try:
+                shown = Displays(trial, named, block.start, block.end, self._options).showings()
+            except SeveralDisplays:
+                self._gathering.ask_for_message(
+                    "A trial has several displays. Give the message that marks the image's onset."
+                )
+                shown = Displays(ScriptTrial(trial.start), named, 0, 0, self._options).showings()
+            task = trial.variables.get(self._options.task_column or "")
+            found += [each._replace(task=task or trial.task_at(each.time)) for each in shown]
         return found
 
-    def _named(self, trial: _Trial) -> Sequence[Stimulus | None]:
-        if self._image_variables is None:
-            chosen = self._options.stimulus_column
-            with_no_load = (t for t in self._trials if not any(x.stimulus for x in t.loads))
-            self._image_variables, questions = (
-                ([chosen], []) if chosen else image_variables(t.variables for t in with_no_load)
-            )
-            self._gathering.questions += questions
-        values = (trial.variables.get(name, "") for name in self._image_variables)
-        is_name = bool if self._options.stimulus_column else is_image
-        return [Stimulus(value) for value in values if is_name(value)][:1]
 
-    def _onsets(
-        self, trial: _Trial, block: Block, mentioned: list[float]
-    ) -> list[tuple[float, str]]:
-        """When the image appeared, where no IMGLOAD in the recording says."""
+def _by_slot(sayings: list[_Said], slots: list[_Trial], is_load: bool) -> list[tuple[int, _Said]]:
+    """Each with its trial's number: the one that had begun, or the next if the script is ahead."""
+    last = max((number for number, slot in enumerate(slots) if slot.is_recorded), default=0)
+    between = [said for said in sayings if said.after is not None and not said.is_before_result]
+    images = [said for said in sayings if isinstance(said.value, Load) or is_image(said.value)]
+    # A script that logs its variables once as it sets up gives no image then.
+    is_first_ahead = (images or sayings)[0].slot == 0
+    is_last_said = any(said.slot >= last for said in sayings)
+    if not is_first_ahead:
+        is_unnamed = is_load and "TRIALID" not in slots[last].variables
+        is_ahead = is_unnamed and not any(said.slot >= last for said in between)
+    elif any(said.slot >= last for said in between):
+        # It is said before the first and after the last, so it goes with the nearer trial.
+        waits = [
+            slots[said.slot + 1].began - said.time - (said.after or 0)
+            for said in between
+            if said.slot < last
+        ]
+        is_ahead = bool(images and waits) and median(waits) < 0
+    else:
+        is_ahead = True
 
-        def inside(time: float) -> bool:
-            return not time < block.start - SAME_START_MS and time < block.end
+    def is_moved(said: _Said) -> bool:
+        is_in_one_recording = is_first_ahead and not is_last_said and not said.is_before_result
+        is_between = said.after is not None and not said.is_before_result
+        return said.slot == 0 or (is_ahead and (is_between or is_in_one_recording))
 
-        if self._options.onset_message:
-            return [onset for onset in trial.onsets if inside(onset[0])] or [(math.nan, "")]
-        times = sorted(filter(inside, mentioned[:1] or trial.displays))
-        end = min((end for end in trial.ends if times and end > times[0]), default=math.inf)
-        if any(times[0] + SAME_START_MS < time < end - SAME_PAGE_MS for time in times):
-            self._gathering.ask_for_message(
-                "A trial has several displays. Give the message that marks the image's onset."
-            )
-        return [(time, "") for time in times[:1]]
-
-
-def _names(mention: Load, shown: Load) -> bool:
-    name = re.split(r"[/\\]", shown.stimulus.name)[-1] if shown.stimulus else ""
-    return bool(mention.stimulus and mention.stimulus.name.endswith(name))
+    own = {said.slot for said in sayings if not is_moved(said)}
+    return [
+        (said.slot + is_moved(said), said)
+        for said in sayings
+        if not is_moved(said) or (said.slot + 1 not in own and said.slot + 1 < len(slots))
+    ]
 
 
 def _stimulus(load: re.Match[str], screen: Box | None) -> Stimulus:

@@ -33,7 +33,8 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     task = column_name(options.task_column or "task")
     image = column_name(options.stimulus_column or "image")
     eye = "" if (found := eye_column(sheet)) == ABSENT else column_name(sheet.header[found])
-    table = parse_table(file.name, file.text(), REQUIRED, [*OPTIONAL, task, image, eye or task])
+    who = column_name(options.viewer_column or "viewer")
+    table = parse_table(file.name, file.text(), REQUIRED, [*OPTIONAL, task, image, who, eye or who])
     values = table.numbers("x", "y", "duration_ms", "onset_ms")
     placed = ~np.isnan(values[:, 0] + values[:, 1])
     for row in np.flatnonzero(placed & ~(values[:, 2] >= 0)):
@@ -41,7 +42,7 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
 
     keys = zip(
         table.texts(image, required=image in table.columns),
-        table.texts("viewer", required=True, longest=LONGEST_NAME),
+        table.texts(who, required=who in table.columns, longest=LONGEST_NAME),
         table.texts(task, longest=LONGEST_NAME),
         table.texts("trial", longest=LONGEST_NAME),
         _sources(table),
@@ -54,7 +55,7 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         trials.add(group_of(*key), *fixation)
     if table.ignored_columns:
         trials.notes.append(f"Ignored these columns: {some_of(table.ignored_columns, 20)}.")
-    viewer = sheet.find("viewer")
+    viewer = sheet.find(options.viewer_column or "viewer")
     erase = partial(copy_without_viewer, sheet, lambda _, row: unguarded(row[viewer].strip()))
     return trials.finish("plain", columns=sheet.header, copy_without=erase)
 

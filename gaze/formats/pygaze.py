@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from gaze.formats.recording import Frame, Heading, ReadOptions, Recording
 from gaze.formats.sheet import ABSENT, Sheet, column_key
 from gaze.formats.timed_trials import TimedTrials
 
+PAUSE_MS = 500
 _FIRST_VERSION_COLUMNS = 10
 Messages = list[tuple[float, str]]
 
@@ -29,8 +31,11 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
     log, samples = MessageLog(trials), []
     for values, messages in _clocks(sheet, options, report):
         rows, first = np.reshape(values, (-1, 3)), len(log.blocks)
+        # It writes lost samples too, so a long wait lies between two recordings.
+        resumed = np.flatnonzero(np.diff(rows[:, 0], prepend=-math.inf) > PAUSE_MS)
         if not any(text.startswith("start_trial") for _, text in messages):
-            log.start(rows[0, 0] if len(rows) else 0)
+            starts = [(time, "start_trial") for time in rows[resumed, 0].tolist() or [0]]
+            messages = sorted([*starts, *messages], key=lambda message: message[0])
         for time, text in messages:
             if text.startswith("start_trial"):
                 log.stop(time)
@@ -39,8 +44,10 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
             if text.startswith("stop_trial"):
                 log.stop(time + 1)
         log.stop(math.inf)
-        starts = [block.start for block in log.blocks[first + 1 :]]
-        samples += np.split(rows, np.searchsorted(rows[:, 0], starts))
+        # A recording begins up to a second before its start_trial.
+        cuts = np.searchsorted(rows[:, 0], [block.start for block in log.blocks[first:]]).tolist()
+        cuts = [max(resumed[(resumed > a) & (resumed <= b)], default=b) for a, b in pairwise(cuts)]
+        samples += np.split(rows, cuts)
 
     screen = size_in(report.get("displayresolution") or report.get("recordingresolution", ""))
     trials.detector.pixels_per_degree = pixels_per_degree(
@@ -48,7 +55,7 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         numbers_in(report.get("displaysizeincm", ""), 1)[0],
         numbers_in(report.get("distancebetweenparticipantanddisplay", ""), 1)[0],
     )
-    viewer = log.value_in(log.blocks[0], options.viewer_column) or viewer_from(file.name)
+    viewer = log.viewer() or viewer_from(file.name)
     for number, (block, rows) in enumerate(zip(log.blocks, samples, strict=True), 1):
         heading = Heading(viewer, str(number), screen=screen)
         trials.add_samples(heading, rows, log.showings(block), block.start)

@@ -59,7 +59,6 @@ class LeftOut(StrEnum):
 
     NO_POSITION = "with no position or duration"
     OTHER_EYE = "of the other eye"
-    LISTED_TWICE = "listed twice"
     NO_ONSET_MESSAGE = "in trials without the onset message"
     NO_STIMULUS = "with no stimulus"
     IGNORED = "on an ignored stimulus"
@@ -69,6 +68,7 @@ class LeftOut(StrEnum):
     OUTSIDE_WINDOW = "outside the time window"
     OFF_IMAGE = "off the image"
     UNPLACED = "not placed yet"
+    LISTED_TWICE = "listed twice"
     REPLACED = "replaced by a later file"
     ALREADY_STORED = "already there"
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from cbir.regions.features.regions import Floats
 from gaze.formats.clocks import LATEST_FIRST_SAMPLE_MS, RESTART_MS
+from gaze.formats.displays import SAME_START_MS
 from gaze.formats.gathering import Gathering
 from gaze.formats.recording import Frame, Heading, LeftOut, ReadOptions, Recording, Trial
 
@@ -35,6 +36,7 @@ class _Trial:
     """Whether the file does not say when the stimulus appeared."""
     end: float = math.nan
     has_onset_message: bool = False
+    last_message: float = -math.inf
     looks: dict[Hashable, _Look] = field(default_factory=dict)
     samples: "array[float]" = field(default_factory=lambda: array("d"))
     detected: Floats | None = None
@@ -55,6 +57,7 @@ class RowTrials(Gathering):
     The rows of different recordings may be mixed.
     """
 
+    reads_messages = True
     SLOWEST_SAMPLES_HZ = 20
 
     def __init__(self, options: ReadOptions, frame: Frame) -> None:
@@ -98,9 +101,12 @@ class RowTrials(Gathering):
         """Whether an event is one that the user says marks the image's onset or end."""
         trial, options = self._clock.trials[-1], self.options
         if options.onset_message and text.startswith(options.onset_message):
+            is_repeated, trial.last_message = time - trial.last_message <= SAME_START_MS, time
+            if is_repeated:  # Some stay on every row that follows.
+                return True
             if trial.has_onset_message:
                 trial = self._begin(trial.heading, time, trial.showing)
-            trial.start, trial.is_shifted = time, False
+            trial.start, trial.is_shifted, trial.last_message = time, False, time
             trial.has_onset_message = self.has_onset_message = True
             return True
         if options.end_message and text.startswith(options.end_message):

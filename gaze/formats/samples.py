@@ -15,6 +15,8 @@ from gaze.formats.recording import FRACTIONS, Frame, Quality, ReadOptions
 
 SHORTEST_HOLE_MS = 75
 """A shorter wait for a sample is a slow frame, not lost data."""
+SHORTEST_EDGE_MS = 250
+"""A webcam may take this long to give a trial's first sample."""
 POSSIBLE_RATES_HZ = (0.5, 10_000)
 
 
@@ -54,6 +56,15 @@ class Tracking:
         """Rows that come more slowly than `least_rate_hz` are events, and say nothing of it."""
         found = {viewer: _quality(tally) for viewer, tally in self._tallies.items()}
         return {v: q for v, q in found.items() if q and q.sampling_rate_hz >= least_rate_hz}
+
+
+def with_lost_edges(samples: Floats, start: float, end: float = math.nan) -> Floats:
+    """(n, 3) with lost ones added where a trial's start or end has none."""
+    times = samples[~np.isnan(samples[:, 0]), 0]
+    edges = [start] if len(times) and times.min() - start > SHORTEST_EDGE_MS else []
+    if len(times) and end - times.max() > SHORTEST_EDGE_MS:
+        edges += [times.max() + 1, end]
+    return np.vstack([samples, *([time, math.nan, math.nan] for time in edges)])
 
 
 def _quality(tally: _Tally) -> Quality | None:

@@ -112,9 +112,8 @@ class Sheet:
         return UserError(f"{self.file.name}, line {self.line}: {problem}.")
 
     def _is_data(self, row: Row) -> bool:
-        """Files that were joined end to end repeat their header, and spreadsheets add totals."""
-        start = [cell.strip("\ufeff ") for cell in row[:2]]
-        return start != self.header[:2] and start[0].casefold() not in ("total", "grand total")
+        """Files that were joined end to end repeat their header."""
+        return [cell.strip("\ufeff ") for cell in row[:2]] != self.header[:2]
 
     def _mark(self, position: int) -> str | None:
         """The column's decimal mark or, where its first rows do not show one, the table's."""
@@ -127,6 +126,19 @@ class Sheet:
         return self._marks[position]
 
     def numbered_rows(self) -> Iterator[tuple[int, Row]]:
+        """Less the last, if it is a spreadsheet's totals."""
+        held, is_named_so = None, False
+        for numbered in self._all_rows():
+            if held:
+                yield held
+                is_named_so = True
+            held = numbered if numbered[1][0].casefold() in ("total", "grand total") else None
+            if not held:
+                yield numbered
+        if held and is_named_so:
+            yield held
+
+    def _all_rows(self) -> Iterator[tuple[int, Row]]:
         width = len(self.header)
         line = self.header_line
         try:

@@ -43,10 +43,11 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         log.start(math.nan)
         for time, text in messages[number]:
             log.add(time, text)
-    viewer = preamble.get("subject") or viewer_from(file.name)
+    viewer = log.viewer() or preamble.get("subject") or viewer_from(file.name)
     named = (Stimulus(preamble["stimulus"]),) if preamble.get("stimulus") else ()
     for block, (number, by_eye) in zip(log.blocks, fixations.items(), strict=True):
-        rows = np.array(by_eye.pop(eye if eye in by_eye else min(by_eye))) / [1, 1, 1000, 1000]
+        used = trials.eye_in_trial(eye, {side: len(rows) for side, rows in by_eye.items()})
+        rows = np.array(by_eye.pop(used)) / [1, 1, 1000, 1000]
         trials.skip(sum(map(len, by_eye.values())), LeftOut.OTHER_EYE)
         rows[~rows[:, :2].any(axis=1), :2] = math.nan  # SMI writes a lost position as 0, 0.
         showings = log.showings(block)

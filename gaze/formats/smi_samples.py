@@ -2,7 +2,10 @@
 
 import math
 from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -16,7 +19,7 @@ from gaze.formats.media import (
     viewer_from,
 )
 from gaze.formats.messages import MessageLog
-from gaze.formats.recording import Frame, Heading, ReadOptions, Recording, Stimulus
+from gaze.formats.recording import Frame, Heading, LeftOut, ReadOptions, Recording, Stimulus
 from gaze.formats.row_trials import RowTrials
 from gaze.formats.sheet import ABSENT, Row, Sheet
 from gaze.formats.smi_events import message_in, preamble_of
@@ -42,7 +45,7 @@ def _read_idf(file: ExportFile, sheet: Sheet, options: ReadOptions) -> Recording
     named = sheet.find("Stimulus")
     if options.stimulus_column:  # It may be a variable instead.
         named = sheet.find(options.stimulus_column)
-    _, position = _choose_columns(sheet, "{eye} POR {axis}", "L", "R", "B", trials)
+    eyes = _Eyes(sheet, "{eye} POR {axis}", ("L", "R", "B"), itemgetter(trial), trials)
     screen = size_in(preamble.get("calibrationarea", ""))
     trials.detector.pixels_per_degree = pixels_per_degree(
         screen,
@@ -64,11 +67,12 @@ def _read_idf(file: ExportFile, sheet: Sheet, options: ReadOptions) -> Recording
         if row[kind] == "MSG":
             log.add(now, message_in(" ".join(row[kind + 1 :])))
             continue
-        blocks[-1][0].extend((now, *_point(sheet, row, position)))
+        blocks[-1][0].extend((now, *_point(sheet, row, eyes.columns[eyes.of(row)])))
         if name != (name := row[named]):
             blocks[-1][1].append(Load(now, Stimulus(name) if name else None))
 
-    heading = Heading(preamble.get("subject") or viewer_from(file.name), screen=screen)
+    viewer = log.viewer() or preamble.get("subject") or viewer_from(file.name)
+    heading = Heading(viewer, screen=screen)
     for block, (values, loads) in zip(log.blocks, blocks, strict=True):
         samples, showings = np.reshape(values, (-1, 3)), log.showings(block)
         if loads and not options.onset_message:
@@ -92,18 +96,28 @@ def _read_idf(file: ExportFile, sheet: Sheet, options: ReadOptions) -> Recording
 
 def _read_table(file: ExportFile, sheet: Sheet, options: ReadOptions) -> Recording:
     trials, pattern = RowTrials(options, Frame.SCREEN), "Point of Regard {eye} {axis}"
-    eye, position = _choose_columns(sheet, pattern, "Left", "Right", "Binocular", trials)
-    category = sheet.find(f"Category {eye}", "Category Binocular", "Category")
-    index = sheet.find(f"Index {eye}", "Index Binocular", "Index")
     time, group, trial = map(sheet.find, ("RecordingTime", "Category Group", "Trial"))
     viewer = sheet.find_chosen(options.viewer_column, "Participant")
     named = sheet.find_chosen(options.stimulus_column, "Stimulus")
     task, message = sheet.find_chosen(options.task_column), sheet.find("Content")
+    eyes = _Eyes(sheet, pattern, ("Left", "Right", "Binocular"), itemgetter(viewer, trial), trials)
+    events = {
+        eye: [
+            sheet.find(f"{name} {eye}", f"{name} Binocular", name) for name in ("Category", "Index")
+        ]
+        for eye in eyes.columns
+    }
+    of_other_eye = set()
     steps = np.diff([sheet.number(row, time) for row in sheet.first_rows])
     step = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0
 
     unnamed, begun = viewer_from(file.name), None
     for row in sheet:
+        eye = eyes.of(row)
+        (category, index), position = events[eye], eyes.columns[eye]
+        for kind, number in events.values():
+            if kind != category and row[kind] == "Fixation":
+                of_other_eye.add((row[viewer], row[trial], number, row[number]))
         # Only the glasses call a fixation this, and their stimulus is the scene video.
         if row[category] == "Visual Intake" and row[named].lower().endswith(
             (".avi", ".mkv", ".mp4")
@@ -127,29 +141,43 @@ def _read_table(file: ExportFile, sheet: Sheet, options: ReadOptions) -> Recordi
         trials.count_sample(now, math.isnan(x))
         if row[category] in ("Fixation", "Visual Intake"):
             trials.add_fixation_sample(row[index], now, now + step, x, y)
+    trials.skip(len(of_other_eye), LeftOut.OTHER_EYE)
     return trials.finish_table("smi-begaze-table", sheet, viewer, unnamed)
 
 
-def _choose_columns(
-    sheet: Sheet, pattern: str, left: str, right: str, both: str, trials: Gathering
-) -> tuple[str, tuple[int, int]]:
-    """One eye's name in this file, and its x and y columns."""
-    columns = {
-        eye: (
-            sheet.find(pattern.format(eye=eye, axis="X")),
-            sheet.find(pattern.format(eye=eye, axis="Y")),
-        )
-        for eye in (both, left, right)
-    }
-    present = [eye for eye, (x, _) in columns.items() if x != ABSENT]
-    if len(present) == 1 or (both in present and not trials.options.eye):
-        return present[0], columns[present[0]]
-    tracked = {
-        eye: sum(not math.isnan(_point(sheet, row, columns[eye])[0]) for row in sheet.first_rows)
-        for eye in (left, right)
-    }
-    eye = trials.choose_eye(tracked)
-    return eye, columns[eye]
+class _Eyes:
+    """Which eye's columns to use in each trial."""
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        pattern: str,
+        names: tuple[str, str, str],
+        trial_of: Callable[[Row], object],
+        trials: Gathering,
+    ) -> None:
+        """`names` are this file's for the left, the right and both."""
+        found = {
+            eye: (
+                sheet.find(pattern.format(eye=eye, axis="X")),
+                sheet.find(pattern.format(eye=eye, axis="Y")),
+            )
+            for eye in names
+        }
+        self.columns = {eye: pair for eye, pair in found.items() if pair[0] != ABSENT}
+        self._trial_of, self._by_trial = trial_of, dict[object, str]()
+        self._usual = list(self.columns)[-1]
+        if len(self.columns) == 1 or (names[2] in self.columns and not trials.options.eye):
+            return
+        tracked: dict[object, Counter[str]] = defaultdict(Counter)
+        for row in sheet:
+            for eye in self.columns.keys() - {names[2]}:
+                tracked[trial_of(row)][eye] += not math.isnan(_point(sheet, row, found[eye])[0])
+        self._usual = trials.choose_eye(sum(tracked.values(), Counter())) or self._usual
+        self._by_trial = {key: trials.eye_in_trial(self._usual, n) for key, n in tracked.items()}
+
+    def of(self, row: Row) -> str:
+        return self._by_trial.get(self._trial_of(row), self._usual)
 
 
 def _point(sheet: Sheet, row: Row, position: tuple[int, int]) -> tuple[float, float]:

@@ -4,14 +4,17 @@ import html
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import combinations
 from urllib.parse import unquote
 
 from cbir.wording import some_of
-from gaze.formats.sheet import Sheet
+from gaze.formats.sheet import Sheet, column_key
 
 IMAGE_NAME = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|webp|heic|avif)")
 MEDIA_NAME = re.compile(rf"{IMAGE_NAME.pattern}|.+\.(avi|mp4|mkv|mov|wmv|rtf|pdf)")
 SOUND_NAME = re.compile(r"(?i).+\.(wav|mp3|ogg|oga|flac|aiff?|m4a|aac|opus|wma)")
+STIMULUS_VARIABLE = "(stimulus|stim|image|img|picture|pic|photo|media|scene)(file|path)?(id|name)?"
 
 _WORDS = (
     "image|img|pic|picture|photo|scene|stim|stimulus|slide|file|target|cue|trial|trialid"
@@ -44,45 +47,61 @@ def _bare(name: str) -> str:
     return unquote(html.unescape(name))
 
 
+def is_same_image(first: str, second: str) -> bool:
+    """Though one may have a label or folders before it, or lack its suffix."""
+    shorter, longer = sorted((_path(first), _path(second)), key=len)
+    return bool(shorter) and any(
+        f"/{path}".endswith(f"/{shorter}") for path in (longer, longer.rpartition(".")[0])
+    )
+
+
 def image_variables(trials: Iterable[Mapping[str, str]]) -> tuple[list[str], list[str]]:
     """The variables that name what each trial showed, and a question if they disagree.
 
     One that never changes, such as a mask's, gives way to one that does.
     """
-    images = [{k: _file_name(v) for k, v in trial.items() if is_image(v)} for trial in trials]
+    trials = list(trials)
+    images = [{name: value for name, value in trial.items() if is_image(value)} for trial in trials]
     values = defaultdict(set)
+    for name, value in (pair for trial in trials for pair in trial.items()):
+        values[name].add(value)
+    names = list(dict.fromkeys(name for trial in images for name in trial))
+    changing = {name for name in values if len({_path(v) for v in values[name] if is_image(v)}) > 1}
+    constant = {name for trial in images if changing & trial.keys() for name in trial} - changing
+    rivals: list[str] = []
     for trial in images:
-        for variable, name in trial.items():
-            values[variable].add(name)
-    constant = {
-        variable
-        for trial in images
-        if any(len(values[each]) > 1 for each in trial)
-        for variable in trial
-        if len(values[variable]) == 1
-    }
-    for trial in images:
-        rivals = {variable: name for variable, name in trial.items() if variable not in constant}
-        if len(set(rivals.values())) > 1:
-            return [], [
-                f"Several columns or variables name an image: {some_of(list(rivals), 8)}. "
-                "Choose the one that was looked at as the stimulus column."
-            ]
-    return [variable for variable in values if variable not in constant], []
+        shown = {name: value for name, value in trial.items() if name not in constant}
+        if not all(is_same_image(*pair) for pair in combinations(shown.values(), 2)):
+            rivals = rivals or list(shown)
+    if names and not (changing or rivals):  # What changes may be named without its suffix.
+        others = [name for name in values if len(values[name]) > 1 and is_stimulus_variable(name)]
+        rivals = list(dict.fromkeys([*names, *others])) if set(others) - set(names) else []
+    if rivals:
+        return [], [
+            f"Several columns or variables name an image: {some_of(rivals, 8)}. "
+            "Choose the one that was looked at as the stimulus column."
+        ]
+    return [name for name in names if name not in constant], []
+
+
+def is_stimulus_variable(name: str) -> bool:
+    return bool(re.fullmatch(STIMULUS_VARIABLE, column_key(name)))
 
 
 def image_columns(sheet: Sheet) -> tuple[list[int], list[str]]:
     """The same, for the columns of a table."""
     cells = {(position, cell) for row in sheet.first_rows for position, cell in enumerate(row)}
-    found = sorted({position for position, cell in cells if is_image(cell)})
-    if len(found) < 2:
-        return found, []
-    rows = dict.fromkeys(tuple(row[position] for position in found) for row in sheet)
-    names = [sheet.header[position] for position in found]
+    found = {position for position, cell in cells if is_image(cell)}
+    likely = {position for position, name in enumerate(sheet.header) if is_stimulus_variable(name)}
+    if not found or len(positions := sorted(found | likely)) == 1:
+        return list(found), []
+    rows = dict.fromkeys(tuple(row[position] for position in positions) for row in sheet)
+    names = [sheet.header[position] for position in positions]
     chosen, questions = image_variables(dict(zip(names, row, strict=True)) for row in rows)
-    return [found[names.index(name)] for name in chosen], questions
+    return [positions[names.index(name)] for name in chosen], questions
 
 
-def _file_name(text: str) -> str:
+@lru_cache(4096)
+def _path(text: str) -> str:
     *_, shortest = spellings(text)
-    return re.split(r"[/\\]", shortest)[-1].casefold()
+    return shortest.replace("\\", "/").casefold()

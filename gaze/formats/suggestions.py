@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gaze.formats.export_file import ExportFile
 from gaze.formats.sheet import ABSENT, Sheet, column_key
-from gaze.formats.stimulus_names import is_image
+from gaze.formats.stimulus_names import STIMULUS_VARIABLE, is_image
 
 _OF_GAZE = "(current)?(mapped)?(fixation|fix|gaze|eye|por|g|f)?"
 _POINT = "(point|pos|position|location|coord|coordinate|mean|avg)?"
@@ -19,7 +19,7 @@ _NAMES = {
     "image_onset": f"(image|img|stim|stimulus|picture)(onset|start)(time)?{_UNIT}",
     "viewer": f"(participant|subject|subj|sub|viewer|observer|person|who|pp|ppt){_LABEL}"
     "|pid|user(id|name)|recording(name|sessionlabel)",
-    "stimulus": f"(stimulus|stim|image|img|picture|pic|photo|media|scene)(file|path)?{_LABEL}",
+    "stimulus": STIMULUS_VARIABLE + _LABEL,
     "trial": f"trial{_LABEL}",
     "eye": "(tracked|recorded|which)?eye(used|tracked|side|id)?",
 }
@@ -56,5 +56,8 @@ def eye_column(sheet: Sheet) -> int:
 
 
 def column_for(role: str, sheet: Sheet) -> int:
-    names = map(column_key, sheet.header)
-    return next((n for n, name in enumerate(names) if re.fullmatch(_NAMES[role], name)), ABSENT)
+    return next((n for n, name in enumerate(sheet.header) if has_role(role, name)), ABSENT)
+
+
+def has_role(role: str, name: str) -> bool:
+    return bool(re.fullmatch(_NAMES[role], column_key(name)))

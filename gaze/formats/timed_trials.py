@@ -1,6 +1,7 @@
 """Cuts a stretch of fixations into trials, by the times at which stimuli were shown."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +16,10 @@ SAME_PAGE_MS = 20
 """Images that came this close together were shown together."""
 HANDOVER_MS = 100
 """One that outlasts the next one's coming by less was replaced by it."""
+LARGEST_OVERLAY = 0.1
+"""Of an image's area. A probe this small leaves the image on the screen."""
 ROUNDING_MS = 1e-6
+_BETWEEN_IMAGES = re.compile(r"(?i)fix|cross|blank|mask")
 
 
 class Load(NamedTuple):
@@ -76,6 +80,10 @@ def _is_covered(earlier: Load, later: Load) -> bool:
     if not (first.rectangle or second.rectangle):
         pairs = (first.centre, second.centre), (first.corner, second.corner)
         return not any(a and b and math.dist(a, b) > 1 for a, b in pairs)
+    if first.rectangle and second.rectangle and not _BETWEEN_IMAGES.search(second.name):
+        areas = [box.width * box.height for box in (first.rectangle, second.rectangle)]
+        if areas[1] < areas[0] * LARGEST_OVERLAY:
+            return False
     boxes = [
         s.rectangle or (*(s.centre or s.corner or (math.nan,) * 2), 1, 1) for s in (first, second)
     ]
@@ -84,6 +92,8 @@ def _is_covered(earlier: Load, later: Load) -> bool:
 
 
 class TimedTrials(Gathering):
+    reads_messages = True
+
     def add_fixations(
         self,
         heading: Heading,

@@ -8,8 +8,8 @@ from operator import itemgetter
 import numpy as np
 
 from cbir.regions.features.regions import Size
+from gaze.formats.displays import SAME_START_MS
 from gaze.formats.media import rectangle, screen_size, size_in
-from gaze.formats.messages import SAME_START_MS
 from gaze.formats.recording import Check, Doubt, Frame, Heading, ReadOptions, Recording, Stimulus
 from gaze.formats.row_trials import RowTrials
 from gaze.formats.sheet import ABSENT, Row, Sheet
@@ -69,11 +69,14 @@ def gather(
     has_points = ABSENT not in c.fixation
     has_fixations = c.duration != ABSENT and (has_points or (c.kind, c.index) != NO_PAIR)
     frame = c.fixation_frame if has_fixations and has_points else c.gaze_frame
+    step = usual_step(sheet, c.time) * time_unit_ms
     # In a list of fixations, the first on a medium does not show when that appeared.
     is_list = (
         has_fixations
         and usual_step(sheet, c.time) * time_unit_ms > 1000 / RowTrials.SLOWEST_SAMPLES_HZ
     )
+    kinds = {row[c.kind].lower() for row in sheet.first_rows} - {""}
+    has_only_fixations = kinds == {"fixation"}
     trials, recordings = RowTrials(options, frame), dict[tuple[str, str], _Recording]()
     tasks: dict[str, str] = {}
 
@@ -105,9 +108,11 @@ def gather(
             heading = _heading(sheet, row, c, frame, viewer, screen)
             heading = replace(heading, task=heading.task or cells[1])
             start = state.image_start if is_list and is_started else None
-            is_shifted = is_list and is_new_fixation and start is None and time != 0
+            is_unseen = is_list or (has_only_fixations and time - state.time > 2.5 * step)
+            is_shifted = is_unseen and is_new_fixation and start is None and time != 0
             trials.show(heading, time if start is None else start, state.showing, is_shifted)
             state.image_start = None if is_started else state.image_start
+        state.time = time
         for text in dict.fromkeys(texts):
             if trials.message(text, time):
                 break
@@ -153,6 +158,7 @@ class _Recording:
     keys: "_FixationKeys"
     shown: object = None
     since: float = -math.inf
+    time: float = -math.inf
     showing: int = 0
     image_start: float | None = None
     """Of a start event that no row with media has followed yet."""

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
@@ -64,6 +65,23 @@ class Choices(BaseModel):
                 ],
             }
         )
+
+
+def stored_choices(stored: dict[str, Any], format_name: str) -> Choices:
+    """A session's, with the meaning that they had when it was stored."""
+    choices = Choices.model_validate(stored)
+    reading = choices.reading
+    if "screen" not in stored.get("reading", {}):  # Before READER_VERSION 1.
+        scale = reading.detection.pixels_per_degree
+        choices.reading = replace(
+            reading,
+            screen=choices.layout.screen,
+            # The assumed scale was stored as if chosen, and plain files ignored these columns.
+            detection=replace(reading.detection, pixels_per_degree=None if scale == 35 else scale),
+            viewer_column=None if format_name == "plain" else reading.viewer_column,
+            stimulus_column=None if format_name == "plain" else reading.stimulus_column,
+        )
+    return choices
 
 
 def name_parts(file_name: str) -> list[str]:

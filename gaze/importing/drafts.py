@@ -29,10 +29,9 @@ from cbir.library.names import clean_name
 from cbir.library.storage import delete_folder, file_store
 from gaze.formats.bundle import GazeFile, read_files
 from gaze.formats.recording import READER_VERSION
-from gaze.importing.choices import Choices
+from gaze.importing.choices import Choices, stored_choices
 from gaze.importing.mappings import saved_mappings
 from gaze.importing.planning import Plan
-from gaze.importing.rereading import choices_of
 from gaze.importing.storing import store
 from gaze.models import Draft, GazeSession
 
@@ -65,7 +64,7 @@ def start_placing_again(session: GazeSession, owner_id: Any) -> Draft:
         owner_id=owner_id,
         replaces=session,
         files=[session.path],
-        choices=choices_of(session).model_dump(mode="json"),
+        choices=stored_choices(session.choices, session.format).model_dump(mode="json"),
     )
     return hand_to_worker(draft, Draft.State.READING)
 

@@ -9,6 +9,7 @@ from cbir.library.models import LABEL_LENGTH, Collection
 from cbir.wording import some_of
 from gaze.analysis.plausibility import doubts_about, require_right_units
 from gaze.formats.bundle import GazeFile
+from gaze.formats.mapped import named_columns
 from gaze.formats.recording import (
     FRACTIONS,
     Check,
@@ -124,6 +125,11 @@ class Plan:
         units = {file.recording.frame in FRACTIONS for file in self.files}
         if len(units) > 1 and EVERYONE in self.choices.offsets:
             questions.append("These files have different units. Move one viewer's gaze at a time.")
+        if self.choices.reading.mapping and not any(file.recording.mapping for file in self.files):
+            columns = some_of(named_columns(self.choices.reading.mapping), 12)
+            questions.append(
+                f"No file has all of the mapped columns: {columns}. Check their names."
+            )
         if not questions and not any(s.parts for s in self.stimuli.values()):
             return [
                 "No stimulus is matched to an image. Name the image that each showed, "

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from operator import attrgetter
 
 import numpy as np
@@ -19,7 +20,7 @@ from gaze.models import Fixation, GazeSession, Viewing
 SAME_WITHIN = 0.51
 """Pixels and milliseconds: a file may have been saved again with fewer decimals."""
 
-_look = attrgetter("image_id", "viewer", "source", "fingerprint")
+_whose = attrgetter("image_id", "viewer", "source")
 occasion_of = attrgetter("image_id", "viewer", "source", "task", "trial")
 
 
@@ -29,7 +30,7 @@ class _Earlier:
     fixations: Floats
     file_name: str
     planned: PlannedViewing | None = None
-    """If it is of another file in this upload."""
+    """If it is of a file in this upload."""
 
 
 def find_repeats(
@@ -44,95 +45,131 @@ def find_repeats(
     With `is_afresh`, a file's own session gives way, and so do its viewings in other sessions.
     """
     sessions = {each.pk: each for each in collection.gaze_sessions.all()}
-    gone = {own.pk for own in own_sessions if own and is_afresh}
+    gone = [own for own in own_sessions if own and is_afresh]
     stored = Viewing.objects.filter(session__collection=collection).exclude(session__in=gone)
-    viewings = [planned.viewing for plan in plans for planned in plan.viewings]
-    keys = {*map(_look, viewings), *map(occasion_of, viewings)}
-    shared = {each for own in own_sessions if own and is_afresh for each in own.also_holds}
-    near = [
-        each
-        for each in stored.order_by("pk")
-        if _look(each) in keys or occasion_of(each) in keys or each.fingerprint in shared
-    ]
+    wanted = {_whose(planned.viewing) for plan in plans for planned in plan.viewings}
+    shared = {fingerprint for own in gone for fingerprint in own.also_holds}
+    near = [v for v in stored.order_by("pk") if _whose(v) in wanted or v.fingerprint in shared]
     fixations, known = stored_fixations(near), defaultdict[object, list[_Earlier]](list)
-
-    def remember(earlier: _Earlier) -> None:
-        viewing = earlier.viewing
-        for key in _look(viewing), occasion_of(viewing), (viewing.viewer, viewing.fingerprint):
-            known[key].append(earlier)
-
     for each in near:
-        remember(_Earlier(each, fixations[each.pk], sessions[each.session_id].name))
+        earlier = _Earlier(each, fixations[each.pk], sessions[each.session_id].name)
+        known[_whose(each)].append(earlier)
+        known[each.viewer, each.fingerprint].append(earlier)
     for plan, own in zip(plans, own_sessions, strict=True):
-        rivals = _compare(plan, own, known, is_afresh and own is not None, choices)
-        plan.repeat_question = ""
-        if rivals:
-            files = some_of(list(dict.fromkeys(rivals)), 3)
-            plan.repeat_question = (
-                f"{plan.file.name} has {count_of(len(rivals), 'viewing')} of the same viewer, "
-                f"image, task and trial as {files}, with other fixations. Replace those if this "
-                "corrects them, or keep both if they are second looks."
-            )
+        comparison = _Comparison(plan, known, own, is_afresh and own is not None)
+        comparison.find_copies()
+        rivals = comparison.find_rivals(replace=choices.repeats == "replace")
+        plan.repeat_question = (
+            f"{plan.file.name} has {count_of(len(rivals), 'viewing')} of the same viewer, image "
+            f"and trial as {some_of(list(dict.fromkeys(rivals)), 3)}, with other fixations. "
+            "Replace those if this corrects them, or keep both if they are second looks."
+        ) * bool(rivals)
         for planned in plan.new_viewings:
-            remember(_Earlier(planned.viewing, planned.fixations, plan.file.name, planned))
+            earlier = _Earlier(planned.viewing, planned.fixations, plan.file.name, planned)
+            known[_whose(planned.viewing)].append(earlier)
 
 
-def _compare(
-    plan: FilePlan,
-    own: GazeSession | None,
-    known: dict[object, list[_Earlier]],
-    is_afresh: bool,
-    choices: Choices,
-) -> list[str]:
-    """For each viewing that has a rival, the name of the rival's file."""
-    claimed: set[_Earlier] = set()
-    was_named = set(own.records.values_list("viewer", flat=True)) if own and is_afresh else set()
+class _Comparison:
+    """Of one file's viewings with the earlier ones, each of which can stand for only one."""
 
-    def candidates(*keys: object) -> list[_Earlier]:
-        found = dict.fromkeys(each for key in keys for each in known.get(key, []))
-        gone = {each for each in found if each.planned and each.planned.left_out}
-        return [each for each in found if each not in claimed and each not in gone]
+    def __init__(
+        self,
+        plan: FilePlan,
+        known: dict[object, list[_Earlier]],
+        own: GazeSession | None,
+        is_afresh: bool,
+    ) -> None:
+        self._plan, self._known, self._own, self._is_afresh = plan, known, own, is_afresh
+        self._claimed: set[_Earlier] = set()
 
-    for planned in plan.viewings:
-        planned.left_out, planned.replaces, planned.is_repeat = None, [], False
-        viewing = planned.viewing
-        if own and is_afresh:
-            names = was_named if viewing.fingerprint in own.also_holds else ()
-            held = candidates(_look(viewing), *((name, viewing.fingerprint) for name in names))
-            planned.replaces = [each.viewing.pk for each in held if not each.planned]
-            claimed.update(each for each in held if not each.planned)
-        for each in candidates(_look(viewing), occasion_of(viewing)):
-            is_own = own and not each.planned and each.viewing.session_id == own.pk
-            if (is_own and _look(each.viewing) == _look(viewing)) or _is_same(planned, each):
-                if is_afresh and not each.planned:
+    def find_copies(self) -> None:
+        own, listed = self._own, defaultdict[object, list[Floats]](list)
+        names = list(own.records.values_list("viewer", flat=True)) if own else []
+        held = set(own.also_holds) if own and self._is_afresh else set()
+        for planned in self._plan.viewings:
+            planned.left_out, planned.replaces, planned.is_repeat = None, [], False
+            viewing, rows = planned.viewing, planned.fixations
+            if len(rows) and any(same_fixations(rows, e, 0) for e in listed[occasion_of(viewing)]):
+                planned.left_out = LeftOut.LISTED_TWICE
+                continue
+            listed[occasion_of(viewing)].append(rows)
+            copies = [e for e in self._candidates(_whose(viewing)) if self._is_copy(planned, e)]
+            # Of identical viewings, each is a copy of its own trial's.
+            copies = sorted(copies, key=lambda each: each.viewing.trial != viewing.trial)[:1]
+            if not copies and viewing.fingerprint in held:  # Under another name, or elsewhere.
+                copies = self._candidates(*((name, viewing.fingerprint) for name in names))[:1]
+            self._claimed.update(copies)
+            for each in copies:
+                if self._is_afresh and not each.planned:
                     planned.replaces.append(each.viewing.pk)
                 else:
                     planned.left_out = LeftOut.ALREADY_STORED
-                claimed.add(each)
-                break
 
-    names_of_rivals = []
-    for planned in plan.new_viewings:
-        rivals = candidates(_look(planned.viewing), occasion_of(planned.viewing))
-        names_of_rivals += [each.file_name for each in rivals[:1]]
-        planned.is_repeat = bool(rivals) and choices.repeats != "replace"
-        for each in rivals if choices.repeats == "replace" else []:
-            if each.planned:
-                each.planned.left_out = LeftOut.REPLACED
-                planned.replaces += each.planned.replaces
-            else:
-                planned.replaces.append(each.viewing.pk)
-    return names_of_rivals
+    def find_rivals(self, *, replace: bool) -> list[str]:
+        """For each viewing that has a rival, the name of the rival's file."""
+        own, names = self._own, []
+        # Those that its session held beside another's were kept as second looks.
+        kept = list(own.viewings.all()) if own and self._is_afresh else []
+        settled = {*map(occasion_of, kept), *((*_whose(v), v.fingerprint) for v in kept)}
+        for planned in self._plan.new_viewings:
+            whose = _whose(planned.viewing)
+            rivals = [each for each in self._candidates(whose) if self._is_rival(planned, each)]
+            if settled & {occasion_of(planned.viewing), (*whose, planned.viewing.fingerprint)}:
+                rivals = []
+            names += [each.file_name for each in rivals[:1]]
+            planned.is_repeat = bool(rivals) and not replace
+            for each in rivals if replace else []:
+                if each.planned:
+                    each.planned.left_out = LeftOut.REPLACED
+                planned.replaces += each.planned.replaces if each.planned else [each.viewing.pk]
+        return names
+
+    def _candidates(self, *keys: object) -> list[_Earlier]:
+        found = (each for key in keys for each in self._known.get(key, []))
+        return [
+            each
+            for each in found
+            if each not in self._claimed and not (each.planned and each.planned.left_out)
+        ]
+
+    def _is_copy(self, planned: PlannedViewing, earlier: _Earlier) -> bool:
+        first, second = planned.viewing, earlier.viewing
+        is_same_gaze = first.fingerprint == second.fingerprint
+        is_own = self._own and not earlier.planned and second.session_id == self._own.pk
+        if is_same_gaze and (is_own or self._is_afresh):  # However it was placed.
+            return True
+        # Of two exports of one recording, only one may give the onsets, or what they count from.
+        is_timed = not np.isnan([*planned.fixations[:, 3], *earlier.fixations[:, 3]]).any()
+        columns = 4 if is_timed and first.is_shifted == second.is_shifted else 3
+        return (
+            (is_same_gaze or first.trial == second.trial or _is_same_recording(planned, earlier))
+            and _is_same_task(first, second)
+            and same_fixations(planned.fixations[:, :columns], earlier.fixations[:, :columns])
+        )
+
+    def _is_rival(self, planned: PlannedViewing, earlier: _Earlier) -> bool:
+        first, second = planned.viewing, earlier.viewing
+        recording = self._plan.recording
+        names_trials = recording.format == "plain" or (
+            recording.mapping and recording.mapping.trial
+        )
+        is_same_trial = first.trial == second.trial or (
+            not names_trials and _is_same_recording(planned, earlier)
+        )
+        is_same_gaze = first.fingerprint == second.fingerprint
+        return is_same_gaze or (is_same_trial and _is_same_task(first, second))
 
 
-def _is_same(planned: PlannedViewing, earlier: _Earlier) -> bool:
-    first, second = planned.viewing, earlier.viewing
-    # Of two exports of one recording, only one may give the onsets, or what they count from.
-    is_timed = not np.isnan([*planned.fixations[:, 3], *earlier.fixations[:, 3]]).any()
-    columns = 4 if is_timed and first.is_shifted == second.is_shifted else 3
-    return (first.task == second.task or "" in (first.task, second.task)) and same_fixations(
-        planned.fixations[:, :columns], earlier.fixations[:, :columns]
-    )
+def _is_same_task(first: Viewing, second: Viewing) -> bool:
+    return first.task == second.task or "" in (first.task, second.task)
+
+
+def _is_same_recording(planned: PlannedViewing, earlier: _Earlier) -> bool:
+    """Another export may number the trials differently, but it keeps the run of durations."""
+    first, second = (np.round(each.fixations[:, 2]).tolist() for each in (planned, earlier))
+    start, _, length = SequenceMatcher(None, first, second, autojunk=False).find_longest_match()
+    is_most = length > max(len(first), len(second)) / 2
+    return is_most and (length > 2 or len(set(first[start : start + length])) > 1)
 
 
 def same_fixations(first: Floats, second: Floats, within: float | Floats = SAME_WITHIN) -> bool:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
@@ -12,12 +11,12 @@ from cbir.errors import UserError
 from cbir.library.models import Collection
 from cbir.library.storage import file_store
 from cbir.wording import count_of
-from gaze.analysis.detection import USUAL_PIXELS_PER_DEGREE
+from gaze.analysis.onsets import LATEST_START_MS
 from gaze.checksums import checksums_in
 from gaze.formats.bundle import GazeFile
 from gaze.formats.reading import read_gaze
 from gaze.formats.recording import READER_VERSION, LeftOut
-from gaze.importing.choices import Choices
+from gaze.importing.choices import stored_choices
 from gaze.importing.placing import FilePlan
 from gaze.importing.planning import Plan
 from gaze.importing.repeats import occasion_of, same_fixations, stored_fixations
@@ -28,18 +27,6 @@ SAME_WITHIN = np.array([0.51, 0.51, 20, 20])
 SAME_LOSS_WITHIN = 0.02
 
 _whose = attrgetter("image_id", "viewer")
-
-
-def choices_of(session: GazeSession) -> Choices:
-    """To read its file again by."""
-    choices = Choices.model_validate(session.choices)
-    detection = choices.reading.detection
-    # The first readers stored the scale that they assumed as if it had been chosen.
-    is_assumed = "y_axis" not in session.choices.get("reading", {})
-    if is_assumed and detection.pixels_per_degree == USUAL_PIXELS_PER_DEGREE:
-        detection = replace(detection, pixels_per_degree=None)
-    choices.reading = replace(choices.reading, screen=choices.layout.screen, detection=detection)
-    return choices
 
 
 def reread_sessions(*, record: bool) -> Iterator[tuple[GazeSession, str]]:
@@ -63,7 +50,7 @@ def reread_sessions(*, record: bool) -> Iterator[tuple[GazeSession, str]]:
 
 def _difference(session: GazeSession) -> str:
     """It names no viewer, since it is kept and they may be erased."""
-    choices = choices_of(session)
+    choices = stored_choices(session.choices, session.format)
     try:
         with file_store.on_disk(session.folder) as root:
             recording = read_gaze(root / session.path, choices.reading)
@@ -95,9 +82,12 @@ def _in_viewings(session: GazeSession, plan: FilePlan) -> Iterator[str]:
     changed = shifted = 0
     for viewing in stored:
         rivals, rows = unclaimed[_whose(viewing)], fixations[viewing.pk]
+        is_marked = viewing.is_shifted
+        if len(rows) and abs(rows[0, 3]) > LATEST_START_MS:  # Pages and exports shift these.
+            rows, is_marked = rows - [0, 0, 0, rows[0, 3]], True
         same = [n for n, p in enumerate(rivals) if same_fixations(p.fixations, rows, SAME_WITHIN)]
         if same:
-            shifted += rivals.pop(same[0]).viewing.is_shifted and not viewing.is_shifted
+            shifted += rivals.pop(same[0]).viewing.is_shifted and not is_marked
         elif len(rows) and not (is_renamed and viewing.image_id not in images):
             changed += 1
             del rivals[:1]

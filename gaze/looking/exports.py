@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cbir.csv_export import Cell
+from gaze.analysis.onsets import Timing
 from gaze.looking.scene import Scene
 from gaze.looking.tracks import Track, tracks_of
 
@@ -38,9 +39,12 @@ def measure_rows(scene: Scene) -> Iterator[list[Cell]]:
 
 
 def fixation_rows(scene: Scene) -> Iterator[list[Cell]]:
-    """All of the image's, as stored: a derived onset would be imported again as a recorded one."""
+    """All of the image's. A derived onset is left empty, since it was never recorded."""
     for track in tracks_of(scene.viewings):
-        for x, y, duration, onset in track.fixations.tolist():
+        onsets = track.fixations[:, 3] if track.timing is Timing.DERIVED else track.onsets
+        for (x, y, duration), onset in zip(
+            track.fixations[:, :3].tolist(), onsets.tolist(), strict=True
+        ):
             yield [*_viewing(scene, track), x, y, onset, duration, track.timing, track.viewing.pk]
 
 

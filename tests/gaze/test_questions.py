@@ -187,3 +187,35 @@ def test_the_user_can_say_which_clock_it_is(add):
     assert stored("onset_ms", "is_shifted") == [(0, True)]
     add(text, *flags, "--clock=trial", "--replace")
     assert stored("onset_ms", "is_shifted") == [(2500, False)]
+
+
+def test_a_correction_is_noticed_though_its_trials_are_numbered_anew(add):
+    trial = asc(fix(1100), fix(1400, duration=250))
+    add(trial.replace("red-blue", "green-red") + trial, name="p1.asc")
+    corrected = trial.replace("\t50\t50", "\t55\t50")
+    assert "1 viewing of the same viewer" in add(corrected, "--viewer=p1").err
+    add(corrected, "--viewer=p1", "--replace")
+    assert stored("image__name", "x")[::2] == [("green-red.png", 50), ("red-blue.png", 55)]
+
+
+def test_placing_a_second_look_afresh_spares_the_first(add):
+    add(plain("ann,5,5,300,0"), name="day1")
+    add(plain("ann,9,9,200,0"), "--keep-both", name="day2")
+    add(plain("ann,9,9,200,0"), "--replace", "--offset=1,0", name="day2")
+    assert stored("x") == [(5,), (10,)]
+
+
+def test_a_viewing_that_a_file_repeats_counts_once(add):
+    run = json.dumps(made_up.jspsych_run("ann"))
+    assert "2 stored + 2 left out (2 listed twice)" in add(f"{run}\n{run}").out
+
+
+def test_one_eye_after_the_other_is_not_a_second_showing(add):
+    rows = (f"ann,red-blue,{t + eye},{50 + eye},50,200\n" for eye in (0, 2) for t in (100, 400))
+    text = "who,pic,t,x,y,d\n" + "".join(rows)
+    assert "once for each eye" in add(text, *MAPPED, "--column=duration=d", "--frame=image").err
+
+
+def test_a_mistyped_mapping_does_not_fall_to_a_reader(add):
+    flags = [f"--column={c}" for c in ("x=x", "y=y", "duration=dur")]
+    assert "No file has all of the mapped" in add(plain("ann,5,5,9,0"), *flags, "--frame=image").err

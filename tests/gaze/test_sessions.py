@@ -119,3 +119,12 @@ def test_a_poor_recording_is_flagged_and_stays_excluded(pairs, run, write, admin
     assert "excluded" in run("search", "pairs", "red-blue.png", "--viewer=ann").error
     admin_client.post(f"{page}change/", {"action": "include", "viewer": "ann"})
     assert gaze_on(image).viewers == ["007", "ann"]
+
+
+def test_erasing_reads_an_earlier_session_as_it_was_read(pairs, run, write):
+    text = "image,viewer,x,y,duration_ms,who\nred-blue.png,ann,5,5,5,a\nred-blue.png,bob,6,6,6,b\n"
+    run("import_gaze", "pairs", write("g.csv", text))
+    GazeSession.objects.update(reader_version=0, choices={"reading": {"viewer_column": "who"}})
+    erase_viewer(pairs, "ann")
+    work()
+    assert b"ann" not in stored_files("gaze")["g.csv"]

@@ -13,7 +13,7 @@ from cbir.upkeep.transfer import layout
 from cbir.upkeep.transfer.passage import Arrival, Arrived
 from cbir.upkeep.transfer.reading import BadArchive, in_batches
 from gaze.formats.export_file import MAX_EXPORT_BYTES
-from gaze.importing.choices import Choices
+from gaze.importing.choices import stored_choices
 from gaze.models import Fixation, GazeSession, ViewerRecord, Viewing
 
 
@@ -35,7 +35,7 @@ def _add_session(arrival: Arrival, row: layout.Session) -> GazeSession:
     if len({each.viewer for each in row.viewers}) < len(row.viewers):
         raise BadArchive(f"the session {row.name} lists a viewer twice")
     try:
-        choices = Choices.model_validate(row.choices).model_dump(mode="json")
+        choices = stored_choices(row.choices, row.format).model_dump(mode="json")
     except ValidationError:
         raise BadArchive(f"the choices of the session {row.name} are damaged") from None
     session = GazeSession(

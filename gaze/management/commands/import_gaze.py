@@ -1,5 +1,6 @@
 import tempfile
 from argparse import ArgumentParser
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -72,8 +73,9 @@ class Command(GazeCommand):
         if file.recording is None:
             raise UserError(file.problem)
         collection, choices = together.collection, together.choices
-        if together.mapping and not file.recording.mapping:
-            choices = choices.model_copy(update={"mapping_name": ""})
+        if not file.recording.mapping and any(each.recording.mapping for each in together.files):
+            reading = replace(choices.reading, mapping=None)  # It is for the others.
+            choices = choices.model_copy(update={"mapping_name": "", "reading": reading})
         plan = together if len(together.files) == 1 else Plan(collection, [file], choices)
         beside_others = next(each for each in together.files if each.file is file)
         for note in checking.unmatched_notes(collection, plan):

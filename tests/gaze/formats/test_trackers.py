@@ -291,6 +291,16 @@ def fix(start, eye="L"):
         "MSG|2900 !V IMGLOAD FILL b.png, START|3000|LEFT, B, END|4000",
         "START|100|LEFT, MSG|1000 TRIALID 1, A, MSG|2000 !V TRIAL_VAR i a.png, "
         "MSG|3000 TRIALID 2, B, MSG|4000 !V TRIAL_VAR i b.png, END|4100",
+        "MSG|800 !V TRIAL_VAR i a.png, MSG|900 TRIALID 1, START|1000|LEFT, A, END|2000, "
+        "MSG|2800 !V TRIAL_VAR i b.png, MSG|2900 TRIALID 2, START|3000|LEFT, B, END|4000",
+        "START|1000|LEFT, A, END|2000, MSG|2001 !V IMGLOAD FILL a.png, "
+        "START|3000|LEFT, B, END|4000, MSG|4001 !V IMGLOAD FILL b.png",
+        "START|1000|LEFT, A, MSG|1990 !V IMGLOAD FILL a.png, END|2000, "
+        "START|3000|LEFT, B, MSG|3990 !V IMGLOAD FILL b.png, END|4000",
+        "MSG|5 var i None, START|1000|LEFT, A, END|2000, MSG|2900 var i a.png, "
+        "START|3000|LEFT, B, END|4000, MSG|4001 var i b.png",
+        "MSG|900 image a.png, START|1000|LEFT, A, END|2000, "
+        "MSG|2900 image b.png, START|3000|LEFT, B, END|4000",
     ],
     ids=[
         "id after start",
@@ -299,11 +309,17 @@ def fix(start, eye="L"):
         "variables first",
         "loads first",
         "one block",
+        "variables before the id",
+        "loads last",
+        "loads as it ends",
+        "a logger at set-up",
+        "named in a message",
     ],
 )
 def test_asc_trials_however_the_script_marks_them(inspect, write, lines):
     text = asc_of(*({"A": fix(1200), "B": fix(3200)}.get(line, line) for line in lines.split(", ")))
-    assert rows(inspect(write("s.asc", text)), "stimulus") == [("a.png",), ("b.png",)]
+    names = rows(inspect(write("s.asc", text)), "stimulus")
+    assert [name.removeprefix("image ") for (name,) in names] == ["a.png", "b.png"]
 
 
 def test_asc_clear_ends_an_image_and_a_lost_eye_gives_way(inspect, write):

@@ -232,3 +232,75 @@ def test_a_mapping_is_suggested_from_a_real_studys_names(shared_data):
         **{"x": "GazeX", "y": "GazeY", "time": "FixStart_ms", "duration": "Duration_ms"},
         **{"viewer": "SubjectID", "stimulus": "StimID", "trial": "TrialIndex"},
     }
+
+
+def test_gaze_before_a_late_trialid_is_not_on_the_last_image(write):
+    lines = []
+    for start, name in ((1000, "a"), (5000, "b")):
+        lines += [f"START|{start}|LEFT", f"EFIX L {start + 9}|0|200|5|5|9"]
+        lines += [f"MSG|{start + 500} TRIALID {name}", f"EFIX L {start + 600}|0|200|5|5|9"]
+        lines += [f"END|{start + 2000}", f"MSG|{start + 2001} !V TRIAL_VAR pic {name}.png"]
+    assert [trial[:2] for trial in shown(read_gaze(write("a.asc", table(*lines))))] == [
+        *(([], [9]), (["a.png"], [100])),
+        *(([], [9]), (["b.png"], [100])),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("messages", "options"),
+    [
+        (["1001 !V IMGLOAD FILL a.png", "1500 SYNCTIME"], {}),
+        (["1001 !V IMGLOAD FILL a.png", "1500 image_onset"], {}),
+        (["1500 !V IMGLOAD FILL a.png", "1700 !V IMGLOAD CENTER dot.png 9 9 20 20"], {}),
+        (["1500 !V IMGLOAD FILL a.png", "8000 var pic a.png"], {"stimulus_column": "pic"}),
+        (["1500 SYNCTIME", "7000 response a.png", "8000 var pic a.png"], {}),
+    ],
+)
+def test_the_image_appears_when_the_script_says(write, messages, options):
+    (trial,) = shown(read_gaze(write("a.asc", asc(*messages, 1600, 2600)), ReadOptions(**options)))
+    assert (trial[0][0], trial[1:]) == ("a.png", ([100, 1100], None))
+
+
+def test_a_constant_mask_is_not_taken_for_a_scene_with_no_suffix(write):
+    header = "CURRENT_FIX_X|CURRENT_FIX_Y|CURRENT_FIX_DURATION|mask|scene"
+    path = write("r.txt", table(header, "5|5|200|m.png|barn", "5|5|200|m.png|hill"))
+    assert "name an image: mask, scene" in read_gaze(path).questions[0]
+
+
+def test_a_report_counts_from_its_interest_period(write):
+    header = "CURRENT_FIX_X|CURRENT_FIX_Y|CURRENT_FIX_DURATION|CURRENT_FIX_START|"
+    header += "TRIAL_START_TIME|IP_START_TIME"
+    for onset in (1100, 100):
+        path = write("r.txt", table(header, f"5|5|200|{onset}|70000|71000"))
+        assert shown(read_gaze(path))[0][1] == [100]
+
+
+def test_each_smi_viewer_keeps_the_eye_that_was_tracked(write):
+    header = "RecordingTime [ms]|Participant|Stimulus|"
+    header += "|".join(f"Point of Regard {eye} {a} [px]" for eye in ("Left", "Right") for a in "XY")
+    rows = [f"{t}|ann|a.png|{x}|{y}|-|-" for t, x, y in two_looks(4)]
+    rows += [f"{t}|bob|a.png|-|-|{x}|{y}" for t, x, y in two_looks(4)]
+    recording = read_gaze(write("a.txt", table(header, *rows)))
+    assert [len(trial.fixations) for trial in recording.trials] == [2, 2]
+
+
+def test_jatos_components_are_tied_to_their_people(write):
+    def viewers(*runs):
+        recording = read_gaze(write("jatos.txt", "\n".join(map(json.dumps, runs))))
+        return [t.heading.viewer for t in recording.trials if t.numbers], recording.doubts
+
+    (_, ann, gaze), (_, bob, _) = map(made_up.jspsych_run, ("ann", "bob"))
+    ann, bob, gaze = (record | {"trial_index": 0} for record in (ann, bob, gaze))
+    assert viewers([ann], [gaze], [bob], [gaze]) == (["ann", "bob"], [])
+    assert viewers([ann], [bob], [gaze], [gaze])[1]
+    names, _ = viewers(*([gaze | {"PROLIFIC_PID": pid}] for pid in ("x1", "x2", "x1")))
+    assert names[0] == names[2] != names[1]
+    assert "x1" not in names[0]
+
+
+def test_a_viewer_named_total_and_a_table_from_r(write):
+    text = '"who" "x" "y" "d"\n"1" "Total" 5 5 200\n"2" "Total" 9 9 300\n'
+    options = ReadOptions(mapping=ColumnMapping("x", "y", duration="d", viewer="who"))
+    for content in (text, "who,x,y,d\nTotal,5,5,200\nTotal,9,9,300\n"):
+        (trial,) = read_gaze(write("a.txt", content), options).trials
+        assert (trial.heading.viewer, trial.fixations[:, 2].tolist()) == ("Total", [200, 300])
