@@ -56,7 +56,7 @@ FAULTS = [
     (swapped("sessions.jsonl", b'"viewer":"Ann"', b'"viewer":"An"'), "session does not list"),
     (swapped("gaze.csv", b"150.0", b"250.0"), "outside green-red.png"),
     (swapped("gaze.csv", b"Ann", b"Di"), "disagree"),
-    (swapped("gaze.csv", b",2\r\n", b",3\r\n"), "out of order"),
+    (swapped("gaze.csv", b",2,counted", b",3,counted"), "out of order"),
     (swapped("settings.jsonl", b'"sweeps":100', b'"sweeps":999999'), "sweeps"),
     (swapped("targets.jsonl", b'"covariance":[[', b'"covariance":[[-'), "targets.jsonl, line 1"),
     (swapped("targets.jsonl", b'"assigned":{"', b'"assigned":{"x'), "targets.jsonl, line 1"),
