@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from django.conf import settings as site
 from django.core.management import call_command
+from django.db import connection, transaction
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -116,6 +117,25 @@ def django_db_modify_db_settings(django_db_modify_db_settings, request):
         site.DATABASES["default"].update(HOST="127.0.0.1", PORT=port)
 
 
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup):
+    """Django's flush makes every permission again after each test, which takes longer than most."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("django.test.TransactionTestCase._fixture_teardown", delete_rows)
+        yield
+
+
+def delete_rows(_):
+    """All but those that migrating made. As with a flush, no id is given twice."""
+    from django.contrib.contenttypes.models import ContentType
+
+    tables = connection.introspection.django_table_names(only_existing=True)
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in set(tables) - {"auth_permission", "django_content_type"}:
+            cursor.execute(f'DELETE FROM "{table}"')
+    ContentType.objects.clear_cache()  # It may have been filled from another database.
+
+
 @pytest.fixture
 def bucket(s3, settings, monkeypatch):
     """Stores this test's files in S3."""
@@ -213,8 +233,6 @@ def pairs(run, tmp_path):
 @pytest.fixture
 def use_database(transactional_db):
     """Turns Django to another SQLite file until the test ends."""
-    from django.db import connection
-
     usual = connection.settings_dict["NAME"]
 
     def use(path):

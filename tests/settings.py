@@ -12,6 +12,9 @@ for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
+# As the `lookalike` command sets them. Idle pools spin on the cores that other tests need.
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    os.environ.setdefault(name, "1")
 os.environ["LOOKALIKE_DATA"] = tempfile.mkdtemp(prefix="lookalike-tests-")
 atexit.register(shutil.rmtree, os.environ["LOOKALIKE_DATA"], ignore_errors=True)
 
