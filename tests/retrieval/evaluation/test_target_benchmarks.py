@@ -1,16 +1,24 @@
 import json
+from itertools import product
 
 import pytest
 
 from gaze.targets.relevance import use_models
 from tests.gaze.planted import model_of_weights, searching_csv, target_boxes_csv
+from tests.photos import encoded, halves
 
 
 def test_weightings_are_scored_against_dwell_but_not_by_a_model_on_its_own_data(
-    model, pairs, run, write
+    encoder, pairs, run, write
 ):
+    # With green-red and blue-yellow, either colour is in ten other photos, and fills a top ten.
+    boxes = [target_boxes_csv()]
+    for colour, number in product(("red", "blue"), range(9)):
+        name, photo = f"{colour}{number}.png", halves(f"{colour}-white")
+        file = write(f"more/{name}", encoded(photo.crop((0, 0, 199 - number, 100))))
+        boxes.append(f"{name},{colour},30,30,40,40,")
+    run("import_images", "pairs", file.parent, "--objects", write("objects.csv", "\n".join(boxes)))
     run("import_gaze", "pairs", write("gaze.csv", searching_csv()))
-    run("import_images", "pairs", "--objects", write("objects.csv", target_boxes_csv()))
     queries = write("queries.csv", "image,viewer,label\nred-blue,V1,red")
     command = "benchmark", "target-search", "--collection", "pairs", "--queries", queries, "--json"
     run("train_relevance", "pairs")
@@ -20,10 +28,12 @@ def test_weightings_are_scored_against_dwell_but_not_by_a_model_on_its_own_data(
     rows = [
         row for row in json.loads(run(*command).out)["rows"] if row["attention"] == "one viewer"
     ]
-    # One of the three other photos holds red, and all three are within the first ten.
-    assert {row["by"]: row["value"] for row in rows} == dict.fromkeys(
-        ("dwell", "targets", "relevance"), 0.1
-    )
+    # V1 lingers on the blue and ends on the red. Both get a visit, so `targets` may go either way.
+    query = {"image": "red-blue.png", "viewer": "V1", "weighting": "targets", "top": 10}
+    found = json.loads(run("search", "pairs", "--batch", write("q.json", json.dumps(query))).out)
+    red = sum("red" in result["image"] for result in found["results"]) / 10
+    scores = {row["by"]: (row["value"], row["over_dwell"]) for row in rows}
+    assert scores == {"dwell": (0, 0), "targets": (red, red), "relevance": (1, 1)}
 
 
 @pytest.mark.sqlite_only
