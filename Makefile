@@ -2,18 +2,25 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-on-servers lint requirements
+.PHONY: run test test-slow test-on-servers lint requirements
 
 # The shell reads IMAGES and PORT from the environment, so a folder may have any name.
 run: $(VENV)/.run
 	@exec $(BIN)/lookalike serve $${PORT:+--port "$$PORT"} $${IMAGES:+--images "$$IMAGES"}
 
+# The tests start hundreds of processes, each of which would compile the source again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+# Real processes, the browser, faults, the text model and the benchmarks on real photos.
+test-slow: $(VENV)/.test
+	$(PYTEST) -m slow $(ARGS)
 
 # Those that use the database again, on PostgreSQL and S3.
-test-on-servers:
-	LOOKALIKE_TEST_ON_SERVERS=1 $(MAKE) test
+test-on-servers: $(VENV)/.test
+	LOOKALIKE_TEST_ON_SERVERS=1 $(PYTEST) $(ARGS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
+import hashlib
 import io
 import shutil
 import uuid
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,6 +14,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests import services
+from tests.builds import built_once
 from tests.photos import write_pairs
 
 hypothesis_settings.register_profile(
@@ -24,6 +27,9 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("quick")
 
+SLOW_FIXTURES = {"new_lab", "browser", "site", "spread", "embedded", "reference", "text_files"}
+"""Real processes, PyTorch and the text model. A test that needs one is marked `slow`."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="a skipped test fails, as in CI")
@@ -32,6 +38,11 @@ def pytest_addoption(parser):
 def uses_database(item):
     fixtures = {"db", "transactional_db"}.intersection(item.fixturenames)
     return bool(fixtures or item.get_closest_marker("django_db"))
+
+
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -87,9 +98,8 @@ def built_encoder(weights, tmp_path_factory):
     from cbir.regions.features.encoder_build import build_encoder
     from cbir.regions.models import Descriptor
 
-    folder = tmp_path_factory.mktemp("cache") / Descriptor.LEARNED.value
-    build_encoder(weights, folder)
-    return folder
+    built = built_once("image-model", partial(build_encoder, weights))
+    return shutil.copytree(built, tmp_path_factory.mktemp("cache") / Descriptor.LEARNED.value)
 
 
 @pytest.fixture(scope="session")
@@ -165,9 +175,28 @@ def built_text_model(text_files, built_encoder, tmp_path_factory):
 
     cache = tmp_path_factory.mktemp("text-cache")
     shutil.copytree(built_encoder, cache / built_encoder.name)
-    build_encoders(*text_files, cache / Descriptor.TEXT.value)
+    built = built_once("text-model", partial(build_encoders, *text_files))
+    shutil.copytree(built, cache / Descriptor.TEXT.value)
     yield cache / Descriptor.TEXT.value
     shutil.rmtree(cache)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _segment_each_photo_once():
+    """Hundreds of tests import the same photos, and finding their segments is most of that."""
+    from cbir.regions.features import histograms
+
+    masks, segment = {}, histograms.segment
+
+    def segment_once(pixels):
+        key = pixels.shape, hashlib.sha256(pixels.tobytes()).digest()
+        if key not in masks:
+            masks[key] = segment(pixels)
+        return masks[key].copy()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(histograms, "segment", segment_once)
+        yield
 
 
 @pytest.fixture(autouse=True)

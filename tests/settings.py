@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 _services = ("DATABASE_URL", "BROKER_URL", "STORAGE_URL")
 for name in (*_services, "SECRET_KEY", "DEBUG", "HTTPS_URL", "IMPORT_FOLDERS"):
@@ -26,9 +27,13 @@ if ON_SERVERS:
 from cbir.settings import *  # noqa: E402, F403
 from cbir.settings import DATA_DIR, DATABASES  # noqa: E402
 
+BUILDS = Path(os.environ.setdefault("LOOKALIKE_TEST_BUILDS", str(DATA_DIR / "builds")))
+"""What is built once. pytest's workers inherit the folder, and CI names one for all its passes."""
+
 if ON_SERVERS:
     del os.environ["LOOKALIKE_DATABASE_URL"]
 else:
     # A file, so that the threads of a command share it as they do in use.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # Or each test client would list every static file.

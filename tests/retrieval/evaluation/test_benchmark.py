@@ -43,6 +43,7 @@ def test_attended_queries_are_derived_from_one_source(study, run, write):
     assert attended_rows(study) == []
 
 
+@pytest.mark.slow
 def test_speed_benchmarks_leave_the_collection_as_it_was(model, pairs, benchmark, monkeypatch):
     monkeypatch.setattr("retrieval.evaluation.scale.indexing.find_spec", lambda name: None)
     revision = pairs.revision
@@ -52,6 +53,7 @@ def test_speed_benchmarks_leave_the_collection_as_it_was(model, pairs, benchmark
     assert pairs.revision == revision
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite_only
 def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run, write, benchmark):
     osie = shared_data / "osie"
@@ -78,6 +80,7 @@ def test_attention_beats_the_whole_image_on_real_photos(model, shared_data, run,
     assert similarity["default"] > similarity["global-histogram"]
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite_only
 def test_thumbs_help_a_simulated_searcher_on_real_photos(model, shared_data, run, benchmark):
     corel = shared_data / "corel5k"

@@ -60,6 +60,7 @@ def test_recall_falls_when_the_index_misses(crops, benchmark, monkeypatch):
     assert benchmark("search", "--images", 200)["recall_at_20"] == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite_only
 def test_a_real_server_is_searched_without_errors(crops, benchmark, monkeypatch):
     monkeypatch.setattr(web, "SECONDS", 1)
