@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.end_to_end.lab import Lab
+from tests.end_to_end.lab import QUICK_WORKERS, Lab, migrate
 from tests.end_to_end.test_browser import create_admin
 from tests.end_to_end.violations import watch_policy
 from tests.photos import PAIRS, write_pairs
@@ -13,16 +13,33 @@ MORE = ["red-yellow", "red-white", "green-yellow", "green-white", "blue-white"]
 
 
 @pytest.fixture
-def lab(tmp_path):
+def new_lab(tmp_path):
+    """With no data folder yet."""
     lab = Lab(tmp_path)
     yield lab
     lab.stop_all()
 
 
+def add_sample(lab):
+    lab.as_after(migrate).run("create_sample")
+    lab.run("search", "sample", "cat.jpg")  # It indexes first.
+    lab.run("fit_targets", "sample", "--source", "simulated")
+
+
+@pytest.fixture
+def lab(new_lab):
+    """With one worker, and the sample that a first `serve` would spend seconds on."""
+    new_lab.env |= {"LOOKALIKE_WORKERS": "1", **QUICK_WORKERS}
+    return new_lab.as_after(add_sample)
+
+
 @pytest.fixture
 def lab_with_model(lab, built_encoder):
-    shutil.copytree(built_encoder.parent, lab.data / "cache")
-    return lab
+    def add_model(lab):
+        shutil.copytree(built_encoder, lab.as_after(add_sample).data / "cache" / built_encoder.name)
+        lab.run("search", "sample", "cat.jpg")
+
+    return lab.as_after(add_model)
 
 
 @pytest.fixture
@@ -30,8 +47,9 @@ def redis_url(redis_server):
     return redis_server.url
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="package")
+def browser():
+    """Not for the session: Django refuses the database while Playwright's event loop runs."""
     from playwright.sync_api import expect, sync_playwright
 
     found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
@@ -40,26 +58,43 @@ def page():
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        violations = watch_policy(browser)
-        page = browser.new_context(viewport={"width": 1440, "height": 900}).new_page()
-        page.violations = violations
-        problems = []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda r: "//127.0.0.1:" in r.url or problems.append(r.url))
-        page.on("response", lambda r: r.status < 400 or problems.append((r.status, r.url)))
-        yield page
+        browser.violations = watch_policy(browser)
+        yield browser
         browser.close()
-    assert not violations + problems
 
 
 @pytest.fixture
-def searching(lab, page, write):
+def page(browser):
+    browser.violations.clear()
+    page = browser.new_context(viewport={"width": 1440, "height": 900}).new_page()
+    page.violations = browser.violations
+    problems = []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("request", lambda r: "//127.0.0.1:" in r.url or problems.append(r.url))
+    page.on("response", lambda r: r.status < 400 or problems.append((r.status, r.url)))
+    yield page
+    for context in browser.contexts:
+        context.close()
+    assert not page.violations + problems
+
+
+def add_many_pairs(lab):
+    photos = write_pairs(lab.folder / "pairs", PAIRS + MORE)
+    write_pairs(photos / "copies", ["green-white"])
+    (lab.folder / "k.csv").write_text("image,keywords\nyellow-white.png,pale\nblue-white.png,pale")
+    lab.as_after(add_sample).run("import_images", "pairs", photos, "--keywords", "k.csv")
+
+
+@pytest.fixture
+def serve_options():
+    return ["--no-workers"]
+
+
+@pytest.fixture
+def searching(lab, page, serve_options):
     """The page of red-blue.png, among nine two-colour photos and a copy of one."""
-    folder = write_pairs(lab.folder / "pairs", PAIRS + MORE)
-    write("pairs/copies/green-white.png", (folder / "green-white.png").read_bytes())
-    keywords = write("k.csv", "image,keywords\nyellow-white.png,pale\nblue-white.png,pale")
-    lab.run("import_images", "pairs", folder, "--keywords", keywords)
-    create_admin(page, lab.serve().link)
+    lab.as_after(add_many_pairs)
+    create_admin(page, lab.serve(*serve_options).link)
     page.get_by_role("link", name="pairs").click()
     page.get_by_role("link", name="red-blue.png").click()
     page.wait_for_load_state()

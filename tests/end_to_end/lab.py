@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -7,7 +8,11 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
+from tests.builds import built_once
+
 PROJECT = Path(__file__).parents[2]
+QUICK_WORKERS = {"CELERY_SKIP_CHECKS": "1"}
+"""Django's checks take a third of a worker's start. test_serve.py starts workers with them."""
 
 
 def wait_until(condition, seconds=120):
@@ -32,6 +37,18 @@ class Lab:
             "HF_HUB_OFFLINE": "1",
         }
         self.servers = []
+
+    def as_after(self, prepare):
+        """Takes a copy of the data folder that `prepare(lab)` leaves, which runs only once."""
+
+        def build(folder):
+            folder.mkdir()
+            prepare(Lab(folder))
+
+        built = Lab(built_once(prepare.__name__, build))
+        shutil.rmtree(self.data, ignore_errors=True)
+        shutil.copytree(built.data, self.data)
+        return self
 
     def run(self, *arguments, check=True):
         result = subprocess.run(
@@ -80,6 +97,10 @@ class Lab:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(server.pid, signal.SIGKILL)
             server.communicate()
+
+
+def migrate(lab):
+    lab.run("migrate")
 
 
 def processes_of(server):

@@ -28,7 +28,6 @@ def test_no_page_has_a_serious_fault(lab, page, write):
             page.get_by_role(role, name=name).first.press("Enter")
         check()
 
-    lab.env["LOOKALIKE_WORKERS"] = "1"
     link = lab.serve().link
     page.goto(link)
     check()

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect
 
 from tests.end_to_end.accessibility import assert_accessible
-from tests.end_to_end.lab import PROJECT
+from tests.end_to_end.lab import PROJECT, migrate
 from tests.end_to_end.test_browser import create_admin
 from tests.photos import PAIRS, encoded, halves, write_pairs, zipped
 
@@ -33,7 +33,8 @@ def answer_to_headers(site, *headers):
         return response.status, json.load(response)
 
 
-def test_the_documented_examples_and_limits(lab, write):
+def test_the_documented_examples_and_limits(new_lab, write):
+    lab = new_lab.as_after(migrate)
     lab.run("import_images", "pairs", write_pairs(lab.folder / "pairs"))
     lab.run("createsuperuser", "--no-input", "--username", "admin", "--email", "a@example.com")
     token = lab.run("api_token", "admin", "--make", "examples").stdout.strip()
@@ -61,6 +62,7 @@ def test_the_documented_examples_and_limits(lab, write):
 
 def test_a_token_is_made_and_tried_in_the_docs(lab, page, write):
     lab.run("import_images", "pairs", write_pairs(lab.folder / "pairs"))
+    ((collection_id,),) = lab.sql("SELECT id FROM library_collection WHERE name = 'pairs'")
     create_admin(page, lab.serve().link)
     page.get_by_role("link", name="API", exact=True).click()
     page.get_by_label("Name").fill("Notebook")
@@ -75,7 +77,7 @@ def test_a_token_is_made_and_tried_in_the_docs(lab, page, write):
     page.get_by_role("button", name="Close", exact=True).last.click()
     page.get_by_text("Search with upload").click()
     page.get_by_role("button", name="Try it out").click()
-    page.get_by_placeholder("collection_id").fill("1")
+    page.get_by_placeholder("collection_id").fill(str(collection_id))
     page.locator("input[type=file]").set_input_files(lab.folder / "pairs" / "red-blue.png")
     page.locator(".opblock-body textarea").fill('{"top": 1}')
     page.get_by_role("button", name="Execute").click()

@@ -24,6 +24,12 @@ def on_screen(page, x, y):
     return drawn["x"] + x * scale, drawn["y"] + y * scale
 
 
+def scroll_to(page, y):
+    """Returns when the page's own listeners have heard of it."""
+    listen = "addEventListener('scroll', () => heard(), { once: true })"
+    page.evaluate(f"new Promise((heard) => {{ {listen}; scrollTo(0, {y}); }})")
+
+
 def drag(page, start, end):
     page.mouse.move(*on_screen(page, *start))
     page.mouse.down()

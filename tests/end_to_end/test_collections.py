@@ -12,7 +12,6 @@ DROP = """([name, bytes]) => {
 
 
 def test_a_collection_is_made_filled_and_deleted_in_the_browser(lab, page, write):
-    lab.env["LOOKALIKE_WORKERS"] = "1"
     create_admin(page, lab.serve().link)
     page.get_by_role("link", name="New collection").click()
     page.get_by_label("Name").fill("trip")

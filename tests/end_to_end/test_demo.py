@@ -10,11 +10,7 @@ from tests.mirror import serving
 
 def test_one_click_shows_progress_a_failure_and_the_way_on(lab, shared_data, page):
     with serving(shared_data / "osie") as mirror:
-        lab.env |= {
-            "LOOKALIKE_DEMO_SOURCE": mirror.url,
-            "LOOKALIKE_WORKERS": "1",
-            "no_proxy": "127.0.0.1",
-        }
+        lab.env |= {"LOOKALIKE_DEMO_SOURCE": mirror.url, "no_proxy": "127.0.0.1"}
         release = threading.Event()
         mirror.faults = {"1003.jpg": release, "1004.jpg": 404}
         create_admin(page, lab.serve().link)

@@ -17,7 +17,7 @@ PASSWORD = "quiet-heron-42"
 
 
 def test_one_setting_puts_the_site_behind_https(lab):
-    lab.env |= {"LOOKALIKE_HTTPS_URL": SITE, "LOOKALIKE_WORKERS": "1"}
+    lab.env["LOOKALIKE_HTTPS_URL"] = SITE
     assert "no issues (0 silenced)" in lab.run("check", "--deploy").stdout
     set_up = urlsplit(lab.serve().link).path
     port = int(re.search(r"proxy at http://127.0.0.1:(\d+)", lab.log.read_text())[1])

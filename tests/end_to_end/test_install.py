@@ -17,8 +17,8 @@ def call(*command, cwd=None):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_serves_from_another_folder(lab, tmp_path, source):
-    checkout = tmp_path / "checkout"
+def test_an_installed_copy_serves_from_another_folder(new_lab, tmp_path, source):
+    lab, checkout = new_lab, tmp_path / "checkout"
     shutil.copytree(PROJECT, checkout, ignore=shutil.ignore_patterns(".*", "__pycache__", "*venv*"))
     pip, offline = [sys.executable, "-m", "pip"], ["-q", "--no-deps", "--no-build-isolation"]
     if source == "wheel":

@@ -12,7 +12,6 @@ def test_photos_are_labelled_deleted_and_restored_in_the_browser(lab, page, writ
     def press(name):
         page.get_by_role("button", name=name).click()
 
-    lab.env["LOOKALIKE_WORKERS"] = "1"
     lab.run("import_images", "pairs", write_pairs(lab.folder / "pairs"))
     create_admin(page, lab.serve().link)
     page.get_by_role("link", name="pairs").click()

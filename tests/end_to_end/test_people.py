@@ -91,7 +91,6 @@ def check_an_invitation(page):
 
 def test_people_in_a_browser(lab, page, bridge_port):
     """In one test, because starting a server takes longer than any of the checks."""
-    lab.env["LOOKALIKE_WORKERS"] = "1"
     create_admin(page, lab.serve().link)
     check_the_header_on_a_phone(page)
     check_the_policy(page, bridge_port)

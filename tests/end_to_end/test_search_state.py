@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.end_to_end.accessibility import PHONE, assert_accessible
-from tests.end_to_end.test_browser import on_screen
-from tests.end_to_end.test_live_search import address, expect_first, names, rest_on
+from tests.end_to_end.test_browser import on_screen, scroll_to
+from tests.end_to_end.test_live_search import address, expect_first, names
 from tests.photos import LEFT, RIGHT
 
 GRID_TOP = "document.querySelector('#grid').getBoundingClientRect().top"
@@ -64,9 +64,8 @@ def test_a_slow_or_missing_answer_is_shown_and_can_be_asked_for_again(searching)
 def test_a_rest_on_a_scrolled_page_shows_the_best_results(searching):
     page = searching
     page.set_viewport_size({"width": 900, "height": 400})
-    page.evaluate("scrollTo(0, 380)")
+    scroll_to(page, 380)
     assert page.evaluate(GRID_TOP) < -100
-    page.wait_for_timeout(100)
     page.mouse.move(*on_screen(page, *RIGHT))
     page.wait_for_url(lambda url: url.endswith("1500"))
     expect_first(page, 2, "blue")
@@ -127,7 +126,9 @@ def test_a_box_and_attention_by_keyboard(searching):
 
 def test_back_takes_a_typed_filter_away_in_one_step(searching):
     page = searching
-    rest_on(page, LEFT, 200)
+    page.mouse.move(*on_screen(page, *LEFT))
+    page.wait_for_url(lambda url: "rests" in url)
+    page.mouse.move(0, 0)
     page.get_by_role("button", name="Filters", exact=True).click()
     date = page.get_by_label("Taken from")
     date.press_sequentially("01012020")

@@ -7,14 +7,21 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.end_to_end.lab import processes_of, wait_until
+from tests.end_to_end.lab import migrate, processes_of, wait_until
 from tests.photos import noise_jpeg, write_pairs
 
 SAMPLE = 24
 
 
+@pytest.fixture
+def lab(new_lab):
+    """With two workers, and no sample until `serve` adds it."""
+    return new_lab.as_after(migrate)
+
+
 @pytest.mark.parametrize("broker", ["embedded", "redis"])
-def test_workers_index_and_ctrl_c_stops_everything(lab, broker, request):
+def test_workers_index_and_ctrl_c_stops_everything(new_lab, broker, request):
+    lab = new_lab
     if broker == "redis":
         lab.env["LOOKALIKE_BROKER_URL"] = request.getfixturevalue("redis_url")
     server = lab.serve("--images", write_pairs(lab.folder / "My Photos"))

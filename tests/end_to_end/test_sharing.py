@@ -1,10 +1,18 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.test_browser import on_screen
+from tests.photos import encoded, halves
 
 
-def test_an_owner_exports_imports_and_publishes_and_a_visitor_searches(searching, lab, write):
+@pytest.fixture
+def serve_options():
+    """The import needs a worker."""
+    return []
+
+
+def test_an_owner_exports_imports_and_publishes_and_a_visitor_searches(searching, write):
     page = searching
     page.get_by_role("link", name="pairs").click()
     expect(page.get_by_role("group", name="Summary")).to_contain_text("No gaze")
@@ -37,6 +45,7 @@ def test_an_owner_exports_imports_and_publishes_and_a_visitor_searches(searching
     expect(page.locator(".caption")).to_contain_text("1 region you chose")
     expect(page.locator(".tiles .name").first).to_contain_text("blue")
     assert_accessible(page)
-    page.get_by_label("Search with a file").set_input_files(lab.folder / "pairs/yellow-white.png")
+    photo = write("yellow-white.png", encoded(halves("yellow-white")))
+    page.get_by_label("Search with a file").set_input_files(photo)
     page.wait_for_url("**/visit/**")
     expect(page.locator(".tiles .name").first).to_have_text("yellow-white.png")

@@ -17,7 +17,8 @@ from PIL import ExifTags, Image, ImageDraw
 from playwright.sync_api import expect
 
 from tests.end_to_end.accessibility import PHONE, assert_accessible
-from tests.end_to_end.lab import Lab
+from tests.end_to_end.lab import Lab, migrate
+from tests.end_to_end.test_browser import scroll_to
 from tests.end_to_end.test_seeing_gaze import downloaded
 
 PASSWORD = "quiet-heron-42"
@@ -29,7 +30,7 @@ CLOSE_ENOUGH_PX = 10
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """A server with two photos, which are stored sideways and are larger than shown."""
-    lab = Lab(tmp_path_factory.mktemp("studies"))
+    lab = Lab(tmp_path_factory.mktemp("studies")).as_after(migrate)
     photo = Image.new("RGB", SIZE, "#808080")
     ImageDraw.Draw(photo).circle(DOT, 45, "#00ff00")
     exif = Image.Exif()
@@ -191,7 +192,7 @@ def test_a_moving_pointer_is_followed_through_a_scroll(editor):
     x, y, _ = green_on_screen(page)
     page.mouse.move(x, y - 80)
     page.wait_for_timeout(150)
-    page.evaluate("scrollTo(0, 80)")
+    scroll_to(page, 80)
     page.wait_for_timeout(150)
     page.mouse.move(1, 1)
     go_on(page)

@@ -8,6 +8,7 @@ from tests.end_to_end.test_browser import create_admin
 
 def test_an_owner_turns_words_on_labels_the_photos_and_searches(lab_with_model, page, text_files):
     lab = lab_with_model
+    lab.env["LOOKALIKE_WORKERS"] = "2"
     (lab.folder / "models").mkdir()
     for file in text_files:
         (lab.folder / "models" / file.name).symlink_to(file)

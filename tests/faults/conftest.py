@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.end_to_end.lab import Lab
+from tests.end_to_end.lab import Lab, migrate
 from tests.faults.site import Site, SpreadSite, answers
 
 
@@ -59,6 +59,7 @@ def spread(tmp_path, postgresql, redis_server, s3):
 @pytest.fixture
 def embedded(tmp_path):
     site = Site(tmp_path)
+    site.web.as_after(migrate)
     yield site
     site.stop()
     print(site.logs())

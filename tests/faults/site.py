@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx2
 import psycopg
 
-from tests.end_to_end.lab import Lab, wait_until
+from tests.end_to_end.lab import QUICK_WORKERS, Lab, wait_until
 
 PASSWORD = "quiet-heron-42"
 
@@ -44,7 +44,7 @@ class Site:
 
     def __init__(self, folder):
         self.folder, self.gate = folder, Gate(folder / "gate")
-        self.env, self.machines = self.gate.env.copy(), []
+        self.env, self.machines = self.gate.env | QUICK_WORKERS, []
         self.web = self.machine("web")
         self.browser = httpx2.Client(timeout=120, trust_env=False)
 
