@@ -2,11 +2,12 @@ import hashlib
 import io
 import shutil
 import uuid
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from botocore.loaders import create_loader
 from django.conf import settings as site
 from django.core.management import call_command
 from django.db import connection, transaction
@@ -110,7 +111,9 @@ def postgresql():
 
 @pytest.fixture(scope="session")
 def s3():
-    with services.S3() as server:
+    with services.S3() as server, pytest.MonkeyPatch.context() as patch:
+        # Each thread of each test makes a client, and would parse the description of S3 again.
+        patch.setattr("botocore.session.create_loader", cache(create_loader))
         yield server
 
 
@@ -173,12 +176,11 @@ def built_text_model(text_files, built_encoder, tmp_path_factory):
     from cbir.regions.features.siglip.building import build_encoders
     from cbir.regions.models import Descriptor
 
-    cache = tmp_path_factory.mktemp("text-cache")
-    shutil.copytree(built_encoder, cache / built_encoder.name)
+    folder = tmp_path_factory.mktemp("text-cache")
+    shutil.copytree(built_encoder, folder / built_encoder.name)
     built = built_once("text-model", partial(build_encoders, *text_files))
-    shutil.copytree(built, cache / Descriptor.TEXT.value)
-    yield cache / Descriptor.TEXT.value
-    shutil.rmtree(cache)
+    yield shutil.copytree(built, folder / Descriptor.TEXT.value)
+    shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="session", autouse=True)
