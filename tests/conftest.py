@@ -1,16 +1,21 @@
+import hashlib
 import io
 import shutil
 import uuid
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from botocore.loaders import create_loader
 from django.conf import settings as site
 from django.core.management import call_command
+from django.db import connection, transaction
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests import services
+from tests.builds import built_once
 from tests.photos import write_pairs
 
 hypothesis_settings.register_profile(
@@ -23,6 +28,9 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("quick")
 
+SLOW_FIXTURES = {"new_lab", "browser", "site", "spread", "embedded", "reference", "text_files"}
+"""Real processes, PyTorch and the text model. A test that needs one is marked `slow`."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="a skipped test fails, as in CI")
@@ -31,6 +39,11 @@ def pytest_addoption(parser):
 def uses_database(item):
     fixtures = {"db", "transactional_db"}.intersection(item.fixturenames)
     return bool(fixtures or item.get_closest_marker("django_db"))
+
+
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -86,9 +99,8 @@ def built_encoder(weights, tmp_path_factory):
     from cbir.regions.features.encoder_build import build_encoder
     from cbir.regions.models import Descriptor
 
-    folder = tmp_path_factory.mktemp("cache") / Descriptor.LEARNED.value
-    build_encoder(weights, folder)
-    return folder
+    built = built_once("image-model", partial(build_encoder, weights))
+    return shutil.copytree(built, tmp_path_factory.mktemp("cache") / Descriptor.LEARNED.value)
 
 
 @pytest.fixture(scope="session")
@@ -99,7 +111,9 @@ def postgresql():
 
 @pytest.fixture(scope="session")
 def s3():
-    with services.S3() as server:
+    with services.S3() as server, pytest.MonkeyPatch.context() as patch:
+        # Each thread of each test makes a client, and would parse the description of S3 again.
+        patch.setattr("botocore.session.create_loader", cache(create_loader))
         yield server
 
 
@@ -114,6 +128,25 @@ def django_db_modify_db_settings(django_db_modify_db_settings, request):
     if site.ON_SERVERS:
         port = request.getfixturevalue("postgresql").port
         site.DATABASES["default"].update(HOST="127.0.0.1", PORT=port)
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup):
+    """Django's flush makes every permission again after each test, which takes longer than most."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("django.test.TransactionTestCase._fixture_teardown", delete_rows)
+        yield
+
+
+def delete_rows(_):
+    """All but those that migrating made. As with a flush, no id is given twice."""
+    from django.contrib.contenttypes.models import ContentType
+
+    tables = connection.introspection.django_table_names(only_existing=True)
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in set(tables) - {"auth_permission", "django_content_type"}:
+            cursor.execute(f'DELETE FROM "{table}"')
+    ContentType.objects.clear_cache()  # It may have been filled from another database.
 
 
 @pytest.fixture
@@ -143,11 +176,29 @@ def built_text_model(text_files, built_encoder, tmp_path_factory):
     from cbir.regions.features.siglip.building import build_encoders
     from cbir.regions.models import Descriptor
 
-    cache = tmp_path_factory.mktemp("text-cache")
-    shutil.copytree(built_encoder, cache / built_encoder.name)
-    build_encoders(*text_files, cache / Descriptor.TEXT.value)
-    yield cache / Descriptor.TEXT.value
-    shutil.rmtree(cache)
+    folder = tmp_path_factory.mktemp("text-cache")
+    shutil.copytree(built_encoder, folder / built_encoder.name)
+    built = built_once("text-model", partial(build_encoders, *text_files))
+    yield shutil.copytree(built, folder / Descriptor.TEXT.value)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _segment_each_photo_once():
+    """Hundreds of tests import the same photos, and finding their segments is most of that."""
+    from cbir.regions.features import histograms
+
+    masks, segment = {}, histograms.segment
+
+    def segment_once(pixels):
+        key = pixels.shape, hashlib.sha256(pixels.tobytes()).digest()
+        if key not in masks:
+            masks[key] = segment(pixels)
+        return masks[key].copy()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(histograms, "segment", segment_once)
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -213,8 +264,6 @@ def pairs(run, tmp_path):
 @pytest.fixture
 def use_database(transactional_db):
     """Turns Django to another SQLite file until the test ends."""
-    from django.db import connection
-
     usual = connection.settings_dict["NAME"]
 
     def use(path):
