@@ -97,7 +97,7 @@ def _rewrite(session: GazeSession, name: str) -> None:
     options = stored_choices(session.choices, session.format).reading
     try:
         with file_store.on_disk(old_folder) as root:
-            recording = recognise(ExportFile(root / session.path), options)
+            recording = recognise(ExportFile(root / session.path, is_kept=True), options)
             if recording is None or recording.copy_without is None:
                 raise RuntimeError(
                     f"{session.name} has several viewers, but its rows cannot be told apart"

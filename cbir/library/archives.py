@@ -15,6 +15,7 @@ from cbir.errors import UserError
 from cbir.library.decoding import MAX_BYTES, TOO_MANY_BYTES, UnreadableImage
 from cbir.library.folders import is_clutter
 from cbir.library.names import relative_name
+from cbir.library.unpacking import USUAL_METHODS, LongListing, open_zip
 
 MAX_ZIP_BYTES = 4 * 2**30
 MAX_UNPACKED_BYTES = 8 * 2**30
@@ -22,22 +23,12 @@ MAX_ENTRIES = 20_000
 _FIX = "unpack it and drop the folder"
 ZIP_TOO_LARGE = f"it is over {MAX_ZIP_BYTES // 2**30} GB; {_FIX}"
 
-_MAX_LISTING_BYTES = 16 * 2**20
 _ENCRYPTED, _NAME_IS_UTF8 = 0x1, 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
 
 
 class UnreadableArchive(UserError):
     """The message is the cause alone."""
-
-
-class _ShortReads(io.BufferedReader):
-    """zipfile reads the whole list of entries in one go, before they can be counted."""
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size and size > _MAX_LISTING_BYTES:
-            raise _too_many_entries()
-        return super().read(size)
 
 
 class Archive:
@@ -47,7 +38,9 @@ class Archive:
         if file.seek(0, io.SEEK_END) > MAX_ZIP_BYTES:
             raise UnreadableArchive(ZIP_TOO_LARGE)
         try:
-            self._zip = zipfile.ZipFile(_ShortReads(file))  # type: ignore[arg-type]
+            self._zip = open_zip(file)
+        except LongListing:
+            raise _too_many_entries() from None
         except (*_DAMAGE, OSError) as error:
             raise UnreadableArchive("it is not a ZIP, or is damaged or cut short") from error
         listed = self._zip.infolist()
@@ -71,8 +64,7 @@ class Archive:
         """A copy, since decoders seek. zipfile gives no more than the size that was listed."""
         if entry.file_size > MAX_BYTES:
             raise UnreadableImage(TOO_MANY_BYTES)
-        # zipfile unpacks the other methods with no bound on memory.
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if entry.compress_type not in USUAL_METHODS:
             raise UnreadableImage("it is packed by an unusual method; unpack the ZIP first")
         with tempfile.TemporaryFile() as copy:
             try:

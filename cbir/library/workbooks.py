@@ -3,12 +3,12 @@
 import csv
 import io
 import warnings
-import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from cbir.errors import UserError
 from cbir.library.text_files import MAX_TEXT_BYTES
+from cbir.library.unpacking import require_modest_workbook
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_COLUMNS = 256
@@ -26,9 +26,8 @@ def sheets_as_csv(path: Path) -> Iterator[str]:
     import openpyxl
 
     try:
+        require_modest_workbook(path, MAX_UNPACKED_BYTES)
         with path.open("rb") as file:
-            if sum(part.file_size for part in zipfile.ZipFile(file).filelist) > MAX_UNPACKED_BYTES:
-                raise _too_large(path)
             for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
                 sheet.reset_dimensions()  # Some programs state them wrongly.
                 yield _as_csv(path, sheet.values)
@@ -46,12 +45,8 @@ def _as_csv(path: Path, rows: Iterable[tuple[object, ...]]) -> str:
     for row in rows:
         writer.writerow(row[:MAX_COLUMNS])
         if text.tell() > MAX_TEXT_BYTES:
-            raise _too_large(path)
+            raise UserError(
+                f"{path.name} is over the limit of {MAX_TEXT_BYTES >> 20} MB of text. "
+                "Split it into several files."
+            )
     return text.getvalue()
-
-
-def _too_large(path: Path) -> UserError:
-    return UserError(
-        f"{path.name} is over the limit of {MAX_UNPACKED_BYTES >> 20} MB unpacked, or "
-        f"{MAX_TEXT_BYTES >> 20} MB of text. Split it into several files."
-    )

@@ -1,6 +1,7 @@
 """Reads several files at once, some of them ZIPs, some of them only there to explain others."""
 
 import hashlib
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from cbir.errors import UserError
+from cbir.library.unpacking import open_zip, require_modest_entries
 from gaze.formats.export_file import MAX_EXPORT_BYTES, ExportFile
 from gaze.formats.reading import UnknownFormat, read_gaze
 from gaze.formats.recording import ColumnMapping, ReadOptions, Recording
@@ -82,20 +84,20 @@ def _unpack(name: str, path: Path, folder: Path) -> list[GazeFile]:
     if not zipfile.is_zipfile(path):
         return [GazeFile(name, path)]
     try:
-        with zipfile.ZipFile(path) as archive:
-            entries = archive.infolist()
+        with path.open("rb") as file, open_zip(file) as archive:
             if "[Content_Types].xml" in archive.namelist():
                 return [GazeFile(name, path)]  # A workbook.
-            if (
-                len(entries) > MAX_ZIP_ENTRIES
-                or sum(e.file_size for e in entries) > MAX_UNPACKED_BYTES
-            ):
+            if len(archive.filelist) > MAX_ZIP_ENTRIES:
                 raise UserError(
-                    f"{path.name} holds over {MAX_ZIP_ENTRIES:,} files or "
-                    f"{MAX_UNPACKED_BYTES >> 30} GB. Split it into several."
+                    f"{path.name} holds over {MAX_ZIP_ENTRIES:,} files. Split it into several."
                 )
+            entries = list(filter(_may_be_gaze, archive.filelist))
+            require_modest_entries(path.name, entries, MAX_UNPACKED_BYTES)
+            folder.mkdir(parents=True, exist_ok=True)
+            if sum(entry.file_size for entry in entries) > shutil.disk_usage(folder).free:
+                raise UserError(f"The disk has too little room for what is in {path.name}.")
             # `extract` keeps every entry inside the folder, whatever its name says.
-            members = [Path(archive.extract(e, folder)) for e in entries if _may_be_gaze(e)]
+            members = [Path(archive.extract(entry, folder)) for entry in entries]
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
         raise UserError(f"Cannot unpack {path.name}: {error}. Unpack it yourself.") from error
     if not members:

@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from cbir.errors import UserError
 from cbir.library.table_numbers import MISSING
 from cbir.library.tables import DELIMITERS
 from cbir.library.text_files import MAX_TEXT_BYTES, encoding_of, require_size, text_of, whole_lines
+from cbir.library.unpacking import require_modest_gzip, require_modest_workbook
 from gaze.formats.media import to_number
 from gaze.formats.sheet import Row, Sheet, column_key
 
@@ -28,6 +29,8 @@ LONGEST_LINE = 2**24
 HEAD_BYTES = 2**22
 HEADER_WITHIN_LINES = 100
 PROGRESS_ROWS = 10_000
+_HEAD_LINE = 200_000
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, SyntaxError, OSError)
 
 Progress = Callable[[float], None]
 """Told now and then what share of the file has been read."""
@@ -37,7 +40,10 @@ csv.field_size_limit(LONGEST_LINE)
 
 
 class ExportFile:
-    def __init__(self, path: Path, progress: Progress = lambda share: None) -> None:
+    def __init__(
+        self, path: Path, progress: Progress = lambda share: None, *, is_kept: bool = False
+    ) -> None:
+        """A kept original was read once, and no later limit may stop an erasure from it."""
         self._progress = progress
         require_size(path, MAX_EXPORT_BYTES)
         self.path = path
@@ -46,11 +52,17 @@ class ExportFile:
             self.signature = file.read(16)
         self.is_workbook = self.signature.startswith(b"PK\x03\x04")
         self.is_gzip = self.signature.startswith(b"\x1f\x8b")
+        with suppress(*_DAMAGE):  # Reading it will name the damage.
+            if self.is_workbook and not is_kept:
+                require_modest_workbook(path, MAX_EXPORT_BYTES)
+            if self.is_gzip and not is_kept:
+                require_modest_gzip(path, MAX_EXPORT_BYTES)
 
     @cached_property
     def head(self) -> list[str]:
         """The first lines, to recognise the format by."""
-        return [] if self.is_workbook else list(islice(self.lines(), HEADER_WITHIN_LINES))
+        lines = () if self.is_workbook else islice(self.lines(), HEADER_WITHIN_LINES)
+        return [line[:_HEAD_LINE] for line in lines]
 
     def lines(self) -> Iterator[str]:
         with self.open_bytes() as file:
@@ -102,7 +114,7 @@ class ExportFile:
         return {" ": self._head_split_at(" ")}
 
     def _head_split_at(self, delimiter: str) -> list[Row]:
-        rows = [next(split_rows([line[:200_000]], delimiter)) for line in self.head]
+        rows = [next(split_rows([line], delimiter)) for line in self.head]
         # R numbers the rows, and gives that column no cell in the header.
         is_longer = all(len(row) == len(rows[0]) + 1 and row[-1] for row in rows[1:])
         if len(rows) > 1 and is_longer and self.head[1].startswith('"1"'):
@@ -134,14 +146,7 @@ class ExportFile:
                     if number % PROGRESS_ROWS == 0:
                         self._progress(min(number / stated_rows, 1))
                     yield ["" if cell is None else plain_text(str(cell)).strip() for cell in row]
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            KeyError,
-            ValueError,
-            SyntaxError,
-            OSError,
-        ) as error:
+        except _DAMAGE as error:
             raise UserError(
                 f"{self.name} is not a whole xlsx workbook. If it is a ZIP, unpack it first."
             ) from error

@@ -6,7 +6,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from cbir.library import archives
+from cbir.library import archives, unpacking
 from cbir.library.models import Collection, Image, Role
 from tests.cbir.library.test_access import signed_in
 from tests.photos import noise_jpeg, zipped
@@ -87,7 +87,7 @@ def test_no_name_in_a_zip_decides_where_a_file_is_written(send, tmp_path):
     ],
 )
 def test_a_zip_over_a_limit_adds_nothing(send, monkeypatch, limit, cause):
-    monkeypatch.setattr(archives, limit, 1)
+    monkeypatch.setattr(archives if hasattr(archives, limit) else unpacking, limit, 1)
     receipts = send("big.zip", zipped({"a.jpg": noise_jpeg(), "b.jpg": noise_jpeg(1)}))
     assert {receipt.startswith("failed") and cause in receipt for receipt in receipts.values()} == {
         True

@@ -1,0 +1,64 @@
+"""Small files that would unpack to a great deal are refused before they are parsed."""
+
+import gzip
+import random
+import zipfile
+
+import pytest
+
+from cbir.library import unpacking
+from gaze.formats.bundle import read_files
+from gaze.formats.export_file import ExportFile
+from gaze.formats.recording import ReadOptions
+
+HEADER = b"image,viewer,x,y,duration_ms\n"
+ROW = b"a.png,ann,10,10,200\n"
+
+
+def problem_of(path):
+    [file] = read_files([path], path.parent / "scratch", ReadOptions(), {}, lambda share: None)
+    return file.problem
+
+
+def packed(path, parts, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for name, data in parts.items():
+            archive.writestr(name, data)
+    return path
+
+
+def workbook(folder, part, data):
+    return packed(folder / "gaze.xlsx", {"[Content_Types].xml": "", part: data})
+
+
+def varied(size):
+    return random.Random(0).randbytes(size // 64).hex().encode().replace(b"0", b"0" * 500)
+
+
+def test_a_gz_file(tmp_path):
+    path = tmp_path / "gaze.csv.gz"
+    path.write_bytes(gzip.compress(HEADER + ROW * 2**21))
+    assert "gaze.csv.gz unpacks to over 200 times its size" in problem_of(path)
+    assert ExportFile(path, is_kept=True).head[1] == ROW.decode()
+
+
+def test_a_zip_is_not_unpacked(tmp_path):
+    path = packed(tmp_path / "gaze.zip", {"gaze.csv": HEADER + ROW * 2**19})
+    assert "200 times" in problem_of(path)
+    assert not list(tmp_path.rglob("gaze.csv"))
+
+
+def test_a_zip_packed_with_bzip2(tmp_path):
+    path = packed(tmp_path / "gaze.zip", {"gaze.csv": HEADER + ROW}, zipfile.ZIP_BZIP2)
+    assert "unusual method" in problem_of(path)
+
+
+@pytest.mark.parametrize("part", ["xl/sharedStrings.xml", "xl/worksheets/sheet1.xml"])
+def test_a_workbook(tmp_path, part):
+    assert "200 times" in problem_of(workbook(tmp_path, part, b"<row></row>" * 2**20))
+
+
+@pytest.mark.parametrize("part", ["xl/sharedStrings.xml", "xl/worksheets/sheet1.xml"])
+def test_a_workbook_that_packs_as_usual_but_cannot_be_streamed(tmp_path, monkeypatch, part):
+    monkeypatch.setattr(unpacking, "MAX_WORKBOOK_TEXT_BYTES", 2**22)
+    assert "too much text" in problem_of(workbook(tmp_path, part, varied(5 * 2**20)))
