@@ -13,7 +13,7 @@ class GazeConfig(AppConfig):
         from cbir.library.binning import listing_contents, listing_photo_contents
         from cbir.library.models import Collection
         from gaze import contents, sessions
-        from gaze.importing import drafts
+        from gaze.importing import drafts, staging
         from gaze.models import Draft, GazeSession
 
         HANDLERS[drafts.JOB_KIND] = drafts.work_on
@@ -21,6 +21,7 @@ class GazeConfig(AppConfig):
         KINDS[drafts.JOB_KIND] = Kind("Reading or saving gaze", "upload")
         KINDS[sessions.ERASING_JOB] = Kind("Erasing a viewer", "session")
         sweeping.connect(drafts.delete_old_drafts)
+        sweeping.connect(staging.clear_abandoned)
         listing_contents.connect(contents.gaze_in)
         listing_photo_contents.connect(contents.gaze_on_photos)
         listing_gazed.connect(contents.gazed_among)

@@ -10,6 +10,25 @@ POOR_SHARE = 0.25
 """A recording is flagged when more than this is lost, or off the image."""
 
 
+class StagedImport(models.Model):
+    """An import whose rows are being written, or cleared away. See `gaze.importing.staging`."""
+
+    class State(models.TextChoices):
+        WRITING = "writing"
+        PUBLISHED = "published"
+        ABANDONED = "abandoned"
+
+    # Viewings keep the id after this row has gone, so it must never be used again.
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    state = models.CharField(max_length=10, choices=State, default=State.WRITING)
+    touched_at = models.DateTimeField()
+
+
+class ImportedSessions(models.Manager["GazeSession"]):
+    def get_queryset(self) -> "models.QuerySet[GazeSession]":
+        return super().get_queryset().filter(staged_by=None)
+
+
 class GazeSession(models.Model):
     """One imported export. It is kept unchanged, until a viewer is erased from it."""
 
@@ -30,6 +49,9 @@ class GazeSession(models.Model):
     )
     reads_differently = models.TextField(blank=True, help_text="How a later one does not.")
     created_at = models.DateTimeField(auto_now_add=True)
+    staged_by = models.ForeignKey(StagedImport, models.CASCADE, null=True, related_name="+")
+
+    objects = ImportedSessions()
 
     @property
     def path(self) -> str:
@@ -63,12 +85,29 @@ class ViewerRecord(models.Model):
         return [self.name_in_file, *self.other_names]
 
 
-class ViewingsInUse(models.Manager["Viewing"]):
+def _staged(prefix: str = "") -> models.Q:
+    """Viewings that an import is yet to show, or has replaced and is yet to delete."""
+    is_published = models.Q(state=StagedImport.State.PUBLISHED)
+    added = models.Q((f"{prefix}added_by__in", StagedImport.objects.exclude(is_published)))
+    return added | models.Q((f"{prefix}replaced_by__in", StagedImport.objects.filter(is_published)))
+
+
+class ImportedViewings(models.Manager["Viewing"]):
+    def get_queryset(self) -> "models.QuerySet[Viewing]":
+        return super().get_queryset().exclude(_staged())
+
+
+class ImportedFixations(models.Manager["Fixation"]):
+    def get_queryset(self) -> "models.QuerySet[Fixation]":
+        return super().get_queryset().exclude(_staged("viewing__"))
+
+
+class ViewingsInUse(ImportedViewings):
     def get_queryset(self) -> "models.QuerySet[Viewing]":
         return super().get_queryset().exclude(image__collection__in=parcels())
 
 
-class FixationsInUse(models.Manager["Fixation"]):
+class FixationsInUse(ImportedFixations):
     def get_queryset(self) -> "models.QuerySet[Fixation]":
         return super().get_queryset().exclude(viewing__image__collection__in=parcels())
 
@@ -90,10 +129,12 @@ class Viewing(models.Model):
     is_shifted = models.BooleanField(
         default=False, help_text="Onsets count from its first fixation, not the image appearing."
     )
+    added_by = models.UUIDField(null=True, db_index=True, help_text="A StagedImport's id.")
+    replaced_by = models.UUIDField(null=True, db_index=True, help_text="A StagedImport's id.")
 
     # The default leaves out binned photos, so that no page, export or fit has to remember to.
     objects = ViewingsInUse()
-    with_bin = models.Manager["Viewing"]()
+    with_bin = ImportedViewings()
 
 
 class Fixation(models.Model):
@@ -107,7 +148,7 @@ class Fixation(models.Model):
     onset_ms = models.FloatField(null=True)
 
     objects = FixationsInUse()
-    with_bin = models.Manager["Fixation"]()
+    with_bin = ImportedFixations()
 
 
 class SavedMapping(models.Model):

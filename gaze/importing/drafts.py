@@ -167,7 +167,8 @@ def _save(draft: Draft) -> list[dict[str, Any]]:
     files, choices = files_of(draft), Choices.model_validate(draft.choices)
     with file_store.on_disk(draft.folder) as root:
         on_disk = [_moved(file, root.joinpath) for file in files]
-        stored = iter(store(Plan(draft.collection, on_disk, choices, draft.replaces)))
+        plan = Plan(draft.collection, on_disk, choices, draft.replaces)
+        stored = iter(store(plan, _progress_writer(draft)))
     return [
         vars(each := next(stored)) | {"account": str(each.account)}
         if file.recording

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from django.db.models import Count, Q, Sum
+
 from cbir.errors import UserError
 from cbir.library.models import LABEL_LENGTH, Collection
 from cbir.wording import some_of
@@ -25,7 +27,7 @@ from gaze.importing.matching import UNNAMED, Matches
 from gaze.importing.placing import FilePlan, PlannedViewing
 from gaze.importing.repeats import find_repeats
 from gaze.importing.viewers import doubt_viewers, name_viewers
-from gaze.models import GazeSession
+from gaze.models import GazeSession, Viewing
 
 
 class Plan:
@@ -66,7 +68,24 @@ class Plan:
         # Of two copies in one upload, the second is just another file.
         return [by_digest.pop(plan.file.digest, None) for plan in self.files]
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the stored gaze is still what it was compared with."""
+        return self._compared_with == self._stored_state()
+
+    def _stored_state(self) -> object:
+        # A study's session is left out: it may grow every second, and no file waits for that.
+        sessions = self.collection.gaze_sessions.filter(study=None).order_by("pk")
+        viewings = Viewing.with_bin.filter(session__in=sessions)
+        return (
+            list(sessions.values_list("pk", "folder", "choices", "being_erased", "also_holds")),
+            viewings.aggregate(
+                count=Count("pk"), ids=Sum("pk"), excluded_ids=Sum("pk", filter=Q(excluded=True))
+            ),
+        )
+
     def compare_with_stored(self) -> None:
+        self._compared_with = self._stored_state()
         own_sessions = self.own_sessions()
         find_repeats(self.collection, self.files, own_sessions, self.choices, self.is_afresh)
         for file, own in zip(self.files, own_sessions, strict=True):

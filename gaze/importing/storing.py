@@ -1,14 +1,14 @@
 """Stores a plan as sessions, viewings and fixations: all of it, or nothing."""
 
 import dataclasses
-import math
 import uuid
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import partial
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import connection, transaction
+from django.db import IntegrityError, transaction
 
 from cbir.chunking import chunks
 from cbir.errors import UserError
@@ -16,12 +16,14 @@ from cbir.library.names import clean_name
 from cbir.library.storage import delete_folder
 from cbir.wording import count_of
 from gaze.checksums import checksums_in
+from gaze.formats.export_file import Progress
 from gaze.formats.recording import READER_VERSION, LeftOut
 from gaze.importing.choices import Choices
 from gaze.importing.mappings import save_mapping
 from gaze.importing.placing import Account, FilePlan, PlannedViewing
 from gaze.importing.planning import Plan
-from gaze.models import Fixation, GazeSession, ViewerRecord, Viewing
+from gaze.importing.staging import Staging
+from gaze.models import GazeSession, ViewerRecord, Viewing
 
 REPLACED_NOTE = "Some of its viewings were since replaced by those of another file."
 
@@ -38,10 +40,10 @@ class Stored:
     """New viewings that share viewer, image, task and trial with a stored one."""
     replaced: int
     """Viewings of other sessions."""
-    session_id: int | None = None
+    session_id: int | None
 
     @classmethod
-    def of(cls, file: FilePlan) -> "Stored":
+    def of(cls, file: FilePlan, session: GazeSession | None) -> "Stored":
         new = file.new_viewings
         return cls(
             clean_name(file.file.name),
@@ -51,6 +53,7 @@ class Stored:
             already_there=sum(p.left_out is LeftOut.ALREADY_STORED for p in file.viewings),
             repeats=sum(planned.is_repeat for planned in new),
             replaced=len({pk for planned in new for pk in planned.replaces}),
+            session_id=session.pk if session else None,
         )
 
     def __str__(self) -> str:
@@ -61,7 +64,7 @@ class Stored:
         )
 
 
-def store(plan: Plan) -> list[Stored]:
+def store(plan: Plan, progress: Progress = lambda share: None) -> list[Stored]:
     """One for each of the plan's files, those that add nothing too."""
     _require_settled(plan)
     if plan.choices.mapping_name and not plan.mapping:
@@ -76,24 +79,15 @@ def store(plan: Plan) -> list[Stored]:
             if file.viewings and not plan.session:
                 _keep_original(file, folder)
                 checksums[folder] = checksums_in(folder)
-        with transaction.atomic():
-            plan.collection.mark_changed()
-            plan.compare_with_stored()  # Someone else may have stored gaze meanwhile.
-            _require_settled(plan)
-            stored = [Stored.of(file) for file in plan.files]
-            for result, file, own, folder in zip(
-                stored, plan.files, plan.own_sessions(), folders, strict=True
-            ):
-                if plan.session and not (own and own.folder == folder):
-                    raise UserError(f"{plan.session.name} was deleted or changed meanwhile.")
-                session = own or GazeSession(collection=plan.collection, digest=file.file.digest)
-                if file.new_viewings or (own and plan.is_afresh and file.viewings):
-                    session.checksums = checksums.get(folder, session.checksums)
-                    _store_file(session, file, plan, folder)
-                result.session_id = session.pk
-            if plan.choices.mapping_name and plan.mapping:
-                save_mapping(plan.collection, plan.choices.mapping_name, plan.mapping)
-            return stored
+        while True:
+            with closing(Staging(plan.collection)) as staging:
+                if (
+                    stored := _try_storing(plan, folders, checksums, staging, progress)
+                ) is not None:
+                    return stored
+            plan.compare_with_stored()
+    except IntegrityError as error:
+        raise UserError("A photo or session was deleted meanwhile. Try again.") from error
     except OSError as error:
         raise UserError(f"Could not keep the original: {error.strerror}.") from error
     finally:
@@ -113,29 +107,122 @@ def _keep_original(file: FilePlan, folder: str) -> None:
             default_storage.save(f"{folder}/{clean_name(path.name)}", File(source))
 
 
-def _store_file(session: GazeSession, file: FilePlan, plan: Plan, folder: str) -> None:
-    new, is_whole = file.new_viewings, plan.is_afresh or not session.pk
-    excluded = _excluded_viewers(session, file) if session.pk else set()
-    kept = (
-        set(session.all_viewings.values_list("fingerprint", flat=True)) if not is_whole else set()
-    )
-    if session.pk and plan.is_afresh:
-        session.viewings.all().delete()
-    excluded |= _replace_others(new)
-    if session.pk and session.folder != folder:
-        transaction.on_commit(partial(delete_folder, session.folder))
-    session.name, session.folder = clean_name(file.file.name), folder
-    kept |= {planned.viewing.fingerprint for planned in new}
-    held = (p.viewing.fingerprint for p in file.viewings if p.left_out is LeftOut.ALREADY_STORED)
-    session.also_holds = sorted(set(held) - kept)
-    session.notes = [*file.recording.notes, *[f"On import: {file.account}"] * is_whole]
-    if is_whole:
-        session.reader_version, session.reads_differently = READER_VERSION, ""
-    _save_session(session, file, plan.choices)
-    for planned in new:
-        planned.viewing.session = session
-        planned.viewing.excluded = planned.viewing.viewer in excluded
-    _insert(new)
+def _try_storing(
+    plan: Plan,
+    folders: list[str],
+    checksums: dict[str, dict[str, str]],
+    staging: Staging,
+    progress: Progress,
+) -> list[Stored] | None:
+    """None if someone changed the stored gaze meanwhile, so that other rows must be written."""
+    written: object = None
+    staged: dict[str, GazeSession] = {}
+    while True:
+        if written or not plan.is_current:
+            plan.compare_with_stored()
+        _require_settled(plan)
+        change = _Change(plan)
+        for file, own, folder in zip(plan.files, plan.own_sessions(), folders, strict=True):
+            if plan.session and not (own and own.folder == folder):
+                raise UserError(f"{plan.session.name} was deleted or changed meanwhile.")
+            if file.new_viewings or (own and plan.is_afresh and file.viewings):
+                if not own and folder not in staged:
+                    staged[folder] = staging.new_session()
+                change.add(file, own or staged[folder], folder, checksums.get(folder))
+            else:
+                change.skip(file, own)
+        if not written:
+            staging.write(change.new, sorted(change.replaced), progress)
+            written = change.rows
+        elif written != change.rows:
+            return None
+        with transaction.atomic():
+            if not staging.is_whole:
+                return None
+            if plan.is_current:
+                change.save()
+                staging.publish()
+                return change.stored
+
+
+class _Change:
+    """All that a plan does to the database, worked out before the transaction that shows it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.stored: list[Stored] = []
+        self.new: list[PlannedViewing] = []
+        self.replaced: set[int] = set()
+        self._sessions: list[tuple[GazeSession, FilePlan, str]] = []
+        self._others: dict[int, GazeSession] = {}
+
+    @property
+    def rows(self) -> object:
+        """Equal for two changes that write the same viewings."""
+        new = [(id(each), each.viewing.session_id, each.viewing.excluded) for each in self.new]
+        return new, self.replaced
+
+    def skip(self, file: FilePlan, own: GazeSession | None) -> None:
+        self.stored.append(Stored.of(file, own))
+
+    def add(
+        self, file: FilePlan, session: GazeSession, folder: str, checksums: dict[str, str] | None
+    ) -> None:
+        new, is_stored = file.new_viewings, not session.staged_by_id
+        is_whole = self._plan.is_afresh or not is_stored
+        excluded = _excluded_viewers(session, file) if is_stored else set()
+        excluded |= self._replace_others(new)
+        kept = {planned.viewing.fingerprint for planned in new}
+        if is_whole:
+            self.replaced.update(session.viewings.values_list("pk", flat=True))
+            session.reader_version, session.reads_differently = READER_VERSION, ""
+        else:
+            kept.update(session.all_viewings.values_list("fingerprint", flat=True))
+        held = (
+            p.viewing.fingerprint for p in file.viewings if p.left_out is LeftOut.ALREADY_STORED
+        )
+        session.also_holds = sorted(set(held) - kept)
+        session.notes = [*file.recording.notes, *[f"On import: {file.account}"] * is_whole]
+        session.name = clean_name(file.file.name)
+        session.checksums = checksums or session.checksums
+        session.digest = session.digest if is_stored else file.file.digest
+        for planned in new:
+            planned.viewing.session = session
+            planned.viewing.excluded = planned.viewing.viewer in excluded
+        self.new += new
+        self.stored.append(Stored.of(file, session))
+        self._sessions.append((session, file, folder))
+
+    def save(self) -> None:
+        plan = self._plan
+        plan.collection.mark_changed()
+        for other in self._others.values():
+            other.also_holds = sorted(set(other.also_holds))
+            other.save(update_fields=["also_holds", "notes"])
+        for session, file, folder in self._sessions:
+            if not session.staged_by_id and session.folder != folder:
+                transaction.on_commit(partial(delete_folder, session.folder))
+            session.folder, session.staged_by = folder, None
+            _save_session(session, file, plan.choices)
+        if plan.choices.mapping_name and plan.mapping:
+            save_mapping(plan.collection, plan.choices.mapping_name, plan.mapping)
+
+    def _replace_others(self, new: list[PlannedViewing]) -> set[str]:
+        """Returns the viewers of the replaced viewings that were excluded."""
+        successors = {pk: planned.viewing for planned in new for pk in planned.replaces}
+        self.replaced.update(successors)
+        excluded = set()
+        for some in chunks(list(successors)):
+            for old in Viewing.with_bin.filter(pk__in=some):
+                if old.session_id not in self._others:
+                    self._others[old.session_id] = old.session
+                successor, session = successors[old.pk], self._others[old.session_id]
+                excluded |= {successor.viewer} if old.excluded else set()
+                if successor.fingerprint == old.fingerprint:
+                    session.also_holds.append(old.fingerprint)
+                elif REPLACED_NOTE not in session.notes:
+                    session.notes.append(REPLACED_NOTE)
+        return excluded
 
 
 def _excluded_viewers(session: GazeSession, file: FilePlan) -> set[str]:
@@ -147,28 +234,6 @@ def _excluded_viewers(session: GazeSession, file: FilePlan) -> set[str]:
         return {file.viewer_names[name] for name in names}
     fingerprints = set(excluded.values_list("fingerprint", flat=True))
     return {p.viewing.viewer for p in file.viewings if p.viewing.fingerprint in fingerprints}
-
-
-def _replace_others(new: list[PlannedViewing]) -> set[str]:
-    """Deletes the viewings that these replace. Returns the viewers of those that were excluded."""
-    successors = {pk: planned.viewing for planned in new for pk in planned.replaces}
-    excluded, sessions = set(), dict[int, GazeSession]()
-    for some in chunks(list(successors)):
-        for old in (replaced := Viewing.with_bin.filter(pk__in=some)).select_related("session"):
-            successor, session = (
-                successors[old.pk],
-                sessions.setdefault(old.session_id, old.session),
-            )
-            excluded |= {successor.viewer} if old.excluded else set()
-            if successor.fingerprint == old.fingerprint:
-                session.also_holds.append(old.fingerprint)
-            elif REPLACED_NOTE not in session.notes:
-                session.notes.append(REPLACED_NOTE)
-        replaced.delete()
-    for session in sessions.values():
-        session.also_holds = sorted(set(session.also_holds))
-        session.save(update_fields=["also_holds", "notes"])
-    return excluded
 
 
 def _save_session(session: GazeSession, file: FilePlan, choices: Choices) -> None:
@@ -190,19 +255,3 @@ def _save_session(session: GazeSession, file: FilePlan, choices: Choices) -> Non
                 session=session, viewer=viewer, name_in_file=name, **quality
             )
     ViewerRecord.objects.bulk_create(records.values())
-
-
-def _insert(viewings: list[PlannedViewing]) -> None:
-    Viewing.objects.bulk_create([planned.viewing for planned in viewings], batch_size=2000)
-    # Plain SQL is several times quicker than model instances, and SQLite is locked meanwhile.
-    insert = (
-        f"INSERT INTO {Fixation._meta.db_table} "
-        "(viewing_id, position, x, y, duration_ms, onset_ms) VALUES (%s, %s, %s, %s, %s, %s)"
-    )
-    with connection.cursor() as cursor:
-        for planned in viewings:
-            rows = [
-                (planned.viewing.pk, position, x, y, duration, None if math.isnan(onset) else onset)
-                for position, (x, y, duration, onset) in enumerate(planned.fixations.tolist())
-            ]
-            cursor.executemany(insert, rows)

@@ -66,7 +66,8 @@ def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
 
 def detail(request: HttpRequest, collection_id: int, session_id: int) -> HttpResponse:
     session = _session(request, collection_id, session_id, Role.VIEWER)
-    images = session.collection.images.filter(viewings__session=session).distinct().order_by("name")
+    seen = session.viewings.values("image")
+    images = session.collection.images.filter(pk__in=seen).order_by("name")
     is_detected = any("were detected" in note for note in session.notes)
     context = {
         "collection": session.collection,

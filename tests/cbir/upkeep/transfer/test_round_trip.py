@@ -24,7 +24,8 @@ def contents(collection):
 
     def rows(found, *more):
         own = [f.name for f in found.model._meta.fields if not (f.is_relation or f.primary_key)]
-        own = [name for name in own if name not in ("folder", "created_at", "key", "assigned")]
+        local = ("folder", "created_at", "key", "assigned", "added_by")
+        own = [name for name in own if name not in local]
         return sorted(map(repr, found.values_list(*own, *more)))
 
     of_images = {"image__collection": collection}
