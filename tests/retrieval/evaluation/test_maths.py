@@ -7,6 +7,7 @@ import pytrec_eval
 from scipy import stats
 
 from cbir.regions.features.regions import Box, Size
+from gaze.analysis.resampling import mean_estimate
 from retrieval.evaluation import stand_ins
 from retrieval.evaluation.bootstrap import Estimate, estimates
 from retrieval.evaluation.evidence import Evidence, Scanpath
@@ -64,6 +65,14 @@ def test_missing_values_are_left_out_and_few_photos_get_no_interval():
     assert not Estimate(2).beyond_noise
     assert not Estimate(0.1, 0, 0.2).beyond_noise
     assert Estimate(-0.1, -0.2, -0.01).beyond_noise
+
+
+@pytest.mark.parametrize("groups", [1, 2, 9, 10])
+def test_runs_and_gaze_reports_need_as_many_groups_for_an_interval(groups):
+    values, group_of = np.random.default_rng(0).random(5 * groups), np.arange(groups).repeat(5)
+    of_gaze, (of_run,) = mean_estimate(values, group_of), estimates(values[:, None], group_of, 0)
+    assert of_gaze.value == pytest.approx(of_run.value, abs=1e-6)
+    assert [of_gaze.interval is None, of_run.low is None] == [groups < 10] * 2
 
 
 def test_the_luckiest_of_a_dozen_equal_methods_is_seldom_called_ahead():
