@@ -116,7 +116,12 @@ def derived_onsets(viewings: int) -> str:
 
 def _lead_over_best(row: Accuracy) -> str:
     name, lead = min(row.leads.items(), key=lambda pair: pair[1].value)
-    low, high = lead.interval or (-1, 1)
+    if lead.interval is None:
+        return (
+            f"{row.title}: the predictor is {lead.value:+.1%} from the best baseline, "
+            f"“{name.lower()}”. There are too few images to tell that from noise."
+        )
+    low, high = lead.interval
     standing = "beats" if low > 0 else "is behind" if high < 0 else "cannot be told from"
     return (
         f"{row.title}: the predictor {standing} the best baseline, “{name.lower()}”. "

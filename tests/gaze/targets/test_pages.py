@@ -104,7 +104,7 @@ def test_figure_2_and_table_2_are_made_by_jobs(client, url):
     work()
     assert "Task-specificity at K = 20" in client.get(url("tasks")).text
     text = client.get(url("relevance")).text
-    assert "cannot be told from the best baseline, “last fixated”" in text
+    assert "“last fixated”. There are too few images to tell that from noise" in text
     assert "Out of date" not in text
     client.post(url("change", "red-blue"), {"action": "mark", "task": "Left"})
     assert "Out of date" in client.get(url("relevance")).text
