@@ -32,6 +32,7 @@ class RunStanding(BaseModel):
     state: Literal["running", "done", "stopped"]
     progress: Progress | None = Field(description="In query photos, while it runs.")
     problem: str = Field(description="Why it stopped without results.")
+    out_of_date: list[str] = Field(description="What has changed since it started.")
     settings: RunSettings
     created_at: datetime
 
@@ -110,6 +111,7 @@ def _standing(run: Run) -> RunStanding:
         state="running" if run.progress else "stopped" if run.problem else "done",
         progress=run.progress,
         problem=run.problem,
+        out_of_date=runs.out_of_date(run),
         settings=run.settings,
         created_at=run.created_at,
     )

@@ -8,6 +8,7 @@ from cbir.csv_export import Cell
 from retrieval.evaluation import report
 from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.results import Results
+from retrieval.evaluation.runs import out_of_date
 
 Sheet = tuple[list[str], Iterator[list[Cell]]]
 """A header, and rows."""
@@ -81,7 +82,11 @@ def trec_qrels(results: Results) -> Iterator[str]:
 def file_stem(results: Results) -> str:
     """A TREC file has no room inside for a caveat, so its name carries them."""
     source = results.run.record.source
-    marks = [source and source.value, results.is_model_labelled and "model-labelled"]
+    marks = [
+        source and source.value,
+        results.is_model_labelled and "model-labelled",
+        out_of_date(results.run) and "out-of-date",
+    ]
     parts = [f"run-{results.run.pk}", results.section.name, *(mark for mark in marks if mark)]
     return "-".join(map(str, parts))
 
@@ -91,8 +96,9 @@ def _marked(results: Results, header: list[str], rows: Iterator[list[Cell]]) -> 
     marks: list[Cell] = [
         results.run.record.source or "none",
         str(results.is_model_labelled).lower(),
+        ";".join(out_of_date(results.run)),
     ]
-    return [*header, "source", "model_labelled"], (row + marks for row in rows)
+    return [*header, "source", "model_labelled", "out_of_date"], (row + marks for row in rows)
 
 
 def _trec_names(results: Results) -> list[str]:

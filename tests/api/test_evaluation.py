@@ -1,6 +1,7 @@
 import json
 
 from cbir.jobs.tasks import work
+from cbir.library.models import Keyword
 
 
 def test_a_run_gives_the_figures_of_the_command(api, filled, run):
@@ -21,6 +22,17 @@ def test_a_run_gives_the_figures_of_the_command(api, filled, run):
     assert "cancelled" in api.refused(409, "get", f"{again}/results")
     api("delete", again)
     api.refused(404, "get", again)
+
+
+def test_a_run_says_when_it_is_out_of_date(api, filled):
+    address = f"evaluations/{api('post', 'evaluations', {'methods': ['random']})['id']}"
+    work()
+    assert api("get", address)["out_of_date"] == []
+    Keyword.objects.create(image=filled.images.first(), word="newer")
+    filled.mark_changed()
+    listed, figures = api("get", "evaluations")["items"][0], api("get", f"{address}/results")
+    for run in (api("get", address), listed, figures["run"]):
+        assert run["out_of_date"] == ["keywords"]
 
 
 def test_a_run_that_cannot_start_says_why(api):

@@ -58,6 +58,7 @@ def _figures(first: Results, second: Results, measure: str) -> dict[str, Any]:
         if each.key in shared and not each.control
     ]
     marked = first if first.is_model_labelled else second
+    x_title = curve_charts.x_title(first.run, second.run)
     y_title = curve_charts.axis_title(marked, curve_of(measure))
     title = f"{first.section.title}: runs {first.run.pk} and {second.run.pk}"
     return {
@@ -71,5 +72,5 @@ def _figures(first: Results, second: Results, measure: str) -> dict[str, Any]:
             (dict.fromkeys(side.contender(row.method).label for side in (first, second)), row)
             for row in comparison.changes
         ],
-        "chart": Chart(title, curve_charts.X_TITLE, y_title, lines),
+        "chart": Chart(title, x_title, y_title, lines) if lines else None,
     }

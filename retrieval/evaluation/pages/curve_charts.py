@@ -9,12 +9,13 @@ from cbir.charts import PALETTE, Chart, Line
 from retrieval.evaluation import report
 from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.run_settings import ALL_METHODS, RANDOM, USUAL_METHODS
+from retrieval.evaluation.runs import out_of_date
 from retrieval.evaluation.sections import CURVE_TITLES
 from retrieval.evaluation.verdicts import controls_of
 
-X_TITLE = "Number of results"
 _BY_COLOUR = (*USUAL_METHODS, *ALL_METHODS)
 _COLOURS = dict(zip(dict.fromkeys(_BY_COLOUR), PALETTE * 3, strict=False)) | {RANDOM: PALETTE[-1]}
 _DASHES = {"none": "solid", "centre": "dash", "swapped": "dot"}
@@ -41,13 +42,20 @@ def axis_title(results: Results, curve: str) -> str:
     return CURVE_TITLES[curve] + " (model-labelled)" * results.is_model_labelled
 
 
+def x_title(*runs: Run) -> str:
+    """Like `axis_title`, it carries a caveat."""
+    stale = [str(run.pk) for run in runs if out_of_date(run)]
+    which = f"runs {' and '.join(stale)} are" if stale[1:] else f"run {''.join(stale)} is"
+    return "Number of results" + f" ({which} out of date)" * bool(stale)
+
+
 def methods_chart(results: Results, title: str, curves: report.Curves) -> Chart:
     lines = [
         line(name_of(results, each), each.method, curves.depths, curves.by_method[each.key])
         for each in results.contenders
         if not each.control
     ]
-    return Chart(title, X_TITLE, axis_title(results, curves.measure), lines)
+    return Chart(title, x_title(results.run), axis_title(results, curves.measure), lines)
 
 
 def gain_chart(results: Results, curve: str) -> Chart | None:
@@ -71,7 +79,7 @@ def gain_chart(results: Results, curve: str) -> Chart | None:
         )
     ]
     title = f"What {source.label} adds: above 0, it beats the control"
-    return Chart(title, X_TITLE, f"{axis_title(results, curve)}, difference", lines)
+    return Chart(title, x_title(results.run), f"{axis_title(results, curve)}, difference", lines)
 
 
 def name_of(results: Results, contender: Contender) -> str:
