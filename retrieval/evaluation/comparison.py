@@ -6,6 +6,7 @@ import numpy as np
 
 from retrieval.evaluation import report
 from retrieval.evaluation.bootstrap import Estimate
+from retrieval.evaluation.comparability import why_not_comparable
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import curve_of
@@ -16,8 +17,8 @@ class Change:
     method: str
     first: Estimate
     second: Estimate
-    difference: Estimate
-    """The second less the first, paired by query."""
+    difference: Estimate | None
+    """The second less the first, paired by query. None if the runs are not comparable."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Comparison:
     shared_queries: int
     changes: list[Change]
     curves: list[report.Curves]
-    """Each run's, on the shared queries."""
+    """Each run's, on the shared queries. None are given if the runs are not comparable."""
+    why_not_comparable: str
 
 
 def compare(first: Results, second: Results, measure: str) -> Comparison:
@@ -36,8 +38,9 @@ def compare(first: Results, second: Results, measure: str) -> Comparison:
         if name in places
     ]
     methods = [key for key in first.keys if key in second.keys]
+    why_not = why_not_comparable(first, second)
     if not (pairs and methods):
-        return Comparison(len(pairs), [], [])
+        return Comparison(len(pairs), [], [], why_not)
     in_first, in_second = np.array(pairs).T
     # Laid out by the first run's queries, whose photos the bootstrap resamples.
     values = np.full((len(first.queries), len(methods), 3), np.nan)
@@ -45,15 +48,19 @@ def compare(first: Results, second: Results, measure: str) -> Comparison:
         columns = [results.keys.index(key) for key in methods]
         values[in_first, :, side] = results.values([measure])[rows][:, columns, 0]
     values[..., 2] = values[..., 1] - values[..., 0]
-    estimates = first.estimates(values, in_first)
-    return Comparison(
-        len(pairs),
-        [Change(key, *own) for key, own in zip(methods, estimates, strict=True)],
-        [
-            *report.curves_among(first, curve_of(measure), [in_first]),
-            *report.curves_among(second, curve_of(measure), [in_second]),
-        ],
-    )
+    changes = [
+        Change(key, before, after, None if why_not else difference)
+        for key, (before, after, difference) in zip(
+            methods, first.estimates(values, in_first), strict=True
+        )
+    ]
+    if why_not:
+        return Comparison(len(pairs), changes, [], why_not)
+    curves = [
+        *report.curves_among(first, curve_of(measure), [in_first]),
+        *report.curves_among(second, curve_of(measure), [in_second]),
+    ]
+    return Comparison(len(pairs), changes, curves, "")
 
 
 def what_differs(first: Run, second: Run) -> list[str]:
