@@ -105,7 +105,8 @@ def read_evidence(
     for image_id, word in sorted(keywords.values_list("image", "word")):
         words[image_id].append(word)
     boxes = _boxes(stored_boxes, images)
-    scanpaths = _scanpaths(collection, source, task) if source else {}
+    viewings = counted_viewings(collection, task)
+    scanpaths = scanpaths_by_image(viewings.filter(source=source.value)) if source else {}
     ids = {image.pk for image in images}
 
     def by_a_model(labels: QuerySet[Keyword] | QuerySet[ObjectBox]) -> int:
@@ -139,11 +140,7 @@ def _boxes(stored: QuerySet[ObjectBox], images: list[Image]) -> list[list[Labell
     return list(by_image.values())
 
 
-def _scanpaths(
-    collection: Collection, source: Source, task: str | None
-) -> dict[int, list[Scanpath]]:
-    """By image id."""
-    viewings = counted_viewings(collection, task).filter(source=source.value)
+def scanpaths_by_image(viewings: QuerySet[Viewing]) -> dict[int, list[Scanpath]]:
     stored = Fixation.objects.filter(viewing__in=viewings).order_by("viewing", "position")
     rows = np.array(stored.values_list("viewing", "x", "y", "duration_ms")).reshape(-1, 4)
     viewing_ids, starts = np.unique(rows[:, 0].astype(int), return_index=True)

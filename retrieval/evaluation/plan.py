@@ -61,10 +61,12 @@ class Plan:
 def plan_for(collection: Collection, settings: RunSettings) -> Plan:
     collection = Collection.objects.get(pk=collection.pk)
     methods, notices = _choose_methods(collection, settings)
-    return Plan(collection, settings, methods, notices, evidence_for(collection, settings, methods))
+    return Plan(
+        collection, settings, methods, notices, _evidence_for(collection, settings, methods)
+    )
 
 
-def evidence_for(
+def _evidence_for(
     collection: Collection, settings: RunSettings, contenders: list[Contender]
 ) -> Evidence:
     """For the photos that all the contenders can rank."""

@@ -10,7 +10,7 @@ import numpy as np
 from cbir.errors import UserError
 from cbir.regions.features.regions import Box
 from retrieval.evaluation import object_classes
-from retrieval.evaluation.evidence import Evidence
+from retrieval.evaluation.evidence import Evidence, Scanpath
 from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.sections import ATTENDED, BOXES, Section
 
@@ -68,12 +68,16 @@ def attended_queries(
     usable = object_classes.usable_classes(evidence.boxes, ignored, least_photos)
     queries = []
     for photo, boxes in enumerate(evidence.boxes):
-        for viewing, (viewer, task, trial, fixations) in enumerate(evidence.scanpaths[photo]):
-            label = object_classes.attended_class(fixations, boxes, ignored)
+        for viewing, scanpath in enumerate(evidence.scanpaths[photo]):
+            label = object_classes.attended_class(scanpath.fixations, boxes, ignored)
             if label is not None and label in usable:
-                detail = ", ".join(filter(None, [viewer, task, trial and f"trial {trial}"]))
-                queries.append(RunQuery(photo, [label], detail, viewing))
+                queries.append(RunQuery(photo, [label], viewing_name(scanpath), viewing))
     return list(_told_apart(queries))
+
+
+def viewing_name(scanpath: Scanpath) -> str:
+    viewer, task, trial, _ = scanpath
+    return ", ".join(filter(None, [viewer, task, trial and f"trial {trial}"]))
 
 
 def box_queries(evidence: Evidence, ignored: Collection[str], least_photos: int) -> list[RunQuery]:

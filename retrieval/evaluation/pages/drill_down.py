@@ -11,13 +11,16 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from cbir.library.models import Image
+from cbir.regions.box_histograms import size_of
 from cbir.regions.features.regions import Floats
 from retrieval.evaluation import report
-from retrieval.evaluation.evidence import Evidence
+from retrieval.evaluation.evidence import Scanpath
+from retrieval.evaluation.models import Run
 from retrieval.evaluation.pages import choosing
-from retrieval.evaluation.plan import evidence_for
 from retrieval.evaluation.queries import RunQuery
+from retrieval.evaluation.query_viewings import has_same_viewings, scanpaths_of
 from retrieval.evaluation.results import Results
+from retrieval.evaluation.runs import out_of_date
 from retrieval.evaluation.sections import KEYWORDS
 
 CARDS_A_PAGE = 4
@@ -26,7 +29,8 @@ MOST_FIXATIONS_DRAWN = 400
 
 
 class Tile(NamedTuple):
-    image_id: int
+    image: Image | None
+    """None if it has been deleted, as for a card."""
     name: str
     labels: list[str]
     similarity: float
@@ -40,14 +44,15 @@ class Strip(NamedTuple):
 
 @dataclass(frozen=True)
 class Card:
-    image: Image
+    image: Image | None
+    name: str
     query: RunQuery
     difference: float
     strips: list[Strip]
     fixations: list[list[float]]
     """x, y and radius."""
-    search: str
-    """The query string that opens it on the search page."""
+    search: str | None
+    """The query string that opens it on the search page. None if its photo or gaze is gone."""
 
 
 @never_cache
@@ -64,14 +69,8 @@ def queries(request: HttpRequest, collection_id: int, run_id: int) -> HttpRespon
     sides = _extremes(results, differences), _extremes(results, -differences)
     pages = Paginator(range(max(map(len, sides))), CARDS_A_PAGE)
     page = pages.get_page(request.GET.get("page"))
-    # The viewings are not kept with a run, so they are drawn only while they are as they were.
-    evidence = None
-    if not {"photos", "viewings"} & set(context["changes"]):
-        evidence = evidence_for(run.collection, run.settings, results.contenders)
     helped, hurt = (
-        _cards(
-            results, [side[i] for i in page if i < len(side)], [method, against], measure, evidence
-        )
+        _cards(results, [side[i] for i in page if i < len(side)], [method, against], measure)
         for side in sides
     )
     context |= {
@@ -100,53 +99,63 @@ def _extremes(results: Results, differences: Floats) -> list[int]:
     return list(by_photo.values())
 
 
-def _cards(
-    results: Results, positions: list[int], keys: list[str], measure: str, evidence: Evidence | None
-) -> list[Card]:
-    labels, rankings = results.run.labels, dict(results.rankings(positions))
-    judge, values = labels.judge(results.section), results.values([measure])[..., 0]
-    words = labels.by_kind[results.section.labels]
-    images = results.run.collection.images.select_related("original")
+def _cards(results: Results, positions: list[int], keys: list[str], measure: str) -> list[Card]:
+    run, rankings = results.run, dict(results.rankings(positions))
+    judge, values = run.labels.judge(results.section), results.values([measure])[..., 0]
+    names, words = run.labels.names, run.labels.by_kind[results.section.labels]
+    columns = [results.keys.index(key) for key in keys]
     cards = []
     for position in positions:
-        query = results.queries[position]
-        if not (image := images.filter(pk=labels.image_ids[query.photo]).first()):
-            continue
+        query, shown = results.queries[position], rankings[position][columns, :RESULTS_SHOWN]
+        images = _images(run, [query.photo, *shown.ravel().tolist()])
         similarity = judge.of(query.photo, query.wanted).similarity
         first, second = (
             Strip(
                 results.contenders[column].label,
                 values[position, column],
-                [
-                    Tile(labels.image_ids[row], labels.names[row], words[row], similarity[row])
-                    for row in rankings[position][column, :RESULTS_SHOWN].tolist()
-                ],
+                [Tile(images[row], names[row], words[row], similarity[row]) for row in rows],
             )
-            for column in map(results.keys.index, keys)
+            for column, rows in zip(columns, shown.tolist(), strict=True)
         )
-        marks, search = _circles(query, evidence), _search_address(results, query, evidence)
-        cards.append(Card(image, query, first.value - second.value, [first, second], marks, search))
+        image, circles, search = images[query.photo], [], None
+        if image:
+            scanpaths = scanpaths_of(run, query, image)
+            search = _search_address(run, query, scanpaths)
+            # The viewings are not kept with a run, so they are drawn only while they are the same.
+            if scanpaths and has_same_viewings(run):
+                circles = _circles(query, image, scanpaths)
+        difference = first.value - second.value
+        cards.append(
+            Card(image, names[query.photo], query, difference, [first, second], circles, search)
+        )
     return cards
 
 
-def _circles(query: RunQuery, evidence: Evidence | None) -> list[list[float]]:
-    if query.box or not evidence:
-        return []
-    fixations = evidence.fixations(query.photo, query.viewing)
+def _images(run: Run, photos: list[int]) -> dict[int, Image | None]:
+    """A photo that was deleted and added again has another id, but leaves the run up to date."""
+    by_name = "photos" not in out_of_date(run)
+    field, keys = ("name", run.labels.names) if by_name else ("pk", run.labels.image_ids)
+    stored = run.collection.images.filter(**{f"{field}__in": [keys[photo] for photo in photos]})
+    found = {getattr(image, field): image for image in stored.select_related("original")}
+    return {photo: found.get(keys[photo]) for photo in photos}
+
+
+def _circles(query: RunQuery, image: Image, scanpaths: list[Scanpath]) -> list[list[float]]:
+    fixations = np.vstack([scanpath.fixations for scanpath in scanpaths])
     fixations = fixations[:: 1 + len(fixations) // MOST_FIXATIONS_DRAWN]
-    unit = max(evidence.photos[query.photo].size) / (120 if query.viewing is None else 45)
+    unit = max(size_of(image)) / (120 if query.viewing is None else 45)
     radii = np.sqrt(fixations[:, 2].clip(40, 1500) / 250) * unit
     return np.column_stack([fixations[:, :2], radii]).round(1).tolist()
 
 
-def _search_address(results: Results, query: RunQuery, evidence: Evidence | None) -> str:
+def _search_address(run: Run, query: RunQuery, scanpaths: list[Scanpath]) -> str | None:
     if query.box:
         return urlencode({"box": ",".join(map(str, query.box))})
-    if not evidence:
-        return ""
-    if not evidence.source:
+    if not run.record.source:
         return "gaze=none"
-    viewer, task = "", results.run.settings.task or ""
+    if not scanpaths:
+        return None
+    viewer, task = "", run.settings.task or ""
     if query.viewing is not None:
-        viewer, task, *_ = evidence.scanpaths[query.photo][query.viewing]
-    return urlencode({"gaze": f"{evidence.source}:{viewer}", "task": task})
+        viewer, task, *_ = scanpaths[0]
+    return urlencode({"gaze": f"{run.record.source}:{viewer}", "task": task})
