@@ -52,3 +52,39 @@ def test_a_researcher_labels_runs_reads_and_exports(lab, page, write):
     assert_accessible(page)
     page.locator(".asked").first.click()
     expect(page.locator(".caption")).to_contain_text("simulated gaze")
+
+
+def test_a_run_stays_truthful_when_its_collection_changes(lab, page, write):
+    def evaluate():
+        options = "--queries", "keywords,attended", "--least-photos", "3"
+        lab.run("evaluate", "study", "--methods", "default,random", *options)
+
+    photos = colour_study.write_photos(lab.folder / "study")
+    labels = write("k.csv", colour_study.KEYWORDS), write("o.csv", colour_study.OBJECTS)
+    lab.run("import_images", "study", photos, "--keywords", labels[0], "--objects", labels[1])
+    lab.run("import_gaze", "study", write("gaze.csv", colour_study.viewings()))
+    evaluate()
+    lab.run("import_images", "study", "--keywords", write("k.csv", "image,keywords\nred-blue,sky"))
+    evaluate()
+    lab.run("import_gaze", "study", write("more.csv", colour_study.viewings("gaze", viewers="A")))
+    create_admin(page, lab.serve("--no-workers").link)
+    page.get_by_role("link", name="study").click()
+    page.get_by_role("link", name="Evaluation").click()
+    page.get_by_label("Compare run 1").check()
+    page.get_by_label("Compare run 2").check()
+    page.get_by_role("button", name="Compare the two ticked").click()
+    expect(page.get_by_role("alert")).to_contain_text("not comparable")
+    assert_accessible(page)
+
+    page.get_by_role("link", name="Run 1").click()
+    chart = page.locator(".chart").first
+    expect(chart.locator(".js-line")).to_have_count(2)
+    svg = downloaded(page, chart.get_by_role("button", name="as SVG"))
+    assert "run 1 is out of date" in svg.read_text()
+
+    page.get_by_role("link", name="Attended objects").click()
+    page.get_by_role("link", name="helped and hurt").click()
+    card = page.locator(".asked[href]", has_text=colour_study.VIEWER).first
+    card.click()
+    expect(page.locator(".caption")).to_contain_text(colour_study.VIEWER)
+    expect(page.locator(".caption")).to_contain_text("simulated gaze")

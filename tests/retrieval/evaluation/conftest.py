@@ -1,9 +1,21 @@
 import json
 
 import pytest
+from django.urls import reverse
 
+from cbir.jobs import tasks
 from cbir.library.models import Collection
+from retrieval.evaluation.models import Run
 from tests import colour_study
+
+FORM = {
+    "methods": ["default", "whole-image"],
+    "queries": ["keywords", "attended"],
+    "controls": "on",
+    "boxes": 500,
+    "least_photos": 3,
+    "seed": 0,
+}
 
 
 @pytest.fixture
@@ -35,3 +47,18 @@ def evaluate(run):
         return report
 
     return evaluate
+
+
+@pytest.fixture
+def url(unlabelled):
+    return lambda name, *ids: reverse(f"evaluation:{name}", args=[unlabelled.pk, *ids])
+
+
+@pytest.fixture
+def finish(admin_client, url):
+    def finish(**changes):
+        assert admin_client.post(url("start"), FORM | changes).status_code == 302
+        tasks.work()
+        return Run.objects.latest("pk")
+
+    return finish

@@ -1,4 +1,3 @@
-import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
@@ -7,30 +6,7 @@ from cbir.library.models import Collection, Keyword
 from retrieval.evaluation.models import Run
 from tests import colour_study
 from tests.colour_study import NAMES
-
-FORM = {
-    "methods": ["default", "whole-image"],
-    "queries": ["keywords", "attended"],
-    "controls": "on",
-    "boxes": 500,
-    "least_photos": 3,
-    "seed": 0,
-}
-
-
-@pytest.fixture
-def url(unlabelled):
-    return lambda name, *ids: reverse(f"evaluation:{name}", args=[unlabelled.pk, *ids])
-
-
-@pytest.fixture
-def finish(admin_client, url):
-    def finish(**changes):
-        assert admin_client.post(url("start"), FORM | changes).status_code == 302
-        tasks.work()
-        return Run.objects.latest("pk")
-
-    return finish
+from tests.retrieval.evaluation.conftest import FORM
 
 
 def test_labels_are_taken_on_the_page_and_a_bad_file_changes_nothing(admin_client, url):
