@@ -1,7 +1,9 @@
 """Long writes in short transactions, since the database has one writer at a time."""
 
+import gc
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from django.db import connection, transaction
@@ -13,13 +15,24 @@ TURN_SECONDS = 0.3
 SQLITE_PAUSE_SECONDS = 0.12
 
 
+@contextmanager
+def short_transaction() -> Iterator[None]:
+    """With a large import in memory, one pass of the garbage collector takes over a second."""
+    gc.disable()
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        gc.enable()
+
+
 def write_in_turns(
     items: Iterable[Item], write: Callable[[Item], object], check: Callable[[], object] = tuple
 ) -> None:
     """Each item must be quick to write. `check` opens every transaction, and may raise."""
     remaining: Iterator[Item] = iter(items)
     while True:
-        with transaction.atomic():
+        with short_transaction():
             check()
             end = time.monotonic() + TURN_SECONDS
             for item in remaining:

@@ -15,6 +15,7 @@ from cbir.errors import UserError
 from cbir.library.names import clean_name
 from cbir.library.storage import delete_folder
 from cbir.wording import count_of
+from cbir.write_turns import short_transaction
 from gaze.checksums import checksums_in
 from gaze.formats.export_file import Progress
 from gaze.formats.recording import READER_VERSION, LeftOut
@@ -81,10 +82,9 @@ def store(plan: Plan, progress: Progress = lambda share: None) -> list[Stored]:
                 checksums[folder] = checksums_in(folder)
         while True:
             with closing(Staging(plan.collection)) as staging:
-                if (
-                    stored := _try_storing(plan, folders, checksums, staging, progress)
-                ) is not None:
-                    return stored
+                stored = _try_storing(plan, folders, checksums, staging, progress)
+            if stored is not None:
+                return stored
             plan.compare_with_stored()
     except IntegrityError as error:
         raise UserError("A photo or session was deleted meanwhile. Try again.") from error
@@ -136,7 +136,7 @@ def _try_storing(
             written = change.rows
         elif written != change.rows:
             return None
-        with transaction.atomic():
+        with short_transaction():
             if not staging.is_whole:
                 return None
             if plan.is_current:
