@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from django.db.models import Value
+
 from cbir.csv_export import Cell
+from gaze.analysis.onsets import Timing
 from gaze.formats.recording import Source
 from gaze.models import Fixation
 from gaze.studies.models import Study, Trial
@@ -18,7 +21,9 @@ def point_rows(study: Study) -> Iterator[tuple[Cell, ...]]:
     points = Fixation.objects.filter(viewing__session__study=study, viewing__excluded=False)
     viewing = (f"viewing__{name}" for name in ("image__name", "viewer", "task", "trial", "source"))
     ordered = points.order_by("viewing__viewer", "viewing", "position")
-    return ordered.values_list(*viewing, "x", "y", "onset_ms", "duration_ms").iterator()
+    onsets = Value(Timing.RECORDED.value)
+    columns = *viewing, "x", "y", "onset_ms", "duration_ms", onsets, "viewing"
+    return ordered.values_list(*columns).iterator()
 
 
 def trace_rows(study: Study) -> Iterator[list[Cell]]:

@@ -51,7 +51,7 @@ def test_pages_and_exports_call_it_pointer_data(new_study, image, admin_client):
 
     points = rows_of(admin_client.get(f"{study_page(study)}points.csv"))
     assert points == rows_of(admin_client.get(f"{looking}fixations.csv"))
-    assert [list(row.values()) for row in points] == [
+    assert [list(row.values())[:9] for row in points] == [
         [image.name, viewer, "'=1+1 <b>", "1", "pointer", "50", "40", "100", "300"],
         [image.name, viewer, "'=1+1 <b>", "1", "pointer", "80.5", "60", "400", "600"],
     ]
