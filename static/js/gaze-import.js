@@ -29,7 +29,10 @@ if (exports) {
     if (detail.total) progress.value = detail.loaded / detail.total;
   });
   for (const name of ["htmx:sendError", "htmx:responseError"]) {
-    exports.addEventListener(name, () => refuse("The upload failed. Put a folder, or hundreds of files, in a ZIP."));
+    exports.addEventListener(name, (event) => {
+      event.preventDefault(); // Or forms.js would say it too.
+      refuse("The upload failed. Put a folder, or hundreds of files, in a ZIP.");
+    });
   }
   document.addEventListener("dragover", (event) => {
     event.preventDefault();

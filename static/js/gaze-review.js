@@ -86,8 +86,10 @@ document.addEventListener("htmx:afterSettle", () => {
 });
 
 for (const name of ["htmx:sendError", "htmx:responseError"]) {
-  document.addEventListener(name, ({ target, detail }) => {
+  document.addEventListener(name, (event) => {
+    const { target, detail } = event;
     if (!target.closest("#draft")) return;
+    event.preventDefault(); // Or forms.js would say it too.
     const cause = detail.xhr.status ? `answered with error ${detail.xhr.status}` : "could not be reached";
     const isPoll = target !== draft();
     const outcome = draft().dataset.doing === "save" ? "Saving failed" : "The preview is not updated";

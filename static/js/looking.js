@@ -84,5 +84,8 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target.id === "tables") resetReplay();
 });
 for (const name of ["htmx:sendError", "htmx:responseError"]) {
-  document.addEventListener(name, () => (failure.hidden = false));
+  document.addEventListener(name, (event) => {
+    event.preventDefault(); // Or forms.js would say it too.
+    failure.hidden = false;
+  });
 }
