@@ -58,7 +58,8 @@ def change(request: HttpRequest, collection_id: int, image_id: int) -> HttpRespo
                 focus = "#stage"
     except UserError as error:
         messages.error(request, str(error))
-    return redirect(reverse("library:photo", args=[collection.pk, image.pk]) + focus)
+    here = reverse("library:photo", args=[collection.pk, image.pk], query=request.GET)
+    return redirect(here + focus)
 
 
 def _save_box(image: Image, form: BoxForm) -> bool:
