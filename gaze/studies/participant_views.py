@@ -113,5 +113,16 @@ def leave(request: HttpRequest, visit: Visit) -> HttpResponse:
             return render(request, "studies/not_erased.html", status=409)
         withdraw(visit.participant)
         response = render(request, "studies/withdrawn.html")
+    elif not _may_hand_over(request, visit):
+        return response
     response.delete_cookie(COOKIE, path=visit.study.path)
     return response
+
+
+def _may_hand_over(request: HttpRequest, visit: Visit) -> bool:
+    """An old "Thank you" tab names someone who has left, and must not eject the next person."""
+    if visit.participant is None:
+        return False
+    if "viewer" in request.POST:
+        return request.POST["viewer"] == visit.participant.viewer
+    return visit.participant.next_trial() is None
