@@ -3,18 +3,17 @@
 const SHORTEST_STEP_MS = 16;
 
 export class Trace {
-  #key;
   #longestMs;
   #runningSince = null;
   #bankedMs = 0;
   samples = [];
 
-  /** It takes up what this tab kept under `key`, so that a reload loses nothing. */
-  constructor(key, longestMs) {
-    this.#key = key;
+  /** It goes on from `kept`, if the trial was begun before. */
+  constructor(longestMs, kept) {
     this.#longestMs = longestMs;
-    const kept = JSON.parse(sessionStorage.getItem(key));
-    if (kept) [this.#bankedMs, this.samples] = kept;
+    if (!kept) return;
+    [this.#bankedMs, this.samples] = [kept.duration_ms, kept.samples];
+    this.pause(); // A browser that crashed has left the bubble open.
   }
 
   get elapsedMs() {
@@ -31,11 +30,6 @@ export class Trace {
     this.#runningSince = null;
     const last = this.samples.at(-1);
     if (last && last[1] !== null) this.add(null, last[3]);
-    sessionStorage.setItem(this.#key, JSON.stringify([this.#bankedMs, this.samples]));
-  }
-
-  forget() {
-    sessionStorage.removeItem(this.#key);
   }
 
   add(point, device) {

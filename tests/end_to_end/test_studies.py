@@ -227,3 +227,68 @@ def test_a_large_body_is_refused_before_it_is_sent(site):
     with closing(HTTPConnection(urlsplit(site).netloc, timeout=10)) as server:
         server.request("POST", "/study/any/1/", headers={"Content-Length": 900_000_000})
         assert server.getresponse().status == 413
+
+
+def test_a_double_click_makes_one_study_and_no_false_point(editor):
+    editor.get_by_role("link", name="Studies").click()
+    editor.get_by_role("link", name="New study").click()
+    editor.locator("[name=name]").fill("twice")
+    editor.get_by_label("a.jpg").press("Space")
+
+    def send_twice(route):
+        route.fetch(max_redirects=0)
+        route.continue_()
+
+    editor.route("**/studies/new/", send_twice, times=1)
+    editor.get_by_role("button", name="Create study").dblclick()
+    link = editor.get_by_label("Link for participants").input_value()
+    for has_touch, press in (
+        (False, lambda page, x, y: page.mouse.dblclick(x, y)),
+        (True, lambda page, x, y: [page.touchscreen.tap(x, y) for _ in range(2)]),
+        (False, lambda page, *_: [page.keyboard.press("Enter") for _ in range(2)]),
+    ):
+        page = editor.context.browser.new_context(has_touch=has_touch).new_page()
+        page.goto(link)
+        page.get_by_role("checkbox").check()
+        page.get_by_role("button", name="Begin").click()
+        expect(show := page.get_by_role("button", name="Show the photo")).to_be_focused()
+        box = show.bounding_box()
+        # However slow this machine is, the two presses are then close in time.
+        page.evaluate("Object.defineProperty(Event.prototype, 'timeStamp', {value: 0}) && null")
+        press(page, box["x"] + 20, box["y"] + 20)
+        click_dot(page)
+        finish(page)
+    rows = [row for row in exported(editor, "Raw traces CSV") if row["bubble_x"]]
+    assert [is_on_dot(row, "bubble_x", "bubble_y") for row in rows] == [True] * 3
+    editor.get_by_role("link", name="Studies").first.click()
+    expect(editor.get_by_role("link", name="twice")).to_have_count(1)
+
+
+def test_a_trial_outlives_its_tab_and_leaves_nothing_in_the_browser(editor):
+    def reopen(page):
+        page.close()
+        page = context.new_page()
+        context.set_offline(False)
+        page.goto(link)
+        return page
+
+    link = create_study(editor, "click", name="closed tabs")
+    page = begin(context := editor.context.browser.new_context(), link)
+    click_dot(page)
+    page = reopen(page)
+    page.get_by_role("button", name="Show the photo").click()
+    click_dot(page)
+    context.set_offline(True)
+    page.get_by_role("button", name="Next photo").click()
+    expect(page.get_by_role("alert")).to_contain_text("not saved yet")
+    page = reopen(page)
+    expect(page.get_by_text("Photo 2 of 2")).to_be_visible()
+    rows = [row for row in exported(editor, "Raw traces CSV") if row["bubble_x"]]
+    assert [is_on_dot(row, "bubble_x", "bubble_y") for row in rows] == [True] * 2
+
+    click_dot(page)
+    page.get_by_text("Withdraw from the study").click()
+    page.get_by_role("button", name="Erase my data").dblclick()
+    expect(page.get_by_role("heading", name="You have withdrawn")).to_be_visible()
+    page.wait_for_load_state()
+    assert page.evaluate("localStorage.length") == 0
