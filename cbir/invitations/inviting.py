@@ -1,14 +1,16 @@
 """Making, finding and spending invitations."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from cbir.accounts.link_secrets import digest_of, new_token
 from cbir.invitations.models import Invitation
-from cbir.library.models import Collection, Role
+from cbir.library.models import Collection, Member, Role
 
 
 def invite(collection: Collection, owner: User, role: Role, days: int, note: str = "") -> str:
@@ -33,6 +35,16 @@ def is_open(invitation: Invitation) -> bool:
         and maker.is_active
         and invitation.collection.role_of(maker) == Role.OWNER
     )
+
+
+def withdraw_lapsed(instance: User | Member, **_: Any) -> None:
+    """A receiver. A former owner's links go for good, or they would revive with the role."""
+    maker_id = instance.user_id if isinstance(instance, Member) else instance.pk
+    owned = Member.objects.filter(user_id=maker_id, role=Role.OWNER).values("collection")
+    owns = Q(made_by__is_superuser=True) | Q(collection__in=owned)
+    lapsed = Invitation.objects.filter(made_by_id=maker_id).exclude(owns, made_by__is_active=True)
+    if lapsed.exists():
+        lapsed.delete()
 
 
 def find_open(token: str) -> Invitation | None:
