@@ -1,6 +1,7 @@
 """Who may see and change a collection."""
 
 from enum import StrEnum
+from typing import cast
 
 from django.contrib.auth.models import User
 from django.http import HttpRequest
@@ -13,7 +14,7 @@ from cbir.api.reading import Given
 from cbir.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
-from cbir.library.members import MemberForm, members_of
+from cbir.library.members import MemberForm, delete_member, members_of
 from cbir.library.models import Member, Role
 
 router = Router(tags=["Members"])
@@ -50,21 +51,20 @@ def list_members(
 
 @router.post(COLLECTION + "/members", response=Membership)
 def set_member(request: HttpRequest, collection_id: int, body: Appointment) -> Membership:
-    """For owners. Adds an account that exists, or changes its role."""
+    """For owners. Adds an account that exists, or changes its role. One owner must remain."""
     collection = collection_for(request, collection_id, Role.OWNER)
     username = User.normalize_username(body.username)
     form = MemberForm({"user": username, "role": Role[body.role.name].value})
     if not form.is_valid():
         raise UserError(f"username: {form.errors['user'][0]}")
-    return _membership(form.appoint(collection))
+    return _membership(form.appoint(collection, cast(User, request.user)))
 
 
 @router.delete(COLLECTION + "/members/{int:member_id}", response={204: None})
 def remove_member(request: HttpRequest, collection_id: int, member_id: int) -> None:
-    """For owners."""
-    get_object_or_404(
-        collection_for(request, collection_id, Role.OWNER).members, pk=member_id
-    ).delete()
+    """For owners. One owner must remain."""
+    members = collection_for(request, collection_id, Role.OWNER).members
+    delete_member(get_object_or_404(members, pk=member_id), cast(User, request.user))
 
 
 def _membership(member: Member) -> Membership:
