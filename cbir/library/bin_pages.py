@@ -65,7 +65,8 @@ def restore(request: HttpRequest, binned_id: int) -> HttpResponse:
         messages.error(request, f"{binned} is already being deleted for good.")
         return redirect("library:bin")
     renamed = "" if name == binned.name else f" Its name was taken meanwhile, so it is now {name}."
-    messages.success(request, f"{binned} is restored.{renamed}")
+    private = " It is private now: publish it again under Manage." if binned.published_at else ""
+    messages.success(request, f"{binned} is restored.{renamed}{private}")
     return redirect("library:browse", binned.pk)
 
 

@@ -61,13 +61,16 @@ def move_to_bin(collection: Collection) -> None:
 
 @transaction.atomic
 def restore(collection: Collection) -> str | None:
-    """Its name, which is numbered if another has taken it. None once emptying has begun."""
+    """Its name, which is numbered if another has taken it. None once emptying has begun.
+
+    It comes back private: it may have been deleted to take it from view.
+    """
     stem = collection.name[: LABEL_LENGTH - 10]
     names = chain([collection.name], (f"{stem} ({number})" for number in count(2)))
     name = next(name for name in names if not Collection.objects.filter(name=name).exists())
     # In the bin, it may have missed changes to files that it shares with other collections.
     row = Collection.binned.filter(pk=collection.pk, being_emptied=False, taken_from=None)
-    if not row.update(binned_at=None, name=name, revision=F("revision") + 1):
+    if not row.update(binned_at=None, published_at=None, name=name, revision=F("revision") + 1):
         return None
     control.retry(Job.objects.filter(scope=collection.job_subject), IN_THE_BIN)
     return name

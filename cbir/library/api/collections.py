@@ -104,7 +104,7 @@ def list_bin(request: HttpRequest, paging: Query[Paging]) -> Page[CollectionSumm
 
 @router.post("/bin/{int:binned_id}/restore", response=CollectionSummary)
 def restore_collection(request: HttpRequest, binned_id: int) -> CollectionSummary:
-    """Its name is numbered if another collection has taken it."""
+    """It comes back private. Its name is numbered if another collection has taken it."""
     binned = get_object_or_404(binned_collections(request), pk=binned_id)
     if binning.restore(binned) is None:
         raise Refusal(409, f"{binned} is already being deleted for good.")
