@@ -50,7 +50,7 @@ def sender_of(cookies: Mapping[str, str]) -> list[str]:
     return [browser_of(cookies), cookies.get(settings.SESSION_COOKIE_NAME, "")]
 
 
-def _checksum(file: UploadedFile) -> str:
+def _checksum(file: "UploadedFile[bytes]") -> str:
     checksum = hashlib.sha256()
     for chunk in file.chunks():
         checksum.update(chunk)

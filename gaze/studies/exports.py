@@ -21,9 +21,8 @@ def point_rows(study: Study) -> Iterator[tuple[Cell, ...]]:
     points = Fixation.objects.filter(viewing__session__study=study, viewing__excluded=False)
     viewing = (f"viewing__{name}" for name in ("image__name", "viewer", "task", "trial", "source"))
     ordered = points.order_by("viewing__viewer", "viewing", "position")
-    onsets = Value(Timing.RECORDED.value)
-    columns = *viewing, "x", "y", "onset_ms", "duration_ms", onsets, "viewing"
-    return ordered.values_list(*columns).iterator()
+    columns = *viewing, "x", "y", "onset_ms", "duration_ms"
+    return ordered.values_list(*columns, Value(Timing.RECORDED.value), "viewing").iterator()
 
 
 def trace_rows(study: Study) -> Iterator[list[Cell]]:
