@@ -16,7 +16,10 @@ OPEN_TO_ALL = {"openapi-json", "openapi-view", "api-root", None}  # The last lea
 
 def operations():
     """The role that each needs, its status then, and a sound request."""
-    photo, gaze = upload("new.jpg", noise_jpeg()), upload("g.csv", simulated_gaze(viewers=5))
+    photo, gaze = (
+        upload("new.jpg", noise_jpeg()),
+        upload("g.csv", simulated_gaze(["red-blue"], viewers=5)),
+    )
     labels = {"file": upload("k.csv", KEYWORDS), "kind": "keywords"}
     chosen = {
         "image_ids": list(Image.objects.filter(name="red-blue.png").values_list("pk", flat=True))
