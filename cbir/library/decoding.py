@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, ImageCms, ImageStat, UnidentifiedImageError
 
 from cbir.errors import UserError
 from cbir.library.bit_depth import in_eight_bits
+from cbir.library.png_metadata import without_excess_metadata
 
 MAX_PIXELS = 160_000_000
 MAX_BYTES = 500 * 2**20
@@ -62,6 +63,17 @@ def read_size(file: IO[bytes]) -> tuple[int, int]:
         return (image.height, image.width) if sideways else image.size
 
 
+def read_encoding(file: IO[bytes]) -> tuple[str, int]:
+    """Its format, and how many pixels its decoder holds at once. No pixel is decoded."""
+    with _opened(file) as image:
+        tags = getattr(image, "tag_v2", {})  # A TIFF's tile may be larger than its picture.
+        tile = int(tags.get(ExifTags.Base.TileWidth, 0)) * int(
+            tags.get(ExifTags.Base.TileLength, 0)
+        )
+        kind = "progressive JPEG" if image.info.get("progressive") else image.format or ""
+        return kind, max(image.width * image.height, tile)
+
+
 def read_date(file: IO[bytes]) -> date | None:
     """The day that the camera recorded for the shot, in its own time zone."""
     with _opened(file) as image, suppress(Exception):  # Damaged metadata spoils no photo.
@@ -97,7 +109,8 @@ def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
     if not byte_count:
         raise NotAnImage("the file is empty")
     try:
-        with Image.open(file, formats=FORMATS) as image:
+        readable = without_excess_metadata(file) if byte_count <= MAX_BYTES else file
+        with Image.open(readable, formats=FORMATS) as image:
             if byte_count > MAX_BYTES:
                 raise UnreadableImage(TOO_MANY_BYTES)
             if image.width * image.height > MAX_PIXELS:

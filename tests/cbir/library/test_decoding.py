@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from cbir.library.decoding import UnreadableImage, decode, read_size
 from tests.photos import encoded, halves, noise_jpeg
@@ -106,3 +106,27 @@ def test_a_damaged_file_decodes_or_is_refused(kind, position, junk):
     except UnreadableImage:
         return
     assert (pixels.dtype, pixels.shape[2]) == (np.uint8, 3)
+
+
+@pytest.mark.parametrize("kind", ["zTXt", "iTXt", "many", "profile"])
+@pytest.mark.parametrize("is_after_pixels", [False, True])
+def test_a_png_with_much_metadata_is_sound_and_upright(kind, is_after_pixels):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    plain = encoded(halves("red-blue"), exif=exif)
+    long, short = zlib.compress(b"x" * 2**21), zlib.compress(b"x" * 10**6)
+    chunks = io.BytesIO()
+    for name, body in {
+        "zTXt": [(b"zTXt", b"Comment\0\0" + long)],
+        "iTXt": [(b"iTXt", b"Comment\0\1\0en\0\0" + long)],
+        "many": [(b"zTXt", b"Comment\0\0" + short)] * 70,
+        "profile": [(b"iCCP", b"Profile\0\0" + long)],
+    }[kind]:
+        PngImagePlugin.putchunk(chunks, name, body)
+    at = plain.index(b"IEND" if is_after_pixels else b"IDAT") - 4
+    data = plain[:at] + chunks.getvalue() + plain[at:]
+
+    assert read_size(io.BytesIO(data)) == (100, 200)
+    assert np.array_equal(decoded(data), decoded(plain))
+    with pytest.raises(UnreadableImage, match="damaged"):
+        decoded(data[: data.index(b"IDAT") + 20])
