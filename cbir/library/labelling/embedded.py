@@ -17,6 +17,7 @@ from cbir.library.labelling.editing import tidy
 from cbir.library.labelling.storing import store_keywords
 from cbir.library.labels import words_in
 from cbir.library.models import LABEL_LENGTH, Collection, Image, mark_changed
+from cbir.library.png_metadata import without_excess_metadata
 from cbir.library.text_files import text_of
 
 JOB_KIND = "own-keywords"
@@ -58,7 +59,7 @@ def add_own_keywords(image_ids: list[int]) -> None:
 
 def keywords_in(file: IO[bytes]) -> set[str]:
     """XMP's, or else IPTC's, or else Windows' tags: the older copies are often cut or stale."""
-    with Picture.open(file, formats=FORMATS) as picture:
+    with Picture.open(without_excess_metadata(file), formats=FORMATS) as picture:
         for read in (_xmp, _iptc, _windows_tags):
             with suppress(Exception):  # Damaged metadata is as good as none.
                 if words := words_in(tidy(";".join(read(picture)))):

@@ -13,6 +13,7 @@ from cbir.library.decoding import FORMATS
 from cbir.library.labelling.coco import Size, left_out_note
 from cbir.library.models import Collection, ObjectBox, Original
 from cbir.library.names import ImageNames
+from cbir.library.png_metadata import without_excess_metadata
 from cbir.wording import count_of, some_of
 
 _MIRRORED_AFTER_TRANSPOSING: dict[int | None, str] = {5: "", 6: "x", 7: "xy", 8: "y"}
@@ -87,7 +88,10 @@ def _same_shape(first: Size, second: Size) -> bool:
 def _orientation(original: Original) -> int | None:
     """Decodes no pixels. None if the file is out of reach."""
     try:
-        with original.open() as file, Picture.open(file, formats=FORMATS) as picture:
+        with (
+            original.open() as stored,
+            Picture.open(file := without_excess_metadata(stored), formats=FORMATS) as picture,
+        ):
             with suppress(Exception):  # Damaged metadata is none, as it is to the decoder.
                 if picture.format == "PNG" and "exif" not in picture.info:
                     _read_past_pixels(picture, file)
