@@ -11,10 +11,11 @@ from cbir.regions.describing import regions_of
 from cbir.regions.features.regions import Floats
 from cbir.regions.models import Description, Descriptor
 from retrieval.index.table import Vectors
-from retrieval.large.places import is_large
+from retrieval.large.places import is_large, is_large_for_histograms
 from retrieval.local_index import index_of
-from retrieval.methods import REGIONS_HISTOGRAM, choose_method
+from retrieval.methods import REGIONS_HISTOGRAM, awaits_model
 from retrieval.snapshot import Snapshot, snapshot_by_id
+from retrieval.spaces import LEARNED
 
 NEAR_BY_MODEL = 0.5
 NEAR_WITH_COLOUR = 0.8
@@ -29,11 +30,10 @@ def folded(
     order = order[: 20 * top + 500]
     ranked, index = scored.image_ids[order].tolist(), index_of(collection)
     coverage = coverage_of(collection)
-    space = choose_method("whole-image", coverage, must_encode=False)[0].space
-    space = space if space.is_learned else REGIONS_HISTOGRAM.space
+    space = REGIONS_HISTOGRAM.space if awaits_model(coverage) else LEARNED
     if scored.space == space:
         snapshot: Snapshot | None = scored
-    elif is_large(coverage.images, space):
+    elif is_large(coverage.images, space) or is_large_for_histograms(coverage.images):
         snapshot = snapshot_by_id(collection, ranked, space)
     else:
         snapshot = index.snapshot(space)

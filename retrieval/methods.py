@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from cbir.errors import UserError
-from cbir.library.models import Collection
 from cbir.regions.coverage import Coverage
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
 from cbir.regions.models import Descriptor
-from cbir.regions.text_indexing import text_is_on
 from cbir.regions.text_model import UNAVAILABLE, text_model_is_ready
-from retrieval.spaces import Space
+from retrieval.large.places import is_large_for_histograms
+from retrieval.spaces import BOTH, HISTOGRAMS, LEARNED, TEXT, Space
 
 
 class Formula(Enum):
@@ -37,28 +36,23 @@ class Method:
     without_model: "Method | None" = None
 
 
-_LEARNED = Space((Descriptor.LEARNED,))
-_TEXT = Space((Descriptor.TEXT,))
-_BOTH = Space((Descriptor.LEARNED, Descriptor.TEXT))
-_HISTOGRAMS = Space((Descriptor.HISTOGRAMS,))
-
-REN_2015 = Method("ren2015", Formula.PRINTED, _HISTOGRAMS)
-GLOBAL_HISTOGRAM = Method("global-histogram", Formula.WHOLE, _HISTOGRAMS)
-SALIENT_OBJECTS = Method("salient-objects", Formula.ALL_OBJECTS, _HISTOGRAMS)
-FIRST_SALIENT_OBJECT = Method("first-salient-object", Formula.FIRST_OBJECT, _HISTOGRAMS)
+REN_2015 = Method("ren2015", Formula.PRINTED, HISTOGRAMS)
+GLOBAL_HISTOGRAM = Method("global-histogram", Formula.WHOLE, HISTOGRAMS)
+SALIENT_OBJECTS = Method("salient-objects", Formula.ALL_OBJECTS, HISTOGRAMS)
+FIRST_SALIENT_OBJECT = Method("first-salient-object", Formula.FIRST_OBJECT, HISTOGRAMS)
 REGIONS_HISTOGRAM = Method(
     "regions-histogram", Formula.WEIGHTED, Space((Descriptor.HISTOGRAMS,), square_roots=True)
 )
-REGIONS_DINOV2 = Method("regions-dinov2", Formula.WEIGHTED, _LEARNED)
-REGIONS_BOTH = Method("regions-dinov2-siglip2", Formula.WEIGHTED, _BOTH)
-REGIONS_SIGLIP2 = Method("regions-siglip2", Formula.WEIGHTED, _TEXT)
-WHOLE_SIGLIP2 = Method("whole-image-siglip2", Formula.WHOLE, _TEXT)
-KEYWORDS = Method("keywords", Formula.WHOLE, _HISTOGRAMS)
+REGIONS_DINOV2 = Method("regions-dinov2", Formula.WEIGHTED, LEARNED)
+REGIONS_BOTH = Method("regions-dinov2-siglip2", Formula.WEIGHTED, BOTH)
+REGIONS_SIGLIP2 = Method("regions-siglip2", Formula.WEIGHTED, TEXT)
+WHOLE_SIGLIP2 = Method("whole-image-siglip2", Formula.WHOLE, TEXT)
+KEYWORDS = Method("keywords", Formula.WHOLE, HISTOGRAMS)
 """Answers words without the text model. It reads no vectors."""
 
 METHODS = {
-    "default": Method(REGIONS_DINOV2.name, Formula.WEIGHTED, _LEARNED, REGIONS_HISTOGRAM),
-    "whole-image": Method("whole-image", Formula.WHOLE, _LEARNED, GLOBAL_HISTOGRAM),
+    "default": Method(REGIONS_DINOV2.name, Formula.WEIGHTED, LEARNED, REGIONS_HISTOGRAM),
+    "whole-image": Method("whole-image", Formula.WHOLE, LEARNED, GLOBAL_HISTOGRAM),
     **{m.name: m for m in (REGIONS_DINOV2, REGIONS_HISTOGRAM, REN_2015, GLOBAL_HISTOGRAM)},
     **{m.name: m for m in (SALIENT_OBJECTS, FIRST_SALIENT_OBJECT)},
     **{m.name: m for m in (REGIONS_BOTH, REGIONS_SIGLIP2, WHOLE_SIGLIP2)},
@@ -89,7 +83,7 @@ def choose_method(
         if cause := why_no_words(coverage, needs_model=must_encode):
             raise UserError(f"{name} cannot answer. {cause}.")
         return method, []
-    if not coverage.awaiting_model and (ready or not must_encode):
+    if not awaits_model(coverage) and (ready or not must_encode):
         # Without words to answer, it is better to search every photo than to use both models.
         if (
             name != "default"
@@ -101,11 +95,23 @@ def choose_method(
             return method, [] if has_words else [f"{cause}, so the image model answers alone."]
         return REGIONS_BOTH, []
     notice = CATCHING_UP_NOTICE if ready else NO_MODEL_NOTICE
-    if method.space != _LEARNED:
+    if method.space != LEARNED:
         return method, [] if ready else [notice]
+    if is_large_for_histograms(coverage.images):
+        cause = "has not been through any photo yet" if ready else "is not ready"
+        raise UserError(
+            f"The image model {cause}. Colour and texture histograms do not stand in for it on so "
+            f"many photos, as they take much memory. Members can choose {REGIONS_HISTOGRAM.name}."
+        )
     if method.without_model is None:
         raise UserError(f"{name} cannot answer yet. {notice}")
     return method.without_model, [notice]
+
+
+def awaits_model(coverage: Coverage) -> bool:
+    """A small collection waits until every photo has its vectors, and a large one for the first."""
+    is_partly_searched = coverage.learned and is_large_for_histograms(coverage.images)
+    return bool(coverage.awaiting_model) and not is_partly_searched
 
 
 def why_no_words(coverage: Coverage, *, needs_model: bool = True) -> str:
@@ -115,8 +121,3 @@ def why_no_words(coverage: Coverage, *, needs_model: bool = True) -> str:
     if not coverage.with_text:
         return "No photo is indexed for words yet"
     return "" if text_model_is_ready() or not needs_model else f"{UNAVAILABLE} on this machine yet"
-
-
-def learned_spaces(collection: Collection) -> list[Space]:
-    """Those that its searches commonly use: that of `default` first, and the first model's last."""
-    return [_BOTH, _TEXT, _LEARNED] if text_is_on(collection) else [_LEARNED]

@@ -87,3 +87,9 @@ class Space:
         if len(parts) == 1:
             return parts[0]
         return self.vectors([unit_length(part.astype(np.float32)) for part in parts])
+
+
+LEARNED = Space((Descriptor.LEARNED,))
+TEXT = Space((Descriptor.TEXT,))
+BOTH = Space((Descriptor.LEARNED, Descriptor.TEXT))
+HISTOGRAMS = Space((Descriptor.HISTOGRAMS,))

@@ -5,8 +5,8 @@ from pathlib import Path
 from django.conf import settings
 
 from cbir.library.models import Collection
-from retrieval.methods import learned_spaces
-from retrieval.spaces import Space
+from cbir.regions.text_indexing import text_is_on
+from retrieval.spaces import BOTH, LEARNED, TEXT, Space
 
 MOST_SCANNED = 6000
 """Images whose vectors are kept in memory and scanned: about 160 MB, and 25 ms."""
@@ -18,6 +18,16 @@ def is_large(images: int, space: Space) -> bool:
     return space.is_learned and images > (
         MOST_SCANNED_WITH_WORDS if space.takes_words else MOST_SCANNED
     )
+
+
+def is_large_for_histograms(images: int) -> bool:
+    """They have no index, and take 100 KB of memory an image while they are read."""
+    return images > MOST_SCANNED
+
+
+def learned_spaces(collection: Collection) -> list[Space]:
+    """Those that its searches commonly use: that of `default` first, and the first model's last."""
+    return [BOTH, TEXT, LEARNED] if text_is_on(collection) else [LEARNED]
 
 
 def large_spaces(collection: Collection, images: int) -> list[Space]:

@@ -10,6 +10,8 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse, QueryDict
 
 from cbir.errors import UserError
+from cbir.regions.coverage import coverage_of
+from retrieval.large.places import is_large_for_histograms
 from retrieval.methods import METHODS, Formula
 from retrieval.page.address import NO_GAZE
 from retrieval.page.controls import METHODS_OFFERED
@@ -43,16 +45,23 @@ class VisitorPage(SearchPage):
     def _choices(self) -> dict[str, Any]:
         image = self.subject.image
         return {
-            "methods": [each for each in METHODS_OFFERED if METHODS[each[0]].formula in FORMULAS],
+            "methods": [each for each in METHODS_OFFERED if self._allows(each[0])],
             "keywords": image.keywords.order_by("word") if image else [],
         }
 
     def _queries(self) -> list[Query]:
         queries = super()._queries()
         for query in queries:
-            if METHODS[query.method].formula not in FORMULAS:
+            if not self._allows(query.method):
                 raise UserError(f"The method {query.method} is for this collection's members.")
         return queries
+
+    def _allows(self, name: str) -> bool:
+        method = METHODS[name]
+        return method.formula in FORMULAS and (
+            method.space.is_learned
+            or not is_large_for_histograms(coverage_of(self.collection).images)
+        )
 
     def _render(
         self, template: str, make: Callable[[], dict[str, Any]], **more: Any

@@ -8,14 +8,16 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from cbir.library.decoding import UnreadableImage, read_size
+from cbir.library.decoding import UnreadableImage, read_encoding
 from cbir.library.models import LABEL_LENGTH, Collection
 from cbir.library.names import relative_name
 from cbir.library.renditions import Rendition
 from retrieval.visiting.models import VisitorPhoto
 
 MOST_BYTES = settings.MAX_REQUEST_BYTES_BY_PATH["visit/"]
-MOST_PIXELS = 50_000_000
+MAX_MEGAPIXELS = 50
+MAX_MEGAPIXELS_BY_FORMAT = {"WEBP": 13, "AVIF": 13, "TIFF": 13, "HEIF": 25, "progressive JPEG": 25}
+"""These take up to 16 bytes a pixel to decode, however small the file is."""
 MOST_KEPT = 100
 KEPT_FOR = timedelta(hours=1)
 
@@ -24,9 +26,9 @@ def keep_photo(collection: Collection, name: str, file: IO[bytes]) -> VisitorPho
     """The oldest makes way, so strangers cannot fill the disk."""
     if file.seek(0, io.SEEK_END) > MOST_BYTES:
         raise UnreadableImage(f"it is over {MOST_BYTES // 2**20} MB; save a smaller copy")
-    width, height = read_size(file)
-    if width * height > MOST_PIXELS:
-        raise UnreadableImage(f"it has over {MOST_PIXELS // 10**6} megapixels; save a smaller copy")
+    kind, pixels = read_encoding(file)
+    if pixels > (limit := MAX_MEGAPIXELS_BY_FORMAT.get(kind, MAX_MEGAPIXELS)) * 10**6:
+        raise UnreadableImage(f"it has over {limit} megapixels; save a smaller copy")
     photo = VisitorPhoto.objects.create(
         collection=collection,
         name=relative_name(name)[:LABEL_LENGTH],

@@ -23,7 +23,8 @@ from retrieval.evaluation.scale.blends import MOST_QUERIES, Photos, blended
 from retrieval.evaluation.scale.cases import TOP, Case
 from retrieval.evaluation.scale.timing import peak_resident_gb, timed
 from retrieval.index.table import RegionTable
-from retrieval.methods import REGIONS_SIGLIP2, learned_spaces
+from retrieval.large.places import learned_spaces
+from retrieval.methods import REGIONS_SIGLIP2
 from retrieval.ranker import SPARE
 from retrieval.ranking.refining import WeightedQuery
 from retrieval.spaces import Space

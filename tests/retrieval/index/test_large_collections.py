@@ -230,3 +230,16 @@ def test_a_full_disk_is_not_kept_full_by_half_an_index(large, folder, monkeypatc
             answer(large)
     assert not list(folder.path.rglob("*.npy"))
     assert len(answer(large)) == 10
+
+
+@pytest.mark.parametrize("method", ["default", "whole-image", "regions-dinov2"])
+def test_a_photo_that_lacks_vectors_does_not_bring_in_histograms(large, method):
+    lacking = large.images.filter(name="7.jpg")
+    Description.objects.filter(original__images__in=lacking).update(
+        descriptor=Descriptor.HISTOGRAMS
+    )
+    mark_images_changed(lacking)
+    query = parse_query({"image": "0.jpg", "method": method, "fold": True})
+    found = search(large, subject_named_by(large, query), query)
+    assert found.method.space.is_learned
+    assert found.notices == ["Only 299 of 300 photos are indexed so far."]

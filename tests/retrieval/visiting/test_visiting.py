@@ -7,12 +7,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
-from PIL import Image
+from PIL import Image, ImageFile
 
 from cbir.library import binning
 from cbir.library.models import Collection, Original, Role
 from cbir.library.publishing import set_published
 from gaze.analysis.prediction import Check
+from retrieval.large import places
 from retrieval.methods import METHODS
 from retrieval.prediction.models import Predictor
 from retrieval.visiting import photos, views
@@ -154,3 +155,33 @@ def test_visitors_take_turns_and_members_do_not_wait(published, monkeypatch):
         assert Client().get(page_of(published)).status_code == 429
         assert signed_in("m", published, Role.VIEWER).get(page_of(published)).status_code == 200
     assert Client().get(page_of(published)).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("kind", "side", "options", "limit"),
+    [
+        ("WEBP", 3700, {"lossless": True, "method": 0}, 13),
+        ("JPEG", 5100, {"progressive": True}, 25),
+        ("PNG", 7100, {}, 50),
+    ],
+)
+def test_a_small_file_that_is_costly_to_decode_is_refused_by_its_header(
+    published, monkeypatch, kind, side, options, limit
+):
+    content, visitor = encoded(Image.new("L", (side, side)), kind, **options), Client()
+    monkeypatch.setattr(ImageFile.ImageFile, "load", lambda _: pytest.fail("It was decoded."))
+    assert f"over {limit} megapixels" in visitor.get(upload(visitor, published, content).url).text
+
+
+def test_histogram_methods_on_a_large_collection_are_for_members(published, monkeypatch):
+    monkeypatch.setattr(places, "MOST_SCANNED", 2)
+    member = signed_in("member", published, Role.VIEWER)
+    for method in ("regions-histogram", "global-histogram"):
+        url = f"{page_of(published)}?method={method}"
+        assert member.get(url).context["answer"].results
+        for address in (url, f"{page_of(published)}?beside={method}"):
+            context = Client().get(address).context
+            assert "for this collection's members" in context["error"]
+            assert [each[0] for each in context["methods"]] == ["default", "whole-image"]
+    for client in (member, Client()):
+        assert "do not stand in" in client.get(page_of(published)).context["error"]
