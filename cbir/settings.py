@@ -1,6 +1,8 @@
 """Django and Celery settings. docs/running.md lists what the environment can change."""
 
 import os
+import sqlite3
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,10 @@ MODEL_DIR = folder_setting("LOOKALIKE_MODEL_DIR")
 IMPORT_FOLDERS = folders_setting("LOOKALIKE_IMPORT_FOLDERS")
 DEMO_SOURCE = os.environ.get("LOOKALIKE_DEMO_SOURCE")
 CACHE_DIR = DATA_DIR / "cache"
+if not os.environ.get("NUMBA_CACHE_DIR"):
+    # Beside the source, or else in the data folder: the user may have no home folder.
+    os.environ["NUMBA_CACHE_DIR"] = str(CACHE_DIR / "numba")
+    os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "InTreeCacheLocator,UserProvidedCacheLocator"
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 WORKERS = count_setting("LOOKALIKE_WORKERS", min(_CORES, 4))
 
@@ -183,9 +189,12 @@ if _broker_url := url_setting("LOOKALIKE_BROKER_URL", ("redis", "rediss")):
     }
 else:
     EMBEDDED_BROKER_FILE = DATA_DIR / "broker.sqlite3"
-    CELERY_BROKER_URL = f"sqla+sqlite:///{EMBEDDED_BROKER_FILE}"
+    # The path stays out of the URL, where `?`, `%` and `;` have meanings.
+    CELERY_BROKER_URL = "sqla+sqlite:///embedded"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "connect_args": {"timeout": 20},
+        "creator": partial(
+            sqlite3.connect, EMBEDDED_BROKER_FILE, timeout=20, check_same_thread=False
+        ),
         "pool_recycle": 0,  # A kept connection would go on using a file that has been deleted.
         "max_retries": 0,
     }

@@ -2,7 +2,9 @@
 
 import logging
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
 
 from django.conf import settings
 from filelock import FileLock
@@ -14,8 +16,8 @@ logger = logging.getLogger(__name__)
 
 
 def waiting_messages(queue: Queue) -> int:
-    with app.connection_for_write() as broker:
-        return broker.default_channel.queue_declare(queue.in_broker).message_count
+    with _channel() as channel:
+        return channel.queue_declare(queue.in_broker).message_count
 
 
 def tend_embedded_broker() -> None:
@@ -43,7 +45,18 @@ def _create_queues() -> None:
     """kombu makes its tables only once in a process, and workers would race to."""
     from kombu.transport.sqlalchemy.models import metadata
 
-    with app.connection_for_write() as broker:
-        metadata.create_all(broker.default_channel.session.bind)
+    with _channel() as channel:
+        metadata.create_all(channel.session.bind)
         for queue in Queue:
-            broker.default_channel.queue_declare(queue.in_broker)
+            channel.queue_declare(queue.in_broker)
+
+
+@contextmanager
+def _channel() -> Iterator[Any]:
+    with app.connection_for_write() as broker:
+        channel = broker.default_channel
+        if settings.EMBEDDED_BROKER_FILE:
+            with closing(channel.session):  # kombu never does, and it holds a connection.
+                yield channel
+        else:
+            yield channel

@@ -1,7 +1,9 @@
 import errno
+import gc
 from types import SimpleNamespace
 
 import pytest
+from kombu.transport.sqlalchemy import Channel
 
 from cbir.errors import UserError
 from cbir.jobs import claims, running, tasks
@@ -36,6 +38,19 @@ def test_messages_do_not_pile_up_while_no_worker_takes_them(monkeypatch):
     before = waiting_messages(Queue.ANALYSIS)
     sweep()
     assert waiting_messages(Queue.ANALYSIS) == before > 0
+
+
+def test_the_sweep_keeps_no_broker_connection(monkeypatch, settings):
+    monkeypatch.setattr(sweeping, "receivers", [])
+    tasks.enqueue("evaluation", "run", [1], 1)
+    engine, _ = Channel._engines[settings.CELERY_BROKER_URL.removeprefix("sqla+")]
+    gc.disable()  # It would free them, at some time.
+    try:
+        before = engine.pool.checkedout()
+        sweep()
+        assert engine.pool.checkedout() == before
+    finally:
+        gc.enable()
 
 
 def test_a_full_disk_holds_a_job_up_without_failing_it(monkeypatch, admin_client):
