@@ -3,11 +3,14 @@ import os
 import shutil
 import signal
 import socket
+import sys
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.end_to_end.lab import migrate, processes_of, wait_until
+from tests.end_to_end.lab import PROJECT, migrate, processes_of, wait_until
 from tests.photos import noise_jpeg, write_pairs
 
 SAMPLE = 24
@@ -84,3 +87,58 @@ def test_start_up_problems_are_one_line_each(lab):
     refused = lab.run("serve", check=False)
     assert refused.returncode == 1
     assert refused.stderr == "LOOKALIKE_WORKERS must be a whole number from 1 up, not 'many'.\n"
+
+
+def connect_browsers(server, count, stack):
+    """Each connection asks for a file, and stays open."""
+    address = urlsplit(server.link).netloc
+    connections = [
+        stack.enter_context(closing(HTTPConnection(address, timeout=30))) for _ in range(count)
+    ]
+    assert all(map(is_served, connections))
+    return connections
+
+
+def is_served(connection):
+    connection.request("GET", "/static/admin/img/icon-yes.svg")
+    response = connection.getresponse()
+    return response.read() and response.status == 200
+
+
+def test_150_browsers_keep_three_connections_each(lab):
+    lab.command = ["prlimit", "--nofile=256:4096", *lab.command]  # As macOS starts a process.
+    with ExitStack() as stack:
+        connections = connect_browsers(lab.serve("--no-workers"), 450, stack)
+        assert all(map(is_served, connections))
+
+
+def test_idle_connections_make_way_at_the_limit(lab):
+    lab.command = ["prlimit", "--nofile=200", *lab.command]
+    with ExitStack() as stack:
+        connections = connect_browsers(lab.serve("--no-workers"), 100, stack)
+        assert connections[0].sock.recv(1) == b""
+        assert all(map(is_served, connections[-20:]))
+
+
+def test_the_data_folder_may_have_the_signs_of_a_url_in_its_path(lab):
+    lab.data = lab.data.rename(lab.folder / "what? 100%20 #1;2")
+    lab.env["LOOKALIKE_DATA"] = str(lab.data)
+    lab.serve()
+    wait_until(lambda: lab.described("histograms") == SAMPLE)
+    assert "broker" not in lab.log.read_text()
+    assert set(lab.folder.iterdir()) <= {lab.data, lab.log, lab.folder / "models"}
+
+
+def test_compiled_code_is_cached_in_the_data_folder_if_nowhere_else(lab):
+    # A file in a folder's place stops even root from writing there.
+    install, skipped = lab.folder / "install", shutil.ignore_patterns("__pycache__")
+    for package in ("cbir", "gaze", "retrieval"):
+        shutil.copytree(PROJECT / package, install / package, ignore=skipped)
+    for folder in ("gaze/analysis/targets", "retrieval/index"):
+        (install / folder / "__pycache__").touch()
+    lab.command = [sys.executable, shutil.copy(PROJECT / "manage.py", install)]
+    lab.env = {name: value for name, value in lab.env.items() if not name.startswith("NUMBA_")}
+    lab.env |= {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}
+    code = "import retrieval.index.kernels, gaze.analysis.targets.chains as c, numpy; "
+    lab.run("shell", "-c", code + "c._apart(numpy.eye(2), 0, 1)")
+    assert list((lab.data / "cache" / "numba").rglob("*.nbi"))

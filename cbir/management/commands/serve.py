@@ -13,8 +13,8 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
 from cbir.accounts.first_admin import issue_setup_token
-from cbir.body_limits import LimitedChannel
 from cbir.command import LookalikeCommand
+from cbir.connection_limits import EvictingChannel, allow_connections
 from cbir.errors import UserError
 from cbir.jobs.kinds import Queue
 from cbir.jobs.supervisor import supervised_workers
@@ -60,10 +60,12 @@ class Command(LookalikeCommand):
             get_wsgi_application(),
             sockets=[listener],
             threads=8,
+            connection_limit=allow_connections(),
+            asyncore_use_poll=True,  # `select` fails on a socket numbered over 1,023.
             max_request_body_size=settings.MAX_REQUEST_BYTES,
             **(BEHIND_A_PROXY if settings.PUBLIC_HOST else {}),
         )
-        server.channel_class = LimitedChannel
+        server.channel_class = EvictingChannel
         token = issue_setup_token()
         if token:
             call_command("create_sample")
