@@ -31,6 +31,8 @@ class Kind:
     cancellable: bool = False
     """Only if nothing is left half done, or undone though it was promised, when it stops."""
     queue: Queue = Queue.IMPORTS
+    is_awaited: bool = False
+    """Whether a person waits for it to go on. It goes first, and may run beside another batch."""
     is_equipped: Callable[[], bool] = lambda: True
     """Whether this machine has the model for it. If not, it leaves it to a worker that has."""
 

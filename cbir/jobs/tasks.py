@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from django.conf import settings
 from django.db import transaction
@@ -12,26 +12,50 @@ from cbir.jobs.claims import claim_next
 from cbir.jobs.heartbeat import kinds_with_equipped_workers, live_workers
 from cbir.jobs.kinds import KINDS, Queue, kind_named
 from cbir.jobs.models import Batch, Job
+from cbir.jobs.priority import busy, claim_awaited
 from cbir.jobs.running import run_batch
 
 logger = logging.getLogger(__name__)
 
 IMPORT_SECONDS_FOR_ONE_OF_ANALYSIS = 3
+BATCH_SECONDS = 2
 
 
 @transaction.atomic
 def enqueue(
-    kind: str, subject: str, items: Sequence[object], batch_size: int, scope: str = ""
+    kind: str,
+    subject: str,
+    items: Sequence[object],
+    batch_size: int,
+    scope: str = "",
+    *,
+    seconds: Sequence[float] = (),
 ) -> Job:
-    """`scope` is the `job_subject` of the collection whose members may see the job."""
+    """`scope` is the `job_subject` of the collection whose members may see the job.
+
+    Where items differ in cost, `seconds` estimates each one's, and costly ones get smaller batches.
+    """
     job = Job.objects.create(kind=kind, subject=subject, scope=scope)
-    chunks = [items[start : start + batch_size] for start in range(0, len(items), batch_size)]
+    chunks = list(_batched(items, batch_size, seconds or [0] * len(items)))
     Batch.objects.bulk_create(
         Batch(job=job, position=position, items=chunk, size=len(chunk))
         for position, chunk in enumerate(chunks)
     )
     wake_workers_on_commit(len(chunks), kind)
     return job
+
+
+def _batched(
+    items: Sequence[object], batch_size: int, seconds: Sequence[float]
+) -> Iterator[Sequence[object]]:
+    start, total = 0, 0.0
+    for end, cost in enumerate(seconds):
+        if end > start and (end - start == batch_size or total + cost > BATCH_SECONDS):
+            yield items[start:end]
+            start, total = end, 0.0
+        total += cost
+    if items:
+        yield items[start:]
 
 
 def wake_workers_on_commit(batch_count: int, kind: str) -> None:
@@ -48,13 +72,14 @@ def wake_workers(batch_count: int, queue: Queue) -> None:
 
 @app.task(name="lookalike.work")  # type: ignore[untyped-decorator]
 def work() -> None:
-    """Empty this worker's queues. While both have work, imports get most of its time."""
+    """Empty this worker's queues: awaited work first, and then imports get most of its time."""
     own = [queue for queue in Queue if queue.in_broker in app.amqp.queues.consume_from]
     owed_to_imports = 0.0
-    while batch := _claim_from(own if owed_to_imports >= 0 else own[::-1]):
+    while batch := claim_awaited(own) or _claim_from(own if owed_to_imports >= 0 else own[::-1]):
         started = time.monotonic()
-        if run_batch(batch):
-            return  # The machine is at fault. The sweep wakes it again.
+        with busy():
+            if run_batch(batch):
+                return  # The machine is at fault. The sweep wakes it again.
         spent = time.monotonic() - started
         if kind_named(batch.job.kind).queue is Queue.IMPORTS:
             owed_to_imports -= spent

@@ -22,12 +22,14 @@ def run_worker(lifeline: Connection, queue_names: list[str]) -> None:
     from cbir.jobs.claims import THIS_PROCESS
     from cbir.jobs.heartbeat import keep_beating
     from cbir.jobs.kinds import Queue
+    from cbir.jobs.priority import keep_taking_awaited
     from cbir.jobs.tasks import work
 
     with suppress(OSError):  # The server may have gone already.
         lifeline.send_bytes(THIS_PROCESS.encode())
     queues = list(map(Queue, queue_names))
     threading.Thread(target=keep_beating, args=[queues], daemon=True).start()
+    threading.Thread(target=keep_taking_awaited, args=[queues], daemon=True).start()
     threading.Thread(target=_stop_with_server, args=[lifeline], daemon=True).start()
     work.app.WorkController(
         pool_cls="solo",

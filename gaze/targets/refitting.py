@@ -10,6 +10,7 @@ from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection, Image
 from gaze.analysis.targets.looks import TooLittleGaze
 from gaze.formats.recording import Source
+from gaze.targets.costs import seconds_to_fit
 from gaze.targets.fits import current_fit, fits_due, fits_in, settings_of
 from gaze.targets.seen import viewings_in
 
@@ -38,9 +39,13 @@ def queue_fitting(collection: Collection) -> list[Job]:
         return jobs
     if not (items := out_of_date(collection)):
         return []
+    costs = seconds_to_fit(collection, settings_of(collection))
+    seconds = [costs.get(item, 0) for item in items]
     with transaction.atomic():  # Another machine's sweep may have found the same.
         return unfinished_jobs(subject) or [
-            enqueue(JOB_KIND, subject, items, IMAGES_A_BATCH, collection.job_subject)
+            enqueue(
+                JOB_KIND, subject, items, IMAGES_A_BATCH, collection.job_subject, seconds=seconds
+            )
         ]
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cbir.jobs.models import unfinished_jobs
+from cbir.jobs.models import Job, unfinished_jobs
 from cbir.jobs.sweep import sweeping
 from cbir.jobs.tasks import work
 from gaze import sessions
@@ -10,7 +10,7 @@ from gaze.analysis.targets.settings import FitSettings
 from gaze.formats.recording import Source
 from gaze.targets import fits, reports
 from gaze.targets.models import Report, ReportPart, TargetFit
-from gaze.targets.refitting import Refitter, fitting_subject
+from gaze.targets.refitting import Refitter, fitting_subject, queue_fitting
 from gaze.targets.relevance import model_of, use_models
 from gaze.targets.seen import seen_in
 from tests.gaze.planted import model_of_weights, searching_csv
@@ -115,3 +115,14 @@ def test_a_report_outlasts_a_deleted_image_and_knows_when_it_is_out_of_date(sear
     assert report.result["images"] == 2
     assert not reports.is_current(report)
     assert not ReportPart.objects.exists()
+
+
+def test_costly_fits_get_a_batch_each(searched):
+    def batch_sizes():
+        Job.objects.all().delete()
+        (job,) = queue_fitting(searched)
+        return [batch.size for batch in job.batches.all()]
+
+    assert batch_sizes() == [3]
+    fits.save_settings(searched, FitSettings(chains=16, sweeps=20_000))
+    assert batch_sizes() == [1, 1, 1]
