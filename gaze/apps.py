@@ -18,8 +18,8 @@ class GazeConfig(AppConfig):
 
         HANDLERS[drafts.JOB_KIND] = drafts.work_on
         HANDLERS[sessions.ERASING_JOB] = sessions.rewrite_originals
-        KINDS[drafts.JOB_KIND] = Kind("Reading or saving gaze", "upload")
-        KINDS[sessions.ERASING_JOB] = Kind("Erasing a viewer", "session")
+        KINDS[drafts.JOB_KIND] = Kind("Reading or saving gaze", "upload", is_awaited=True)
+        KINDS[sessions.ERASING_JOB] = Kind("Erasing a viewer", "session", is_awaited=True)
         sweeping.connect(drafts.delete_old_drafts)
         listing_contents.connect(contents.gaze_in)
         listing_photo_contents.connect(contents.gaze_on_photos)

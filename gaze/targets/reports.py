@@ -19,7 +19,8 @@ from gaze.targets.relevance import training_name, use_models
 from gaze.targets.seen import by_image, seen_in, size_of, viewings_in
 
 JOB_KIND = "target-report"
-IMAGES_A_BATCH = 4
+IMAGES_A_BATCH = 1
+"""Each takes several fits."""
 Kind = Report.Kind
 
 

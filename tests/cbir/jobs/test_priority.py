@@ -1,0 +1,63 @@
+import threading
+
+import pytest
+
+from cbir.jobs import priority, running, tasks
+from cbir.jobs.kinds import KINDS, Queue
+from gaze.importing.drafts import JOB_KIND as UPLOAD
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def test_awaited_work_goes_before_older_work_of_either_queue(monkeypatch):
+    order = []
+
+    def take(items):
+        order.extend(items)
+        if items == "f":
+            tasks.enqueue(UPLOAD, "second", "UU", 1)
+
+    for kind in ("indexing", "target-fitting", UPLOAD):
+        monkeypatch.setitem(running.HANDLERS, kind, take)
+    tasks.enqueue("target-fitting", "targets", "f", 1)
+    tasks.enqueue("indexing", "photos", "i", 1)
+    tasks.enqueue(UPLOAD, "first", "uu", 1)
+    tasks.work()
+    assert "".join(order) == "uufUUi"
+
+
+def test_only_awaited_work_runs_beside_the_batch_in_hand(monkeypatch):
+    order = []
+
+    def fit(items):
+        tasks.enqueue("indexing", "photos", "i", 1)
+        tasks.enqueue(UPLOAD, "draft", "u", 1)
+        beside = threading.Thread(target=priority.take_awaited, args=[list(Queue)])
+        beside.start()
+        beside.join()
+        order.extend(items)
+
+    monkeypatch.setitem(running.HANDLERS, "target-fitting", fit)
+    for kind in ("indexing", UPLOAD):
+        monkeypatch.setitem(running.HANDLERS, kind, order.extend)
+    tasks.enqueue("target-fitting", "targets", "f", 1)
+    tasks.work()
+    assert "".join(order) == "ufi"
+
+
+def test_a_worker_leaves_awaited_work_of_another_queue():
+    tasks.enqueue(UPLOAD, "draft", "u", 1)
+    assert priority.claim_awaited([Queue.ANALYSIS]) is None
+    assert priority.claim_awaited([Queue.IMPORTS]).items == "u"
+
+
+def test_erasing_is_awaited():
+    assert [kind.is_awaited for kind in KINDS.values() if kind.title.startswith("Erasing")] == [
+        True
+    ]
+
+
+def test_costly_items_get_smaller_batches():
+    job = tasks.enqueue("test", "subject", "abcdefgh", 3, seconds=[9, 0, 0, 0, 1, 0.9, 0.9, 30])
+    batches = job.batches.order_by("position").values_list("items", flat=True)
+    assert list(batches) == ["a", "bcd", "ef", "g", "h"]
