@@ -100,8 +100,9 @@ def choose_method(
     if is_large_for_histograms(coverage.images):
         cause = "has not been through any photo yet" if ready else "is not ready"
         raise UserError(
-            f"The image model {cause}. Colour and texture histograms do not stand in for it on so "
-            f"many photos, as they take much memory. Members can choose {REGIONS_HISTOGRAM.name}."
+            f"The image model {cause}. Histograms do not stand in for it on so many photos, as "
+            "they take much memory. Members can choose “Colour and texture” "
+            f"({REGIONS_HISTOGRAM.name})."
         )
     if method.without_model is None:
         raise UserError(f"{name} cannot answer yet. {notice}")
