@@ -12,6 +12,7 @@ from cbir.folders.allowing import LEADS_OUT, Fence, usable_folder
 from cbir.folders.models import Outcome, Presence, SeenFile, ServerFolder
 from cbir.library.exclusions import Exclusions
 from cbir.library.folders import NOT_PHOTOS, Listing, list_folder, suffix_of
+from cbir.write_turns import write_in_turns
 
 Stamp = tuple[int | None, int | None]
 ROWS_A_QUERY = 500
@@ -57,6 +58,8 @@ def compare(folder: ServerFolder, listing: Listing) -> list[int]:
     remarks = [_row(folder, path, *unread[path]) for path in unread]
     forgotten = {row.pk: row for row in gone if row.is_unsettled or not row.digest}
     absences = _absences(listing, [row for row in gone if row.pk not in forgotten])
+    # If this is cut short, the next scan reads the rows that it left.
+    write_in_turns(chunks(new, ROWS_A_QUERY), SeenFile.objects.bulk_create)
     with transaction.atomic():
         for ids in chunks(list(forgotten), ROWS_A_QUERY):
             SeenFile.objects.filter(pk__in=ids).delete()
@@ -65,7 +68,7 @@ def compare(folder: ServerFolder, listing: Listing) -> list[int]:
         for presence, absent in absences.items():
             _update(absent, presence=presence, outcome="", note="")
         _update(back, presence=Presence.HERE, scan=folder.scan, outcome=Outcome.BACK, note="")
-        SeenFile.objects.bulk_create(new + remarks, ROWS_A_QUERY)
+        SeenFile.objects.bulk_create(remarks, ROWS_A_QUERY)
     return to_read + [row.pk for row in new]
 
 

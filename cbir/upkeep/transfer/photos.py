@@ -8,8 +8,6 @@ from itertools import chain
 from typing import Any
 from zipfile import ZIP_STORED
 
-from django.db import transaction
-
 from cbir.library.decoding import MAX_BYTES, UnreadableImage
 from cbir.library.importing import add_image
 from cbir.library.labels import plain_word
@@ -22,6 +20,7 @@ from cbir.upkeep.transfer.passage import Added, Arrival, Departure
 from cbir.upkeep.transfer.reading import BadArchive, in_batches
 from cbir.upkeep.transfer.writing import Entry, in_chunks, table
 from cbir.words.models import KeywordMaker
+from cbir.write_turns import write_in_turns
 
 
 def export_photos(departure: Departure) -> Iterator[Entry]:
@@ -77,8 +76,8 @@ def import_photos(arrival: Arrival) -> None:
             except UnreadableImage as cause:
                 raise BadArchive(f"{row.file} cannot be read: {cause}") from cause
         arrival.images[row.image] = Added(image.pk, row.sha256, size_of(image))
-    for keywords in arrival.track(in_batches(reader.rows(layout.Keywords), 200), "Keywords", 0):
-        _add_keywords(arrival, keywords)
+    keywords = arrival.track(in_batches(reader.rows(layout.Keywords), 20), "Keywords", 0)
+    write_in_turns(keywords, lambda rows: _add_keywords(arrival, rows))
     for boxes in arrival.track(in_batches(reader.rows(layout.Box)), "Objects", 0):
         ObjectBox.objects.bulk_create(
             ObjectBox(
@@ -89,7 +88,6 @@ def import_photos(arrival: Arrival) -> None:
         )
 
 
-@transaction.atomic
 def _add_keywords(arrival: Arrival, rows: list[layout.Keywords]) -> None:
     for row in rows:
         image_id = arrival.image(row.image, row.FILE).image_id
