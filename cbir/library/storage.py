@@ -2,11 +2,13 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any, cast
 
 from django.core.files.storage import FileSystemStorage, default_storage
 
+from cbir.durable_files import replace_durably, sync_names
 from cbir.errors import UserError
 
 
@@ -21,9 +23,13 @@ class WholeFileStorage(FileSystemStorage):
 
     def _save(self, name: str, content: Any) -> str:
         partial = str(PurePosixPath(name).with_name(f"{uuid.uuid4().hex}.partial"))
+        path = Path(self.path(name))
+        new_folders = list(takewhile(lambda folder: not folder.exists(), path.parents))
         try:
             super()._save(partial, content)  # type: ignore[misc]
-            Path(self.path(partial)).replace(self.path(name))
+            for folder in new_folders:
+                sync_names(folder.parent)
+            replace_durably(Path(self.path(partial)), path)
         finally:
             self.delete(partial)
         return name

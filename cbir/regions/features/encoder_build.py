@@ -10,6 +10,7 @@ from onnxruntime.quantization import quantize_dynamic
 from safetensors.numpy import load_file
 from skimage import data
 
+from cbir.durable_files import replace_durably
 from cbir.regions.features.encoder import GRAPH_FILE, POSITIONS_FILE, Encoder
 from cbir.regions.features.sessions import has_gpu_build
 from cbir.regions.features.vit_graph import PATCH_PROJECTION, build_graph, position_grid
@@ -36,7 +37,7 @@ def build_encoder(
         if not has_gpu_build():
             _quantise(exact / GRAPH_FILE, quantised / GRAPH_FILE)
             chosen = quantised if _agreement(exact, quantised) >= least_agreement else exact
-        chosen.rename(folder)
+        replace_durably(chosen, folder)
     return chosen.name
 
 

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from cbir.durable_files import replace_durably
 from cbir.errors import UserError
 from cbir.library.models import Collection
 from cbir.upkeep.transfer.descriptions import export_descriptions
@@ -49,7 +50,7 @@ def export_to(path: Path, collection: Collection, track: Track) -> None:
         try:
             with os.fdopen(handle, "wb") as file:
                 file.writelines(pieces)
-            Path(partial).replace(path)
+            replace_durably(Path(partial), path)
         finally:
             Path(partial).unlink(missing_ok=True)
     except OSError as error:

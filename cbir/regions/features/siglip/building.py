@@ -8,6 +8,7 @@ import onnx
 from safetensors import safe_open
 from skimage import data
 
+from cbir.durable_files import replace_durably
 from cbir.regions.features.regions import Floats
 from cbir.regions.features.sessions import has_gpu_build
 from cbir.regions.features.siglip import encoders
@@ -45,7 +46,7 @@ def build_encoders(
         agreement[side] = float((vectors[0] * vectors[1]).sum(axis=1).mean())
         if has_gpu_build() or not agreement[side] >= least_agreement:
             _save(graph(weights, False), scratch / file)
-    scratch.rename(folder)
+    replace_durably(scratch, folder)
     return agreement
 
 
