@@ -12,6 +12,7 @@ from cbir.folders.allowing import LEADS_OUT, Fence, usable_folder
 from cbir.folders.models import Outcome, Presence, SeenFile, ServerFolder
 from cbir.library.exclusions import Exclusions
 from cbir.library.folders import NOT_PHOTOS, Listing, list_folder, suffix_of
+from cbir.library.importing import record_failure
 
 Stamp = tuple[int | None, int | None]
 ROWS_A_QUERY = 500
@@ -66,6 +67,9 @@ def compare(folder: ServerFolder, listing: Listing) -> list[int]:
             _update(absent, presence=presence, outcome="", note="")
         _update(back, presence=Presence.HERE, scan=folder.scan, outcome=Outcome.BACK, note="")
         SeenFile.objects.bulk_create(new + remarks, ROWS_A_QUERY)
+        for row in remarks:
+            if row.outcome == Outcome.FAILED:
+                record_failure(folder.collection_id, row.name, row.note)
     return to_read + [row.pk for row in new]
 
 

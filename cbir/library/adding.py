@@ -18,6 +18,13 @@ from cbir.library.names import relative_name
 from cbir.outages import outage_behind
 
 JSON_LINES = "application/x-ndjson"
+NOT_SENT = {
+    "large photo": decoding.TOO_MANY_BYTES,
+    "large zip": archives.ZIP_TOO_LARGE,
+    "unreadable": "the browser could not open it",
+    "refused": "the server, or a proxy, refused its size",
+}
+"""Why the script may send a file's name without its bytes."""
 
 
 def page(request: HttpRequest, collection_id: int) -> HttpResponse:
@@ -26,8 +33,8 @@ def page(request: HttpRequest, collection_id: int) -> HttpResponse:
         "systemNames": sorted(SYSTEM_NAMES),
         "clutter": receiving.CLUTTER,
         "passedOver": receiving.PASSED_OVER_BY_SUFFIX,
-        "photo": {"bytes": decoding.MAX_BYTES, "refusal": decoding.TOO_MANY_BYTES},
-        "zip": {"bytes": archives.MAX_ZIP_BYTES, "refusal": archives.ZIP_TOO_LARGE},
+        "photo": {"bytes": decoding.MAX_BYTES, "failure": "large photo"},
+        "zip": {"bytes": archives.MAX_ZIP_BYTES, "failure": "large zip"},
     }
     context = {
         "collection": collection_for(request, collection_id, Role.EDITOR),
@@ -45,6 +52,9 @@ def page(request: HttpRequest, collection_id: int) -> HttpResponse:
 def receive(request: HttpRequest, collection_id: int) -> HttpResponseBase:
     """Answers with a JSON line for each file as it is added, so that a ZIP shows progress."""
     collection = collection_for(request, collection_id, Role.EDITOR)
+    if cause := NOT_SENT.get(request.POST.get("failure", "")):
+        receipt = receiving.refuse(collection, relative_name(request.POST.get("name", "")), cause)
+        return HttpResponse(_lines(1, iter([receipt])), JSON_LINES)
     upload = request.FILES.get("file")
     if upload is None or upload.file is None:
         return HttpResponse(_line(error="No file was sent."), JSON_LINES, status=400)

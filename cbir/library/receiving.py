@@ -41,11 +41,18 @@ def receive_upload(
     try:
         archive = Archive(file)
     except UnreadableArchive as error:
-        return 1, iter([Receipt(name, Outcome.FAILED, str(error))])
+        return 1, iter([refuse(collection, name, str(error))])
+    collection.failed_files.filter(name=name).delete()
     return len(archive.entries), (
         _receive(collection, inner, partial(archive.open, entry))
         for inner, entry in archive.entries
     )
+
+
+def refuse(collection: Collection, name: str, cause: str) -> Receipt:
+    """Every failed receipt comes from here, so that the collection's summary lists it too."""
+    record_failure(collection.pk, name[:NAME_LENGTH], cause)
+    return Receipt(name[:NAME_LENGTH], Outcome.FAILED, cause)
 
 
 def _receive(
@@ -63,7 +70,6 @@ def _receive(
     except UnreadableImage as error:
         if isinstance(error, NotAnImage) and suffix not in IMAGE_SUFFIXES:
             return Receipt(name, Outcome.PASSED_OVER, NOT_AN_IMAGE)
-        record_failure(collection.pk, name[:NAME_LENGTH], str(error))
-        return Receipt(name[:NAME_LENGTH], Outcome.FAILED, str(error))
+        return refuse(collection, name, str(error))
     note = "" if image.name == name else f"as {image.name}, because a different file has its name"
     return Receipt(name, Outcome.ADDED if created else Outcome.ALREADY_THERE, note)

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from cbir.library.decoding import MAX_BYTES
 from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.test_browser import create_admin
 from tests.photos import encoded, halves, write_pairs, zipped
@@ -30,6 +31,11 @@ def test_a_collection_is_made_filled_and_deleted_in_the_browser(lab, page, write
     page.evaluate(DROP, ["more.zip", list(archive)])
     expect(page.get_by_role("status")).to_have_text("Done: 5 photos added")
     expect(page.locator("[data-outcome=added]")).to_contain_text("<b>.png")
+    with write("huge.tif", "").open("wb") as huge:
+        huge.truncate(MAX_BYTES + 1)
+    page.get_by_label("Choose files").set_input_files([huge.name, write("cut.zip", archive[:99])])
+    expect(page.get_by_text("3 failed")).to_be_visible()
+    expect(page.get_by_text("3 files could not be read")).to_be_visible()
     assert_accessible(page)
     page.get_by_role("link", name="See the photos").click()
     expect(page.locator(".photos span").nth(1)).to_have_text("blue-yellow.png")

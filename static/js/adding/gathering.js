@@ -1,4 +1,4 @@
-// Turns a drop or a choice into items: {file, name, inFolder}, or {name, problem}.
+// Turns a drop or a choice into items: {file, name, inFolder}, or {name} if it cannot be opened.
 
 export function chosen(files) {
   return named([...files].map((file) => ({ file, name: file.webkitRelativePath || file.name })));
@@ -30,7 +30,7 @@ async function walk(entry, items) {
       for (const child of part) await walk(child, items);
     }
   } catch {
-    items.push({ name, problem: "the browser could not open it" });
+    items.push({ name });
   }
 }
 

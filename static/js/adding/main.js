@@ -3,7 +3,7 @@
 import { whatIsLeft } from "./estimate.js";
 import { chosen, dropped } from "./gathering.js";
 import { headline, record } from "./report.js";
-import { send, settle } from "./sending.js";
+import { send, sendFailure, settle } from "./sending.js";
 
 const form = document.querySelector("#add");
 const dropHint = form.querySelector(".drop-hint");
@@ -27,6 +27,9 @@ function complain(words) {
 }
 
 async function sendOne(item, done) {
+  const { receipt, failure } = settle(item, rules);
+  if (receipt) return record(receipt);
+  if (failure) return sendFailure(form, item.name, failure, { signal: stopper.signal, onReceipt: record });
   const say = (words, share) => {
     show(words, (done + share) / queue.length);
     const sent = bytes.sent + share * item.file.size;
@@ -50,17 +53,13 @@ async function add(items) {
   complain(items.length ? "" : "There are no files in that.");
   queue = queue.concat(items);
   if (!stopper) bytes = { all: 0, sent: 0, since: performance.now() };
-  for (const item of items) if (!settle(item, rules)) bytes.all += item.file.size;
+  for (const item of items) if (settle(item, rules).isToSend) bytes.all += item.file.size;
   if (stopper || !queue.length) return;
   stopper = new AbortController();
   sending.hidden = false;
   headline();
   try {
-    for (let done = 0; done < queue.length; done++) {
-      const receipt = settle(queue[done], rules);
-      if (receipt) record(receipt);
-      else await sendOne(queue[done], done);
-    }
+    for (let done = 0; done < queue.length; done++) await sendOne(queue[done], done);
     headline("Done");
   } catch (error) {
     const cause = stopper.signal.aborted ? "Stopped." : error.message;

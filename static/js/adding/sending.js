@@ -2,31 +2,38 @@
 
 const LOST = "The connection was lost.";
 
-/** The receipt of a file that need not be sent, if it is one. */
-export function settle({ file, name, inFolder, problem }, rules) {
+/** The `receipt` of a file that is passed over, the `failure` of one that cannot be sent, or `isToSend`. */
+export function settle({ file, name, inFolder }, rules) {
   const isClutter = (part) => part.startsWith(".") || rules.systemNames.includes(part);
   const suffix = name.match(/\.[^./]*$/)?.[0].toLowerCase();
   const unpack = suffix === ".zip" && !inFolder;
   const note = name.split("/").some(isClutter) ? rules.clutter : !unpack && rules.passedOver[suffix];
-  if (note) return { name, outcome: "passed over", note };
-  if (problem) return { name, outcome: "failed", note: problem };
+  if (note) return { receipt: { name, outcome: "passed over", note } };
+  if (!file) return { failure: "unreadable" };
   const limit = unpack ? rules.zip : rules.photo;
-  return file.size > limit.bytes ? { name, outcome: "failed", note: limit.refusal } : null;
+  return file.size > limit.bytes ? { failure: limit.failure } : { isToSend: true };
 }
 
 /** Rejects when there is no use in sending more. */
-export async function send(form, { file, name }, { signal, onSent, onReceipt }) {
+export async function send(form, { file, name }, watching) {
   try {
     await file.slice(0, 1).arrayBuffer();
   } catch {
     // Sending it would look like a lost connection, and stop the rest.
-    onReceipt({ name, outcome: "failed", note: "the browser could not open it" });
-    return;
+    return sendFailure(form, name, "unreadable", watching);
   }
+  return post(form, name, { file: new File([file], "upload") }, watching);
+}
+
+/** The server is told too, so that the collection's summary lists every failed file. */
+export function sendFailure(form, name, failure, { signal, onReceipt }) {
+  return post(form, name, { failure }, { signal, onReceipt });
+}
+
+async function post(form, name, fields, { signal, onSent, onReceipt }) {
   signal.throwIfAborted();
   const body = new FormData(form);
-  body.set("name", name);
-  body.set("file", file, "upload");
+  for (const [key, value] of Object.entries({ name, ...fields })) body.set(key, value);
   // Only XMLHttpRequest tells how much has been sent.
   const request = new XMLHttpRequest();
   const abort = () => request.abort();
@@ -43,7 +50,7 @@ export async function send(form, { file, name }, { signal, onSent, onReceipt }) 
   }
 
   await new Promise((resolve) => {
-    request.upload.onprogress = (event) => onSent(event.loaded / event.total);
+    request.upload.onprogress = (event) => onSent?.(event.loaded / event.total);
     request.onprogress = request.onload = readLines;
     request.onloadend = resolve;
     signal.addEventListener("abort", abort);
@@ -55,8 +62,8 @@ export async function send(form, { file, name }, { signal, onSent, onReceipt }) 
   if (last?.error) throw new Error(last.error);
   if (last && last.number === last.total) return;
   if (last || !request.status) throw new Error(LOST);
-  if (request.status === 413) {
-    onReceipt({ name, outcome: "failed", note: "the server, or a proxy, refused its size" });
+  if (request.status === 413 && fields.file) {
+    await sendFailure(form, name, "refused", { signal, onReceipt });
   } else if (request.status >= 500) {
     throw new Error(`The server failed on ${name}, with error ${request.status}.`);
   } else {

@@ -191,11 +191,13 @@ def test_a_subfolder_that_is_out_of_reach_deletes_nothing(linked, drive, run, mo
         result = run("rescan", "--remove-missing")
     assert "1 out of reach" in result.out
     assert ("the folder cannot be read" in result.err) == (fault == "unreadable")
+    assert linked.failed_files.filter(name="trip").exists() == (fault != "empty")
     assert len(names()) == 5
 
     (drive / "trip").unlink() if fault == "broken link" else (drive / "trip").rmdir()
     away.rename(drive / "trip")
     assert "0 failed, 1 back again." in run("rescan").out
+    assert not linked.failed_files.exists()
 
 
 def test_missing_photos_go_only_when_asked_and_never_with_gaze(linked, drive, run):

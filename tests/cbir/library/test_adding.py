@@ -114,3 +114,17 @@ def test_a_disk_that_cannot_be_written_stops_the_upload_with_its_cause(send, set
     settings.MEDIA_ROOT.write_text("a file where the folder should be")
     assert "Could not store a.jpg" in send("a.jpg", noise_jpeg())[None]
     assert not names()
+
+
+def test_the_summary_lists_every_failed_file_until_it_is_mended(send):
+    collection = Collection.objects.get()
+    other = signed_in("other", collection, Role.EDITOR)
+    send("cut.jpg", noise_jpeg()[:3000])
+    send("cut.zip", zipped({"a.jpg": noise_jpeg()})[:200])
+    url = reverse("library:add-file", args=[collection.pk])
+    receipt = other.post(url, {"name": "huge.tif", "failure": "large photo"}).content
+    assert json.loads(receipt)["outcome"] == "failed"
+    summary = other.get(reverse("regions:status", args=[collection.pk])).context
+    assert [name for name, _ in summary["failures"]] == ["cut.jpg", "cut.zip", "huge.tif"]
+    send("cut.zip", zipped({"a.jpg": noise_jpeg()}))
+    assert not collection.failed_files.filter(name="cut.zip").exists()
