@@ -223,3 +223,16 @@ class ObjectBox(models.Model):
     height = models.FloatField()
     task = models.CharField(max_length=LABEL_LENGTH, blank=True)
     model_labelled = models.BooleanField(default=False)
+
+
+class LabelImport(models.Model):
+    """What a label file changed, for undoing it. Until it is applied, what it would change."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="label_imports")
+    file_name = models.TextField()
+    changes = models.BinaryField(help_text="Compressed JSON of the labels to remove and to add.")
+    removed = models.JSONField(help_text="How many of each kind.")
+    added = models.JSONField()
+    notes = models.JSONField(help_text="What it does, and then what it leaves out or assumes.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    applied_at = models.DateTimeField(null=True)

@@ -2,7 +2,7 @@ from django.urls import path
 
 from cbir.library import adding, bin_pages, job_pages, members, naming, publishing, views
 from cbir.library.access import with_visitors
-from cbir.library.labelling import labels_page, photo_page, selection
+from cbir.library.labelling import import_page, labels_page, photo_page, selection
 from cbir.library.renditions import Rendition
 
 app_name = "library"
@@ -24,6 +24,11 @@ urlpatterns = [
     path("collections/<int:collection_id>/delete/", bin_pages.delete, name="delete"),
     path("collections/<int:collection_id>/labels/", labels_page.page, name="labels"),
     path("collections/<int:collection_id>/labels/add/", labels_page.add, name="add-labels"),
+    path(
+        "collections/<int:collection_id>/labels/files/<int:import_id>/",
+        import_page.page,
+        name="label-import",
+    ),
     path("collections/<int:collection_id>/labels.csv", labels_page.download, name="labels-csv"),
     path("collections/<int:collection_id>/selection/", selection.act, name="selection"),
     path(f"{_IMAGE}/labels/", photo_page.page, name="photo"),

@@ -62,6 +62,25 @@ def test_each_uploaded_file_gets_a_receipt(api):
         assert Image.open(io.BytesIO(picture)).format == "JPEG"
 
 
+def test_a_label_file_is_counted_first_and_undone(api):
+    def send(words, **more):
+        file = upload("k.csv", f"image,keywords\nred-blue,{words}")
+        return api("post", "labels", form={"file": file, "kind": "keywords"} | more)
+
+    def keywords():
+        return api("get", "images?filter=red-blue")["items"][0]["keywords"]
+
+    first, counted = send("a;b"), send("c", dry_run="true")
+    assert counted["removed"] == {"keywords": 2, "categories": 0, "boxes": 0}
+    assert (counted["import_id"], keywords()) == (None, ["a", "b"])
+    second = send("c")
+    assert (second["removed"], keywords()) == (counted["removed"], ["c"])
+    api.refused(409, "post", "labels/undo", {"import_id": first["import_id"]})
+    api("post", "labels/undo", {"import_id": second["import_id"]})
+    api.refused(409, "post", "labels/undo", {"import_id": second["import_id"]})
+    assert keywords() == ["a", "b"]
+
+
 def test_label_files_reach_the_photos(api):
     api("post", "labels", form={"file": upload("k.csv", KEYWORDS), "kind": "keywords"})
     boxes = {"file": upload("o.csv", OBJECTS), "kind": "objects", "model_labelled": "true"}

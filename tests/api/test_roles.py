@@ -41,6 +41,7 @@ def operations():
         "download_photo": (VIEWER, 200, {}),
         "upload_photos": (EDITOR, 200, {"form": {"files": photo}}),
         "upload_labels": (EDITOR, 200, {"form": labels}),
+        "undo_labels": (EDITOR, 200, {"body": {}}),
         "edit_labels": (EDITOR, 204, {"body": chosen | {"category": "new"}}),
         "add_box": (EDITOR, 201, {"body": box}),
         "replace_box": (EDITOR, 200, {"body": box}),

@@ -22,6 +22,16 @@ def test_photos_are_labelled_deleted_and_restored_in_the_browser(lab, page, writ
     expect(page.get_by_role("link", name="flag")).to_contain_text("model-labelled")
     assert_accessible(page)
 
+    page.get_by_label("CSV, xlsx").set_input_files(write("k.csv", "image,keywords\nred-blue,sign"))
+    page.get_by_label("A model made").check()
+    press("Add labels")
+    expect(page.get_by_role("heading", name="Remove 1 keyword from 1 photo?")).to_be_visible()
+    assert_accessible(page)
+    press("Replace them")
+    expect(page.get_by_role("link", name="flag")).to_have_count(0)
+    press("Undo it")
+    expect(page.get_by_role("link", name="flag")).to_be_visible()
+
     page.get_by_role("link", name="Photos", exact=True).first.click()
     page.wait_for_load_state()
     page.get_by_label("Select blue-yellow").check()

@@ -4,15 +4,18 @@ from django.db import transaction
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import File, Form, Router, UploadedFile
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from cbir.api.errors import Refusal
 from cbir.api.reading import Given
+from cbir.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
 from cbir.library.api.images import LabelledBox
 from cbir.library.api.photo_bin import Selection
 from cbir.library.labelling import editing
-from cbir.library.labelling.files import Kind, apply_file, read_upload
+from cbir.library.labelling.files import Kind, plan_file, read_upload
+from cbir.library.labelling.imports import apply_import, undo_import
 from cbir.library.models import ObjectBox, Role
 
 router = Router(tags=["Labels"])
@@ -20,7 +23,25 @@ router = Router(tags=["Labels"])
 BOX = IMAGE + "/boxes/{int:box_id}"
 
 
+class LabelCounts(BaseModel):
+    keywords: int
+    categories: int
+    boxes: int
+
+
 class LabelReceipt(BaseModel):
+    notes: list[str]
+    removed: LabelCounts
+    added: LabelCounts
+    import_id: int | None = Field(description="For undoing it. Null if nothing was changed.")
+
+
+class Undoing(Given):
+    import_id: int | None = None
+    """If it is given, no other file is undone."""
+
+
+class Undone(BaseModel):
     notes: list[str]
 
 
@@ -49,11 +70,33 @@ def upload_labels(
     file: File[UploadedFile],
     kind: Form[Kind],
     model_labelled: Form[bool] = False,
+    dry_run: Form[bool] = False,
 ) -> LabelReceipt:
-    """For editors. CSV, xlsx or COCO JSON. Replaces the labels of the photos that it names."""
+    """For editors. CSV, xlsx or COCO JSON. Replaces the labels that it gives.
+
+    A blank cell changes nothing, and people and models keep their own. `dry_run` only counts what
+    it would remove and add.
+    """
     collection = collection_for(request, collection_id, Role.EDITOR)
-    outcome = apply_file(collection, read_upload(file, kind), model_labelled=model_labelled)
-    return LabelReceipt(notes=[outcome.done, *outcome.notes])
+    pending, changes = plan_file(collection, read_upload(file, kind), model_labelled=model_labelled)
+    if not dry_run:
+        apply_import(pending, changes)
+    return LabelReceipt(
+        notes=pending.notes[1:] if dry_run else pending.notes,
+        removed=LabelCounts(**pending.removed),
+        added=LabelCounts(**pending.added),
+        import_id=pending.pk,
+    )
+
+
+@router.post(COLLECTION + "/labels/undo", response=Undone)
+def undo_labels(request: HttpRequest, collection_id: int, body: Undoing) -> Undone:
+    """For editors. Takes back the last label file. Edits made since then stay."""
+    collection = collection_for(request, collection_id, Role.EDITOR)
+    try:
+        return Undone(notes=[undo_import(collection, body.import_id)])
+    except UserError as error:
+        raise Refusal(409, str(error)) from error
 
 
 @router.patch(COLLECTION + "/labels", response={204: None})

@@ -1,22 +1,25 @@
-"""Label files of every format: reading one, and putting it on a collection."""
+"""Label files of every format: reading one, and working out what it does to a collection."""
 
 import re
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.core.files.uploadedfile import UploadedFile
-from django.db import transaction
 
 from cbir.errors import UserError
 from cbir.library import labels
+from cbir.library.labelling.changes import Changes, count_kinds
 from cbir.library.labelling.coco import Size, read_coco
+from cbir.library.labelling.comparing import box_labels, changes_to, keyword_labels
 from cbir.library.labelling.frames import in_upright_pixels
 from cbir.library.labels import ImageKeywords, words_in
-from cbir.library.models import Collection, ObjectBox
-from cbir.library.names import ImageNames
+from cbir.library.models import Collection, LabelImport, ObjectBox
+from cbir.library.names import ImageNames, clean_name
 from cbir.library.text_files import MAX_TEXT_BYTES, require_size
+from cbir.wording import count_of, some_of
 
 _JSON_START = re.compile(rb'[\xef\xbb\xbf\xfe\xff\s]*(\{\s*["}]|\[\s*[{\]])')
 
@@ -28,6 +31,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class LabelFile:
+    name: str
     keywords: dict[str, ImageKeywords] = field(default_factory=dict)
     boxes: dict[str, list[ObjectBox]] = field(default_factory=dict)
     sizes: dict[str, Size] | None = None
@@ -36,23 +40,18 @@ class LabelFile:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    done: str
-    notes: list[str]
-
-
 def read_file(path: Path, kind: Kind) -> LabelFile:
     """CSV, xlsx or COCO JSON."""
+    name = clean_name(path.name)
     if not _is_json(path):
         if kind is Kind.KEYWORDS:
-            return LabelFile(keywords=labels.read_keywords(path))
-        return LabelFile(boxes=labels.read_objects(path))
+            return LabelFile(name, keywords=labels.read_keywords(path))
+        return LabelFile(name, boxes=labels.read_objects(path))
     coco = read_coco(path, with_boxes=kind is Kind.OBJECTS)
     if kind is Kind.KEYWORDS:
-        words = {name: ImageKeywords(words_in(";".join(of))) for name, of in coco.labels.items()}
-        return LabelFile(keywords=words, has_scores=coco.has_scores, notes=coco.notes)
-    return LabelFile({}, coco.boxes, coco.sizes, coco.has_scores, coco.notes)
+        words = {key: ImageKeywords(words_in(";".join(of))) for key, of in coco.labels.items()}
+        return LabelFile(name, words, has_scores=coco.has_scores, notes=coco.notes)
+    return LabelFile(name, {}, coco.boxes, coco.sizes, coco.has_scores, coco.notes)
 
 
 def read_upload(upload: "UploadedFile[bytes]", kind: Kind) -> LabelFile:
@@ -64,11 +63,12 @@ def read_upload(upload: "UploadedFile[bytes]", kind: Kind) -> LabelFile:
         return read_file(path, kind)
 
 
-def apply_file(collection: Collection, file: LabelFile, *, model_labelled: bool = False) -> Outcome:
-    """Replaces those labels on the photos that the file names. A model's spare a person's."""
-    boxes, notes = file.boxes, list(file.notes)
+def plan_file(
+    collection: Collection, file: LabelFile, *, model_labelled: bool = False
+) -> tuple[LabelImport, Changes]:
+    """It changes and saves nothing. `imports.apply_import` takes the two."""
+    names, boxes, notes = ImageNames(collection), file.boxes, list(file.notes)
     if file.sizes is not None:
-        names = ImageNames(collection)
         boxes, moved = in_upright_pixels(collection, names, boxes, file.sizes)
         notes += moved
         if moved and not any(map(names.find, boxes)):
@@ -76,16 +76,28 @@ def apply_file(collection: Collection, file: LabelFile, *, model_labelled: bool 
     if file.has_scores and not model_labelled:
         notes.append("The annotations have scores, so they are marked as model-labelled.")
     by_model = model_labelled or file.has_scores
-    with transaction.atomic():
-        names = ImageNames(collection)  # Afresh: a photo may have gone while the files were read.
-        if file.keywords:
-            unknown = labels.set_keywords(names, file.keywords, model_labelled=by_model)
-            kind = "keywords" if any(k.sets_words for k in file.keywords.values()) else "categories"
-            done, left_out = labels.describe_setting(kind, len(file.keywords), unknown)
-        else:
-            unknown = labels.set_objects(names, boxes, model_labelled=by_model)
-            done, left_out = labels.describe_setting("object boxes", len(boxes), unknown)
-    return Outcome(done, [note for note in (left_out, *notes, *names.notes()) if note])
+    if file.keywords:
+        kind = "keywords" if any(each.words for each in file.keywords.values()) else "categories"
+        entries, unknown = labels.match(names, file.keywords)
+        given = {pk: keyword_labels(pk, own, by_model) for pk, own in entries.items()}
+    else:
+        kind = "object boxes"
+        drawn, unknown = labels.match(names, boxes)
+        given = {pk: box_labels(pk, chain(*own), by_model) for pk, own in drawn.items()}
+    if not given:
+        raise UserError(f"The {kind} name no image of this collection: {some_of(unknown)}.")
+    if unknown:
+        notes.insert(0, f"Left out the {kind} of images that are not there: {some_of(unknown)}.")
+    done = f"Set the {kind} of {count_of(sum(map(bool, given.values())), 'image')}."
+    changes = changes_to(given)
+    pending = LabelImport(
+        collection=collection,
+        file_name=file.name,
+        removed=count_kinds(changes.lost()),
+        added=count_kinds(changes.reversed().lost()),
+        notes=[done, *notes, *names.notes()],
+    )
+    return pending, changes
 
 
 def _is_json(path: Path) -> bool:

@@ -12,9 +12,11 @@ from cbir.errors import UserError
 from cbir.jobs.models import failure_of, progress_of, unfinished_jobs
 from cbir.library.access import collection_for
 from cbir.library.labelling import embedded, exports
-from cbir.library.labelling.files import Kind, apply_file, read_upload
+from cbir.library.labelling.files import Kind
 from cbir.library.labelling.folder_names import label_by_folders
-from cbir.library.models import Collection, Keyword, ObjectBox, Role
+from cbir.library.labelling.import_page import receive_file
+from cbir.library.labelling.imports import in_words, undoable
+from cbir.library.models import Keyword, ObjectBox, Role
 
 MOST_SHOWN = 40
 
@@ -53,6 +55,12 @@ def page(request: HttpRequest, collection_id: int) -> HttpResponse:
         "progress": jobs and progress_of(jobs),
         "failure": failure_of(subject),
     }
+    if latest := undoable(collection).defer("changes").first():
+        context |= {
+            "latest": latest,
+            "added": in_words(latest.added),
+            "removed": in_words(latest.removed),
+        }
     return render(request, "labels/labels.html", context)
 
 
@@ -60,25 +68,20 @@ def page(request: HttpRequest, collection_id: int) -> HttpResponse:
 def add(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.EDITOR)
     try:
-        for said in _add(request, collection):
-            messages.info(request, said)
+        match request.POST.get("source"), request.FILES.getlist("file"):
+            case "folders", _:
+                messages.info(request, label_by_folders(collection))
+            case "embedded", _:
+                embedded.start_reading(collection)
+                messages.info(request, "Any keywords in the photos appear here as they are read.")
+            case ("keywords" | "objects") as kind, [upload]:
+                if question := receive_file(request, collection, upload, Kind(kind)):
+                    return question
+            case _:
+                raise UserError("Choose a file of keywords or of object boxes.")
     except UserError as error:
         messages.error(request, str(error))
     return redirect("library:labels", collection.pk)
-
-
-def _add(request: HttpRequest, collection: Collection) -> list[str]:
-    match request.POST.get("source"), request.FILES.getlist("file"):
-        case "folders", _:
-            return [label_by_folders(collection)]
-        case "embedded", _:
-            embedded.start_reading(collection)
-            return ["Any keywords in the photos appear here as they are read."]
-        case ("keywords" | "objects") as kind, [upload]:
-            file = read_upload(upload, Kind(kind))
-            outcome = apply_file(collection, file, model_labelled="by_model" in request.POST)
-            return [outcome.done, *outcome.notes]
-    raise UserError("Choose a file of keywords or of object boxes.")
 
 
 @never_cache

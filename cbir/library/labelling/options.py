@@ -1,5 +1,6 @@
 """The label options of `import_images`."""
 
+import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,8 +10,9 @@ from cbir.errors import UserError
 from cbir.jobs.models import failure_of
 from cbir.jobs.running import see_through
 from cbir.library.labelling.embedded import reading_subject, start_reading
-from cbir.library.labelling.files import Kind, apply_file, read_file
+from cbir.library.labelling.files import Kind, plan_file, read_file
 from cbir.library.labelling.folder_names import label_by_folders
+from cbir.library.labelling.imports import apply_import, in_words, undo_import
 from cbir.library.models import Collection, Keyword
 from cbir.wording import count_of
 
@@ -33,26 +35,31 @@ class LabelOptions:
         parser.add_argument("--folder-labels", action="store_true", help=about)
         about = "add the photos' own IPTC and XMP keywords"
         parser.add_argument("--embedded-keywords", action="store_true", help=about)
+        about = "say what the label files would add and remove, and change nothing"
+        parser.add_argument("--preview-labels", action="store_true", help=about)
+        about = "take back the last label file"
+        parser.add_argument("--undo-labels", action="store_true", help=about)
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    def __init__(self, options: Mapping[str, Any], *, has_paths: bool) -> None:
         """Reads the files."""
         self._options = options
         for kind in Kind:
             if options[f"model_labelled_{kind}"] and not options[kind]:
                 raise UserError(f"--model-labelled-{kind} describes a file. Give --{kind} FILE.")
         self._files = {kind: read_file(options[kind], kind) for kind in Kind if options[kind]}
-        self.are_asked_for = bool(
-            self._files or options["folder_labels"] or options["embedded_keywords"]
-        )
+        from_photos = options["folder_labels"] or options["embedded_keywords"]
+        if options["preview_labels"] and (from_photos or has_paths or not self._files):
+            raise UserError("--preview-labels takes --keywords or --objects, and nothing else.")
+        if options["undo_labels"] and (from_photos or has_paths or self._files):
+            raise UserError("Give --undo-labels alone.")
+        self.are_asked_for = bool(self._files or from_photos or options["undo_labels"])
 
     def apply(self, collection: Collection, result: Printer, remark: Printer) -> None:
         """Files go first, since they replace labels and the other sources add to them."""
-        for kind, file in self._files.items():
-            by_model = self._options[f"model_labelled_{kind}"]
-            outcome = apply_file(collection, file, model_labelled=by_model)
-            for note in outcome.notes:
-                remark(note)
-            result(outcome.done)
+        if self._options["undo_labels"]:
+            result(undo_import(collection))
+        for kind in self._files:
+            self._apply_file(collection, kind, result, remark)
         if self._options["folder_labels"]:
             result(label_by_folders(collection))
         if self._options["embedded_keywords"]:
@@ -62,3 +69,33 @@ class LabelOptions:
             if failure := failure_of(reading_subject(collection)):
                 remark(f"Not every photo's keywords were read. {failure}")
             result(f"Added {count_of(keywords.count() - before, 'keyword')} from the photos' own.")
+
+    def _apply_file(
+        self, collection: Collection, kind: Kind, result: Printer, remark: Printer
+    ) -> None:
+        by_model = self._options[f"model_labelled_{kind}"]
+        pending, changes = plan_file(collection, self._files[kind], model_labelled=by_model)
+        done, *notes = pending.notes
+        for note in notes:
+            remark(note)
+        removed, added = in_words(pending.removed), in_words(pending.added)
+        effect = f"{pending.file_name} removes {removed}, and adds {added}."
+        if self._options["preview_labels"]:
+            result(effect)
+            return
+        if removes := any(pending.removed.values()):
+            remark(effect)
+            if not _is_confirmed(remark):
+                raise UserError(f"{pending.file_name} was not applied.")
+        apply_import(pending, changes)
+        result(done)
+        if removes:
+            remark(f'To take it back: lookalike import_images "{collection}" --undo-labels')
+
+
+def _is_confirmed(remark: Printer) -> bool:
+    """A script is not asked, and relies on undoing."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return True
+    remark("Go on? [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -9,8 +9,11 @@ from cbir.chunking import chunks
 from cbir.library.models import Image, Keyword
 
 
-def store_keywords(by_id: Mapping[int, set[str]], *, model_labelled: bool) -> None:
-    """Adds them. A word that both a person and a model gave is the person's."""
+def store_keywords(
+    by_id: Mapping[int, set[str]], *, model_labelled: bool, over_people: bool = False
+) -> None:
+    """Adds them. Without `over_people`, a word that a person gave too is the person's."""
+    takes_over = over_people or not model_labelled
     for image_ids in chunks(by_id):
         rows = [
             Keyword(image_id=image_id, word=word, model_labelled=model_labelled)
@@ -19,8 +22,8 @@ def store_keywords(by_id: Mapping[int, set[str]], *, model_labelled: bool) -> No
         ]
         Keyword.objects.bulk_create(
             rows,
-            ignore_conflicts=model_labelled,
-            update_conflicts=not model_labelled,
+            ignore_conflicts=not takes_over,
+            update_conflicts=takes_over,
             update_fields=["model_labelled"],
             unique_fields=["image", "word"],
         )

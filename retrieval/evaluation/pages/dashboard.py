@@ -9,7 +9,8 @@ from django.views.decorators.http import require_POST
 
 from cbir.errors import UserError
 from cbir.library.access import collection_for
-from cbir.library.labelling.files import Kind, apply_file, read_upload
+from cbir.library.labelling.files import Kind
+from cbir.library.labelling.import_page import receive_file
 from cbir.library.models import Collection, Role
 from retrieval.evaluation import notes
 from retrieval.evaluation.pages.forms import RunForm
@@ -68,10 +69,8 @@ def upload_labels(request: HttpRequest, collection_id: int) -> HttpResponse:
         if "file" not in request.FILES:
             raise UserError("Choose a file of keywords or of object boxes.")
         kind = Kind.OBJECTS if request.POST.get("kind") == "objects" else Kind.KEYWORDS
-        file = read_upload(request.FILES.getlist("file")[0], kind)
-        outcome = apply_file(collection, file, model_labelled="by_model" in request.POST)
-        for said in (outcome.done, *outcome.notes):
-            messages.info(request, said)
+        if question := receive_file(request, collection, request.FILES.getlist("file")[0], kind):
+            return question
     except UserError as error:
         messages.error(request, str(error))
     return redirect("evaluation:runs", collection.pk)

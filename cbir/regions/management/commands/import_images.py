@@ -51,7 +51,7 @@ class Command(LookalikeCommand):
         if options["rescan_every"] and not options["link"]:
             raise UserError("Only a linked folder is rescanned. Give --link.")
         # The label files are read first, so that a mistake in one shows before the long part.
-        labels = LabelOptions(options)
+        labels = LabelOptions(options, has_paths=bool(paths))
         files = find_files(paths, options["exclude"] or [])
         if paths and not files:
             raise UserError(f"There are no files in {some_of(list(map(str, paths)))}.")

@@ -8,7 +8,8 @@ from PIL import Image, ImageFile
 
 from cbir.errors import UserError
 from cbir.library.importing import add_image
-from cbir.library.labelling.files import Kind, apply_file, read_file
+from cbir.library.labelling.files import Kind, plan_file, read_file
+from cbir.library.labelling.imports import apply_import
 from cbir.library.models import Collection, ObjectBox, Original
 from tests.cbir.library.labelling.test_sources import boxes, coco, words
 from tests.photos import encoded
@@ -47,7 +48,9 @@ def annotated(*annotations, size=(200, 100)):
 @pytest.fixture
 def notes_of(db, write):
     def apply(collection, content, kind=Kind.OBJECTS):
-        return apply_file(collection, read_file(write("c.json", content), kind)).notes
+        pending, changes = plan_file(collection, read_file(write("c.json", content), kind))
+        apply_import(pending, changes)
+        return pending.notes[1:]
 
     return apply
 
