@@ -34,17 +34,18 @@ def file_name_for(collection: Collection) -> str:
     return f"{stem or 'collection'}.lookalike.zip"
 
 
-def archive_of(collection: Collection, track: Track) -> Iterator[bytes]:
+def archive_of(departure: Departure) -> Iterator[bytes]:
     """What can be known to stop it is raised at once, before the first piece is asked for."""
-    require_erasures_done(collection)
-    if collection.images.count() > Photo.MOST:
+    require_erasures_done(departure.collection)
+    if departure.collection.images.count() > Photo.MOST:
         raise UserError(f"An archive holds up to {Photo.MOST:,} photos. Use `lookalike backup`.")
-    return zipped(_entries(Departure(collection, track)))
+    return zipped(_entries(departure))
 
 
-def export_to(path: Path, collection: Collection, track: Track) -> None:
-    """The file appears whole or not at all, and only this user can read it."""
-    pieces = archive_of(collection, track)
+def export_to(path: Path, collection: Collection, track: Track) -> list[str]:
+    """The file appears whole or not at all, and only this user can read it. Returns notes."""
+    departure = Departure(collection, track)
+    pieces = archive_of(departure)
     try:
         handle, partial = tempfile.mkstemp(".partial", "lookalike-", path.parent)
         try:
@@ -55,6 +56,7 @@ def export_to(path: Path, collection: Collection, track: Track) -> None:
             Path(partial).unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"Could not write {path}: {error.strerror}.") from error
+    return departure.notes()
 
 
 def _entries(departure: Departure) -> Iterator[Entry]:
@@ -66,5 +68,6 @@ def _entries(departure: Departure) -> Iterator[Entry]:
         name=departure.collection.name,
         photos=len(departure.names),
         fixations=departure.fixations,
+        photos_left_out=len(departure.left_out),
     )
     yield Entry(MANIFEST, [manifest.model_dump_json(indent=2).encode()])

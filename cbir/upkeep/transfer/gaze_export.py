@@ -9,6 +9,7 @@ import numpy as np
 from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 
+from cbir.chunking import chunks
 from cbir.errors import UserError
 from cbir.library.models import Collection
 from cbir.library.names import relative_name
@@ -51,9 +52,9 @@ def export_gaze(departure: Departure) -> Iterator[Entry]:
 
     counted, excluded = set[int](), set[int]()
     yield table(layout.Viewing, viewing_rows())
-    departure.fixations = Fixation.objects.filter(
-        viewing__in=viewings_in(collection).filter(excluded=False)
-    ).count()
+    departure.fixations = sum(
+        Fixation.objects.filter(viewing__in=some).count() for some in chunks(counted)
+    )
     rows = _fixation_rows(departure, viewings_in(collection), counted)
     yield table(layout.Fixation, departure.track(rows, "Fixations", departure.fixations))
     yield table(

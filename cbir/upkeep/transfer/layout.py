@@ -44,6 +44,7 @@ class Manifest(BaseModel):
     name: Word
     photos: Count
     fixations: Count
+    photos_left_out: Count = 0
 
 
 class Photo(Row):
@@ -51,6 +52,14 @@ class Photo(Row):
     image: Name
     file: Annotated[Text, _OneForm]
     sha256: Digest
+
+
+class LeftOut(Row):
+    """Linked photos whose files had changed or gone. It is for people, and no import reads it."""
+
+    FILE = "left-out.csv"
+    image: Name
+    cause: Text
 
 
 class Keywords(Row):

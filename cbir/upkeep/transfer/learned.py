@@ -49,7 +49,7 @@ def export_settings(departure: Departure) -> Iterator[Entry]:
         targets=settings_of(collection),
         relevance_models=models_of(collection),
         column_mappings=saved_mappings(collection),
-        predictor=_current_predictor(collection),
+        predictor=None if departure.left_out else _current_predictor(collection),
     )
     yield json_lines(Settings, [row])
 

@@ -1,34 +1,41 @@
 """Reads photos for an archive, against their checksums."""
 
 import hashlib
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 
 from cbir.errors import UserError
-from cbir.library.models import Image, OutOfReach
+from cbir.library.models import Image
+from cbir.upkeep.transfer.passage import by_cause
 from cbir.upkeep.transfer.writing import pieces_of
-from cbir.wording import count_of, some_of
+from cbir.wording import count_of
 
 
 class _Unsound(Exception):
     """The message is the cause alone."""
 
 
-def pieces_or_all_faults(image: Image, others: Iterator[Image]) -> Iterator[bytes]:
-    """After one fault the other photos are only checked, so that one try finds them all."""
+def photo_pieces(image: Image, others: Iterator[Image]) -> Iterator[bytes]:
+    """Raises `OutOfReach` at once for a linked photo that is away, so that it can be left out."""
+    if image.original.file:
+        return _pieces_or_all_faults(image, others)
+    return pieces_of(image.original.open())  # Opening a linked file checks it.
+
+
+def _pieces_or_all_faults(image: Image, others: Iterator[Image]) -> Iterator[bytes]:
+    """After one fault the other stored photos are only checked, so that one try finds them all."""
     try:
         yield from _checked_pieces(image)
     except _Unsound as first:
-        names = defaultdict(list, {str(first): [image.name]})
-        for other in others:
+        causes = {image.name: str(first)}
+        for other in (each for each in others if each.original.file):
             try:
                 deque(_checked_pieces(other), maxlen=0)
             except _Unsound as cause:
-                names[str(cause)].append(other.name)
-        listed = "; ".join(f"{some_of(own, 10)} ({cause})" for cause, own in names.items())
+                causes[other.name] = str(cause)
         raise UserError(
-            f"{count_of(sum(map(len, names.values())), 'photo')} cannot be exported: {listed}. Put "
-            "each file back, rescan its folder or move the photo to the bin, and export again."
+            f"{count_of(len(causes), 'photo')} cannot be exported: {by_cause(causes)}. Put each "
+            "file back or move the photo to the bin, and export again."
         ) from first
 
 
@@ -38,8 +45,6 @@ def _checked_pieces(image: Image) -> Iterator[bytes]:
         for piece in pieces_of(image.original.open()):
             digest.update(piece)
             yield piece
-    except OutOfReach as cause:
-        raise _Unsound(str(cause)) from cause
     except OSError as error:
         raise _Unsound("its file cannot be read") from error
     if digest.hexdigest() != image.original_id:

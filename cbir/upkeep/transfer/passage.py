@@ -1,5 +1,6 @@
 """What the parts of one export, or of one import, share."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeVar
@@ -8,7 +9,9 @@ from tqdm import tqdm
 
 from cbir.library.models import Collection
 from cbir.regions.features.regions import Size
+from cbir.upkeep.transfer.layout import LeftOut
 from cbir.upkeep.transfer.reading import BadArchive, Reader
+from cbir.wording import count_of, some_of
 
 T = TypeVar("T")
 
@@ -27,9 +30,27 @@ class Departure:
     track: Track
     names: dict[int, str] = field(default_factory=dict)
     """By image id."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why each linked photo could not be opened, by name."""
     digests: set[str] = field(default_factory=set)
     viewings: set[int] = field(default_factory=set)
     fixations: int = 0
+
+    def notes(self) -> list[str]:
+        if not self.left_out:
+            return []
+        photos = count_of(len(self.left_out), "photo")
+        return [
+            f"Left out {photos}, with any gaze and labels: {by_cause(self.left_out)}. "
+            f"{LeftOut.FILE} in the archive lists them all."
+        ]
+
+
+def by_cause(causes: dict[str, str]) -> str:
+    names = defaultdict(list)
+    for name, cause in causes.items():
+        names[cause].append(name)
+    return "; ".join(f"{some_of(own, 10)} ({cause})" for cause, own in names.items())
 
 
 class Added(NamedTuple):

@@ -10,17 +10,19 @@ from zipfile import ZIP_STORED
 
 from django.db import transaction
 
+from cbir.errors import UserError
 from cbir.library.decoding import MAX_BYTES, UnreadableImage
 from cbir.library.importing import add_image
 from cbir.library.labels import plain_word
-from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox
+from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox, OutOfReach
 from cbir.library.names import relative_name
 from cbir.regions.box_histograms import size_of
 from cbir.upkeep.transfer import layout
-from cbir.upkeep.transfer.originals import pieces_or_all_faults
-from cbir.upkeep.transfer.passage import Added, Arrival, Departure
+from cbir.upkeep.transfer.originals import photo_pieces
+from cbir.upkeep.transfer.passage import Added, Arrival, Departure, by_cause
 from cbir.upkeep.transfer.reading import BadArchive, in_batches
 from cbir.upkeep.transfer.writing import Entry, in_chunks, table
+from cbir.wording import count_of
 from cbir.words.models import KeywordMaker
 
 
@@ -28,16 +30,25 @@ def export_photos(departure: Departure) -> Iterator[Entry]:
     images, rows, taken = departure.collection.images.select_related("original"), [], set()
     to_go = iter(departure.track(chain.from_iterable(in_chunks(images)), "Photos", images.count()))
     for image in to_go:
+        try:
+            pieces = photo_pieces(image, to_go)
+        except OutOfReach as cause:
+            departure.left_out[image.name] = str(cause)
+            continue
         file = f"photos/{relative_name(image.name)}"
         # Two names may differ only in ways that a disk ignores.
         while file.casefold() in taken:
             file = file.replace("photos/", f"photos/{image.pk}/", 1)
         taken.add(file.casefold())
-        yield Entry(file, pieces_or_all_faults(image, to_go), ZIP_STORED)
+        yield Entry(file, pieces, ZIP_STORED)
         rows.append({"image": image.name, "file": file, "sha256": image.original_id})
         departure.names[image.pk] = image.name
         departure.digests.add(image.original_id)
+    if departure.left_out and not rows:
+        raise UserError(f"No photo can be exported: {by_cause(departure.left_out)}.")
     yield table(layout.Photo, rows)
+    if away := departure.left_out.items():
+        yield table(layout.LeftOut, ({"image": name, "cause": cause} for name, cause in away))
     yield table(layout.Keywords, _keyword_rows(departure))
     boxes = in_chunks(ObjectBox.objects.filter(image__collection=departure.collection))
     yield table(layout.Box, named_rows(departure, chain.from_iterable(boxes)))
@@ -66,6 +77,9 @@ def _keyword_rows(departure: Departure) -> Iterator[dict[str, Any]]:
 
 def import_photos(arrival: Arrival) -> None:
     reader = arrival.reader
+    if count := reader.manifest.photos_left_out:
+        photos = count_of(count, "linked photo")
+        arrival.notes.append(f"The export had to leave out {photos}: see {layout.LeftOut.FILE}.")
     for row in arrival.track(reader.rows(layout.Photo), "Photos", reader.manifest.photos):
         if row.image in arrival.images:
             raise BadArchive(f"photos.csv lists {row.image} twice")

@@ -22,7 +22,7 @@ from cbir.library.models import Collection
 from cbir.upkeep.transfer.exporting import archive_of
 from cbir.upkeep.transfer.importing import import_archive, refusal, summary_of
 from cbir.upkeep.transfer.models import Transfer
-from cbir.upkeep.transfer.passage import T
+from cbir.upkeep.transfer.passage import Departure, T
 from cbir.upkeep.transfer.reading import BadArchive, Reader
 
 JOB_KIND = "collection-import"
@@ -47,8 +47,9 @@ class _Noting:
 def stream_export(collection: Collection, owner_id: Any) -> Iterator[bytes]:
     Transfer.objects.filter(collection=collection, owner_id=owner_id, file_name="").delete()
     noting = _Noting(Transfer.objects.create(collection=collection, owner_id=owner_id))
+    departure = Departure(collection, noting)
     try:
-        pieces = archive_of(collection, noting)
+        pieces = archive_of(departure)
     except UserError as error:
         noting.end(Transfer.State.FAILED, str(error))
         raise
@@ -57,7 +58,8 @@ def stream_export(collection: Collection, owner_id: Any) -> Iterator[bytes]:
         state, message = Transfer.State.FAILED, "The download stopped before its end."
         try:
             yield from pieces
-            state, message = Transfer.State.DONE, "The archive has been sent."
+            state = Transfer.State.DONE
+            message = " ".join(["The archive has been sent.", *departure.notes()])
         except UserError as error:
             message = str(error)
             raise  # The connection is cut, so the browser does not take it for a whole file.

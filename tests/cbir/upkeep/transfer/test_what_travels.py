@@ -1,9 +1,12 @@
 """Archives of collections that have words, linked photos, or photos in the bin."""
 
+import json
+
 import numpy as np
 import pytest
+from django.urls import reverse
 
-from cbir.library.models import Collection
+from cbir.library.models import Collection, Original, Role
 from cbir.library.photo_bin import bin_photos
 from cbir.regions.models import Description, Descriptor, TextSearch
 from cbir.regions.text_indexing import text_is_on
@@ -11,6 +14,7 @@ from cbir.words.labelling import keyword_makers, model_keywords
 from cbir.words.models import KeywordMaker
 from gaze.models import Viewing
 from gaze.studies.models import SESSION_FORMAT
+from tests.cbir.library.test_access import signed_in
 from tests.cbir.upkeep.transfer.archives import destroy, entries_of
 from tests.photos import write_pairs, zipped
 
@@ -91,9 +95,14 @@ def test_binned_photos_stay_behind_with_their_trials(rich, run, exported):
     assert "8 photos and 2 viewings imported, with 1 fixation." in done.out
 
 
-def test_linked_photos_are_held_and_every_missing_one_is_named(run, exported, tmp_path):
+def test_linked_photos_are_held_and_those_that_are_away_are_left_out(
+    run, exported, tmp_path, write
+):
     drive = write_pairs(tmp_path / "drive")
-    run("import_images", "c", drive, "--link")
+    keywords = write("k.csv", "image,keywords\ngreen-red,gone\nred-blue,here")
+    run("import_images", "c", drive, "--link", "--keywords", keywords)
+    gaze = "image,viewer,x,y,duration_ms\ngreen-red,V,5,5,90\nred-blue,V,9,9,90"
+    run("import_gaze", "c", write("g.csv", gaze))
     collection = Collection.objects.get()
     entries = entries_of(exported(collection))
     assert all(entries[f"photos/{file.name}"] == file.read_bytes() for file in drive.iterdir())
@@ -101,8 +110,23 @@ def test_linked_photos_are_held_and_every_missing_one_is_named(run, exported, tm
 
     (drive / "green-red.png").unlink()
     (drive / "yellow-white.png").write_bytes(b"other")
-    error = run("export_collection", "c", tmp_path / "c.zip").error
-    assert "2 photos cannot be exported: green-red.png (its linked file is missing" in error
-    assert "yellow-white.png (its linked file has changed)" in error
-    bin_photos(collection, collection.images.filter(name__in=["green-red.png", "yellow-white.png"]))
-    assert "2 photos" in run("import_collection", exported(collection), "--name", "copy").out
+    archive = tmp_path / "c.zip"
+    said = run("export_collection", "c", archive).err
+    assert "2 photos, with any gaze and labels: green-red.png (its linked file is missing" in said
+    assert "yellow-white.png (its linked file has changed)" in said
+    assert b"yellow-white.png,its linked" in entries_of(archive)["left-out.csv"]
+    assert json.loads(entries_of(archive)["collection.json"])["fixations"] == 1
+    done = run("import_collection", archive, "--name", "copy")
+    assert "2 photos and 1 viewing imported, with 1 fixation" in done.out
+    assert "leave out 2 linked photos" in done.err
+
+    owner, url = (
+        signed_in("owner", collection, Role.OWNER),
+        reverse("transfer:export", args=[collection.pk]),
+    )
+    Collection.objects.get(name="copy").images.all().delete()
+    Original.objects.update(file="")  # Importing the copy has stored them.
+    assert b"left-out.csv" in owner.post(url).getvalue()
+    assert "Left out 2 photos" in owner.get(url).text
+    drive.rename(tmp_path / "unplugged")
+    assert "No photo can be exported" in run("export_collection", "c", archive, "--replace").error

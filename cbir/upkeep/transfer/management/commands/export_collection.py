@@ -27,7 +27,8 @@ class Command(LookalikeCommand):
             raise UserError(f"There is no folder {path}.")
         if path.exists() and not (replace and path.is_file()):
             raise UserError(f"{path} exists. Choose another name, or give --replace.")
-        export_to(path, collection, on_terminal)
+        for note in export_to(path, collection, on_terminal):
+            self.say(note)
         self.say(
             f"Exported {collection}, in {filesizeformat(path.stat().st_size)}. It holds any gaze "
             "under its viewers' names, and is not encrypted."
