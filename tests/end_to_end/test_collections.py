@@ -35,9 +35,9 @@ def test_a_collection_is_made_filled_and_deleted_in_the_browser(lab, page, write
         huge.truncate(MAX_BYTES + 1)
     page.get_by_label("Choose files").set_input_files([huge.name, write("cut.zip", archive[:99])])
     expect(page.get_by_text("3 failed")).to_be_visible()
-    expect(page.get_by_text("3 files could not be read")).to_be_visible()
     assert_accessible(page)
     page.get_by_role("link", name="See the photos").click()
+    expect(page.get_by_text("3 files could not be read")).to_be_visible()
     expect(page.locator(".photos span").nth(1)).to_have_text("blue-yellow.png")
 
     page.get_by_role("link", name="Jobs").click()
