@@ -2,6 +2,9 @@
 
 import hashlib
 import io
+import os
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -9,7 +12,7 @@ from cbir.folders.allowing import LEADS_OUT, Fence
 from cbir.folders.models import Presence, SeenFile
 from cbir.library.decoding import MAX_BYTES, NotAnImage, read_size
 from cbir.library.folders import real_path
-from cbir.library.models import OutOfReach
+from cbir.library.models import Image, Original, OutOfReach
 
 UNLINKED = "its folder is no longer linked"
 MISSING = "its linked file is missing, or its drive is not plugged in"
@@ -36,14 +39,19 @@ def read_photo(seen: SeenFile) -> IO[bytes]:
     return io.BytesIO(content)
 
 
-def open_linked(digest: str, **_: object) -> IO[bytes]:
-    """Any linked file that has these very bytes. Size and time are not trusted for that."""
+def open_linked(digest: str, byte_count: int | None = None, **_: object) -> IO[bytes]:
+    """Any linked file that has these very bytes. Size and time are not trusted for that.
+
+    With `byte_count`, a file of another size is not read.
+    """
     cause = UNLINKED
     known = SeenFile.objects.filter(digest=digest).select_related("folder")
     for seen in sorted(known, key=lambda seen: seen.presence != Presence.HERE):
         try:
             with open_within(Fence.around(seen.folder), seen.place) as file:
-                content = file.read(min(seen.byte_count or MAX_BYTES, MAX_BYTES) + 1)
+                may_match = byte_count in (None, os.fstat(file.fileno()).st_size)
+                limit = min(seen.byte_count or MAX_BYTES, MAX_BYTES) + 1
+                content = file.read(limit) if may_match else b""
         except (FileNotFoundError, NotADirectoryError):
             cause = MISSING
         except OSError as error:
@@ -55,3 +63,25 @@ def open_linked(digest: str, **_: object) -> IO[bytes]:
             if seen.byte_count is not None:  # An editor may have kept its size and time.
                 known.filter(pk=seen.pk).update(byte_count=None)
     raise OutOfReach(cause)
+
+
+def file_faults(images: list[Image]) -> dict[int, str]:
+    """By id, why each cannot be opened. A file is read only if its size and time leave doubt."""
+    linked = Original.objects.filter(pk__in={image.original_id for image in images}, file="")
+    known, faults = defaultdict(list), {}
+    for seen in SeenFile.objects.filter(digest__in=linked).select_related("folder"):
+        known[seen.digest].append(seen)
+    for digest, byte_count in linked.values_list("pk", "byte_count"):
+        if not any(map(_is_as_scanned, known[digest])):
+            try:
+                open_linked(digest, byte_count)
+            except OutOfReach as cause:
+                faults[digest] = str(cause)
+    return {image.pk: faults[image.original_id] for image in images if image.original_id in faults}
+
+
+def _is_as_scanned(seen: SeenFile) -> bool:
+    with suppress(OSError), open_within(Fence.around(seen.folder), seen.place) as file:
+        status = os.fstat(file.fileno())
+        return (status.st_size, status.st_mtime_ns) == (seen.byte_count, seen.modified_ns)
+    return False

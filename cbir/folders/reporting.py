@@ -14,7 +14,8 @@ NAMES_SHOWN = 100
 _STANDING = [Outcome.FAILED, Outcome.PASSED_OVER]
 """These hold until the file changes, so every report has them."""
 _ABOUT = {
-    Presence.MISSING: "Their files have gone, or have changed. The photos are kept.",
+    Presence.MISSING: "Their files have gone, or have changed. The photos are kept, and "
+    "can be given other files.",
     Presence.OUT_OF_REACH: "Their subfolder is empty or unreadable, as if unplugged.",
     Presence.EXCLUDED: "They were linked before a pattern excluded them, and are kept.",
 }

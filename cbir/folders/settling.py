@@ -80,14 +80,14 @@ def _hand_over(before: SeenFile, after: SeenFile) -> None:
     after.image = image = before.image
     before.delete()
     if image and before.name != after.name:
-        _rename(image, after.name)
+        rename(image, after.name)
         notes = f"from {before.name}", note_on_name(after, image)
         after.conclude(Outcome.MOVED, ", ".join(filter(None, notes)))
     else:
         after.conclude(Outcome.BACK if image else "")
 
 
-def _rename(image: Image, name: str) -> None:
+def rename(image: Image, name: str) -> None:
     images = Image.objects.filter(collection=image.collection_id)
     others = images.exclude(pk=image.pk)
     # An image that is about to move too steps aside, as when a whole folder is renumbered.

@@ -10,6 +10,7 @@ app_name = "library"
 _IMAGE = "collections/<int:collection_id>/images/<int:image_id>"
 _browse = with_visitors(views.browse, publishing.browse)
 _picture = with_visitors(views.picture, views.picture_in)
+_preview = with_visitors(views.preview, views.preview_in)
 
 urlpatterns = [
     path("", views.collections, name="collections"),
@@ -43,6 +44,6 @@ urlpatterns = [
         name="remove-member",
     ),
     path(f"{_IMAGE}/thumbnail.jpg", _picture, {"size": Rendition.THUMBNAIL}, name="thumbnail"),
-    path(f"{_IMAGE}/preview.jpg", _picture, {"size": Rendition.PREVIEW}, name="preview"),
+    path(f"{_IMAGE}/preview.jpg", _preview, name="preview"),
     path(f"{_IMAGE}/original", views.original, name="original"),
 ]

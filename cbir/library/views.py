@@ -16,7 +16,7 @@ from cbir.library.access import (
 from cbir.library.bin_pages import in_bin
 from cbir.library.decoding import UnreadableImage, media_type
 from cbir.library.finding import images_matching
-from cbir.library.models import Collection, Image, Role, parcels
+from cbir.library.models import Collection, Image, OutOfReach, Role, parcels
 from cbir.library.renditions import Rendition, open_rendition
 
 PAGE_SIZE = 60
@@ -79,6 +79,22 @@ def picture_in(
         return FileResponse(open_rendition(original, size), headers=headers)
     except (UnreadableImage, FileNotFoundError) as error:
         raise Http404 from error
+
+
+def preview(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponseBase:
+    return preview_in(request, collection_for(request, collection_id, Role.VIEWER), image_id)
+
+
+def preview_in(request: HttpRequest, collection: Collection, image_id: int) -> HttpResponseBase:
+    """The thumbnail stands in for a linked file that is away. It is not cached as the preview."""
+    try:
+        return picture_in(request, collection, image_id, Rendition.PREVIEW)
+    except Http404 as error:
+        if not isinstance(error.__cause__, OutOfReach):
+            raise
+    response = picture_in(request, collection, image_id, Rendition.THUMBNAIL)
+    del response["ETag"]
+    return response
 
 
 @never_cache

@@ -30,7 +30,7 @@ def changes_to(given: Mapping[int, list[Label]]) -> Changes:
         stored = defaultdict(list)
         for label, _ in stored_labels(image_ids, kinds):
             stored[label.image_id, label.kind].append(label)
-        built_in = _built_in_keywords(image_ids)
+        built_in = built_in_keywords(image_ids)
         for image_id in image_ids:
             for kind in LabelKind:
                 if new := [label for label in given[image_id] if label.kind is kind]:
@@ -38,7 +38,7 @@ def changes_to(given: Mapping[int, list[Label]]) -> Changes:
     return changes
 
 
-def _built_in_keywords(image_ids: list[int]) -> set[Label]:
+def built_in_keywords(image_ids: list[int]) -> set[Label]:
     """Lookalike's own model, of the Words tab, is a source apart from any file."""
     rows = Keyword.objects.filter(image__in=image_ids, model_labelled=True, maker__isnull=False)
     return {

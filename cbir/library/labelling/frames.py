@@ -47,8 +47,8 @@ def in_upright_pixels(
     for name, original in originals.items():
         drawn, size = placed.pop(name), (original.width, original.height)
         drawn_at = sizes.get(name, size)
-        fits_upright = _same_shape(drawn_at, size)
-        fits_sideways = name not in sizes or _same_shape(drawn_at, size[::-1])
+        fits_upright = same_shape(drawn_at, size)
+        fits_sideways = name not in sizes or same_shape(drawn_at, size[::-1])
         orientation = orientation_of(original) if fits_upright or fits_sideways else 1
         if orientation is None:
             affected[_UNREAD].append(name)
@@ -78,7 +78,7 @@ def _overlaps(box: ObjectBox, size: Size) -> bool:
     return all(max(start, 0) < min(start + length, whole) for start, length, whole in spans)
 
 
-def _same_shape(first: Size, second: Size) -> bool:
+def same_shape(first: Size, second: Size) -> bool:
     """To within the pixel that resizing rounds off."""
     (width, height), (large_width, large_height) = sorted([first, second])
     return abs(width * large_height - height * large_width) <= max(large_width, large_height)

@@ -41,6 +41,7 @@ NEEDS = {
     "library:selection": ("post", Role.EDITOR),
     "library:photo": ("get", Role.VIEWER),
     "library:change-photo": ("post", Role.EDITOR),
+    "folders:relink": ("post", Role.EDITOR),
     "regions:status": ("get", Role.VIEWER),
     "words:page": ("get", Role.VIEWER),
     "words:switch": ("post", Role.OWNER),

@@ -6,9 +6,10 @@ from cbir.command import LookalikeCommand
 from cbir.errors import UserError
 from cbir.folders.managing import move_folder, remove_missing
 from cbir.folders.models import ServerFolder
+from cbir.folders.relinking import relink
 from cbir.folders.scanning import folders_in_use
 from cbir.library.folders import real_path
-from cbir.library.names import find_collection
+from cbir.library.names import find_collection, find_image
 from cbir.regions.finishing import rescan
 from cbir.wording import count_of, some_of
 
@@ -26,6 +27,12 @@ class Command(LookalikeCommand):
             action="store_true",
             help="then bin the missing and excluded photos that have no gaze",
         )
+        add(
+            "--relink",
+            nargs=2,
+            metavar=("OLD", "NEW"),
+            help="then move the gaze and labels of a photo whose file has changed to another",
+        )
         add("--no-wait", action="store_true", help="leave the indexing to the server's workers")
 
     def handle(self, *, name: str | None, full: bool, no_wait: bool, **options: Any) -> None:
@@ -33,6 +40,10 @@ class Command(LookalikeCommand):
         folders = list(linked.filter(collection=find_collection(name)) if name else linked)
         if not folders:
             raise UserError("No folder is linked. Link one with import_images --link.")
+        if options["relink"] and not name:
+            raise UserError("Name the collection that has the two photos.")
+        if options["relink"] and options["remove_missing"]:
+            raise UserError("Give --relink before --remove-missing, which might bin the photo.")
         if options["moved"]:
             self.move(folders, *options["moved"])
         unscanned = 0
@@ -46,6 +57,9 @@ class Command(LookalikeCommand):
                     self.stdout.write(f"Moved {removed} to the bin.")
         if unscanned:
             raise UserError(f"{count_of(unscanned, 'folder')} could not be scanned.")
+        if options["relink"]:
+            photos = (find_image(folders[0].collection, each) for each in options["relink"])
+            self.stdout.write(relink(*photos))
 
     def move(self, folders: list[ServerFolder], old: str, new: str) -> None:
         meant = [each for each in folders if Path(each.path) in (Path(old), real_path(Path(old)))]
