@@ -36,10 +36,14 @@ def through_link(view: View) -> View:
         length = request.headers.get("Content-Length", "")
         if length.isdecimal() and int(length) > MOST_BODY_BYTES:
             return refusal(f"A request may hold {MOST_BODY_BYTES // 1024} KB at most.", 413)
-        study = Study.objects.filter(token=token, collection__binned_at=None).first()
+        study = Study.objects.filter(token=token).select_related("collection").first()
         if study is None:
             return render(request, "studies/unknown.html", status=404)
         visit = _visit(request, study)
+        if study.collection.binned_at:  # Only its participants find it, to withdraw.
+            if not visit.participant:
+                return render(request, "studies/unknown.html", status=404)
+            study.is_open = False
         try:
             if visit.participant:
                 REQUESTS.spend(visit.participant)
