@@ -19,6 +19,8 @@ def main() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
 
+    from cbir.temporary import own_temporary_folder
+
     try:
         import cbir.settings  # noqa: F401  Django would report a bad setting as an unknown command.
 
@@ -27,7 +29,8 @@ def main() -> None:
         else:
             if sys.argv[1] in ("createsuperuser", "changepassword"):
                 _set_up_data()
-            execute_from_command_line(sys.argv)
+            with own_temporary_folder():
+                execute_from_command_line(sys.argv)
         sys.stdout.flush()
     except ImproperlyConfigured as error:
         sys.exit(str(error))

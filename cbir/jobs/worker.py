@@ -6,10 +6,13 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from cbir.temporary import own_temporary_folder
+
 NICENESS = 5
 """Someone waits for each search, so searches get the processor first."""
 
 
+@own_temporary_folder()
 def run_worker(lifeline: Connection, queue_names: list[str]) -> None:
     # Ctrl-C reaches the whole process group. The server decides when workers stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

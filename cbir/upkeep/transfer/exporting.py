@@ -1,14 +1,13 @@
 """A collection as one archive of plain files."""
 
-import os
 import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from cbir.durable_files import replace_durably
 from cbir.errors import UserError
 from cbir.library.models import Collection
+from cbir.temporary import partial_file
 from cbir.upkeep.transfer.descriptions import export_descriptions
 from cbir.upkeep.transfer.fitted import export_fits
 from cbir.upkeep.transfer.gaze_export import export_gaze, require_erasures_done
@@ -47,13 +46,10 @@ def export_to(path: Path, collection: Collection, track: Track) -> list[str]:
     departure = Departure(collection, track)
     pieces = archive_of(departure)
     try:
-        handle, partial = tempfile.mkstemp(".partial", "lookalike-", path.parent)
-        try:
-            with os.fdopen(handle, "wb") as file:
+        with partial_file(path.parent) as (partial, file):
+            with file:
                 file.writelines(pieces)
-            replace_durably(Path(partial), path)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+            replace_durably(partial, path)
     except OSError as error:
         raise UserError(f"Could not write {path}: {error.strerror}.") from error
     return departure.notes()
