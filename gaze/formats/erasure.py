@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
+from cbir.formula_guard import unguarded
 from gaze.formats.export_file import ExportFile, plain_text, split_rows
 from gaze.formats.sheet import Row, Sheet
 
@@ -67,6 +68,10 @@ def _copy_workbook(
     import openpyxl
     from openpyxl.cell import WriteOnlyCell
 
+    def names_them(texts: Row) -> bool:
+        cells = [plain_text(text).strip() for text in texts]
+        return not {viewer, unguarded(viewer)}.isdisjoint([*cells, *map(unguarded, cells)])
+
     copy = openpyxl.Workbook(write_only=True)
     with source.open("rb") as file:
         sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
@@ -75,7 +80,7 @@ def _copy_workbook(
             copied = copy.create_sheet(sheet.title)
             for line, values in enumerate(sheet.values, 1):
                 texts = ["" if value is None else str(value) for value in values]
-                if not (is_theirs(line, texts) if sheet is sheets[0] else viewer in texts):
+                if not (is_theirs(line, texts) if sheet is sheets[0] else names_them(texts)):
                     cells = [WriteOnlyCell(copied, value) for value in values]
                     for cell in cells:  # openpyxl takes text that starts with = for a formula.
                         cell.data_type = "s" if cell.data_type == "f" else cell.data_type
