@@ -69,6 +69,7 @@ INSTALLED_APPS = [
     "cbir.upkeep",
     "cbir.upkeep.transfer",
     "gaze",
+    "gaze.erasure",
     "gaze.targets",
     "gaze.studies",
     "retrieval",

@@ -14,5 +14,7 @@ urlpatterns = [
     path(f"{_GAZE}/mappings/", mappings.listing, name="mappings"),
     path(f"{_GAZE}/<int:session_id>/", sessions.detail, name="session"),
     path(f"{_GAZE}/<int:session_id>/change/", sessions.change, name="change"),
+    path(f"{_GAZE}/<int:session_id>/delete/", sessions.confirm_deleting, name="delete"),
+    path(f"{_GAZE}/<int:session_id>/erase/", sessions.confirm_erasing, name="erase"),
     path(f"{_GAZE}/<int:session_id>/original/<int:number>/", sessions.original, name="original"),
 ]

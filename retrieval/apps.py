@@ -6,11 +6,11 @@ class RetrievalConfig(AppConfig):
 
     def ready(self) -> None:
         from cbir.jobs.sweep import sweeping
-        from gaze.sessions import erasing_viewer
+        from gaze.erasure.service import listing_derived
         from retrieval.large.tending import Tending
-        from retrieval.page.history import forget_viewer
+        from retrieval.page.history import derived_searches
         from retrieval.uploads import delete_old_uploads
 
         sweeping.connect(delete_old_uploads)
         sweeping.connect(Tending().on_sweep, weak=False)
-        erasing_viewer.connect(forget_viewer)
+        listing_derived.connect(derived_searches)

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -11,8 +11,10 @@ from django.utils import timezone
 
 from cbir.errors import UserError
 from cbir.library.storage import local_path
+from cbir.temporary import partial_file
 from cbir.upkeep import archive, data_folder, database
 from cbir.upkeep.archive import DATABASE, FILES, Entry, Manifest
+from gaze.erasure.folders import ROOTS as GAZE_ROOTS
 
 MOST_ROUNDS = 10
 
@@ -30,21 +32,16 @@ def back_up(destination: Path, *, replace: bool) -> Manifest:
                 )
             size = live.stat().st_size + sum(data_folder.irreplaceable_files().values())
             data_folder.require_room(destination.parent, size)
-            # mkstemp makes it readable by this user alone.
-            handle, name = tempfile.mkstemp(".partial", "lookalike-", destination.parent)
-            partial = Path(name)
-            try:
-                with os.fdopen(handle, "wb") as file:
-                    with ZipFile(file, "w") as zipped:
-                        _fill(zipped, live, scratch / DATABASE, size)
-                    file.flush()
-                    os.fsync(handle)
+            with partial_file(destination.parent) as (partial, file):
+                with ZipFile(file, "w") as zipped:
+                    _fill(zipped, live, scratch / DATABASE, size)
+                file.flush()
+                os.fsync(file.fileno())
+                file.close()
                 manifest = archive.read_manifest(partial)
                 archive.unpack(partial, manifest, scratch, with_files=False)
                 _check_destination(destination, replace)
                 partial.replace(destination)
-            finally:
-                partial.unlink(missing_ok=True)
     except (OSError, sqlite3.DatabaseError) as error:
         raise UserError(f"No backup was made: {error}.") from error
     return manifest
@@ -60,6 +57,15 @@ def _check_destination(destination: Path, replace: bool) -> None:
         raise UserError(f"{destination} exists. Choose another name, or give --replace.")
 
 
+def _without_orphans(names: Iterable[str], snapshot: Path) -> Iterator[str]:
+    """No erasure would know of a gaze file that the restored database does not name."""
+    owned = database.gaze_folders(snapshot)
+    for name in names:
+        parts = name.split("/")
+        if parts[0] not in GAZE_ROOTS or "/".join(parts[:2]) in owned:
+            yield name
+
+
 def _fill(zipped: ZipFile, live: Path, copy: Path, size: int) -> None:
     """A file is stored before its row is, and deleted after it.
 
@@ -71,7 +77,8 @@ def _fill(zipped: ZipFile, live: Path, copy: Path, size: int) -> None:
         for _ in range(MOST_ROUNDS):
             before, made_at = data_folder.irreplaceable_files(), timezone.now()
             database.snapshot(live, copy)
-            names = {FILES + name for name in before | data_folder.irreplaceable_files()}
+            stored = before | data_folder.irreplaceable_files()
+            names = {FILES + name for name in _without_orphans(stored, copy)}
             for name in sorted(names - copied.keys()):
                 try:
                     source = local_path(name.removeprefix(FILES)).open("rb")

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from cbir.errors import UserError
 
 RENDITIONS = "renditions/"
+PARTIAL_NAME = re.compile(r"[0-9a-f]{32}\.partial")
 
 
 @contextmanager
@@ -39,7 +40,7 @@ def stored_files() -> dict[str, int]:
     for folder, _, names in os.walk(root, onerror=_raise_unless_gone, followlinks=True):
         for path in (Path(folder, name) for name in names):
             try:
-                if not re.fullmatch(r"[0-9a-f]{32}\.partial", path.name):
+                if not PARTIAL_NAME.fullmatch(path.name):
                     sizes[path.relative_to(root).as_posix()] = path.stat().st_size
             except FileNotFoundError:
                 continue

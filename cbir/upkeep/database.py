@@ -44,6 +44,15 @@ def holds_data(path: Path) -> bool:
         )
 
 
+def gaze_folders(path: Path) -> set[str]:
+    """Those of its sessions and drafts."""
+    columns = {"gaze_gazesession": "folder", "gaze_draft": "'drafts/' || id"}
+    with opened(path) as database:
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        queries = (f"SELECT {columns[table]} FROM {table}" for table in tables & columns.keys())
+        return {folder for query in queries for (folder,) in database.execute(query)}
+
+
 def snapshot(live: Path, copy: Path) -> None:
     """Of one moment. It holds up no writer."""
     copy.unlink(missing_ok=True)

@@ -26,7 +26,8 @@ from cbir.jobs.overview import standings_of
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
 from cbir.library.names import clean_name
-from cbir.library.storage import delete_folder, file_store
+from cbir.library.storage import file_store
+from gaze.erasure.folders import writing_to
 from gaze.formats.bundle import GazeFile, read_files
 from gaze.formats.recording import READER_VERSION
 from gaze.importing.choices import Choices, stored_choices
@@ -44,18 +45,17 @@ def start_upload(
 ) -> Draft:
     draft = Draft(collection=collection, owner_id=owner_id, files=[])
     try:
-        for upload in uploads:
-            # Files that belong together must stay side by side, unless two share a name.
-            name = clean_name(upload.name or "gaze")
-            copies = sum(path.endswith(f"/{name}") for path in draft.files)
-            draft.files.append(
-                default_storage.save(f"{draft.folder}/files-{copies}/{name}", upload)
-            )
+        with writing_to(draft.folder):
+            for upload in uploads:
+                # Files that belong together must stay side by side, unless two share a name.
+                name = clean_name(upload.name or "gaze")
+                copies = sum(path.endswith(f"/{name}") for path in draft.files)
+                draft.files.append(
+                    default_storage.save(f"{draft.folder}/files-{copies}/{name}", upload)
+                )
+            return hand_to_worker(draft, Draft.State.READING)
     except OSError as error:
-        with suppress(OSError):
-            delete_folder(draft.folder)
         raise UserError(f"Could not keep the upload: {error.strerror}.") from error
-    return hand_to_worker(draft, Draft.State.READING)
 
 
 def start_placing_again(session: GazeSession, owner_id: Any) -> Draft:
@@ -85,18 +85,15 @@ def work_on(draft_ids: list[str]) -> None:
     for draft in Draft.objects.filter(pk__in=draft_ids):
         row = Draft.objects.filter(pk=draft.pk)
         try:
-            if draft.state == Draft.State.READING:
-                _read(draft)
-                row.update(state=Draft.State.READY, readings=F("readings") + 1)
-            elif draft.state == Draft.State.SAVING:
-                row.update(state=Draft.State.SAVED, summary=_save(draft), choices={})
-                delete_folder(draft.folder)
+            with writing_to(draft.folder):  # It may be discarded meanwhile.
+                if draft.state == Draft.State.READING:
+                    _read(draft)
+                    row.update(state=Draft.State.READY, readings=F("readings") + 1)
+                elif draft.state == Draft.State.SAVING:
+                    row.update(state=Draft.State.SAVED, summary=_save(draft), choices={})
         except UserError as problem:
             failed = "Nothing was saved. " * (draft.state == Draft.State.SAVING)
             row.update(state=Draft.State.READY, message=f"{failed}{problem}")
-        finally:
-            if not row.exists():  # It was discarded meanwhile.
-                delete_folder(draft.folder)
 
 
 def plan_of(draft: Draft) -> Plan:

@@ -6,7 +6,7 @@ from then on hide what it replaces.
 
 import math
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from datetime import timedelta
 from typing import Any
 
@@ -86,7 +86,9 @@ class Staging:
 
     def _update(self, **values: object) -> None:
         if not StagedImport.objects.filter(pk=self._id, state=State.WRITING).update(**values):
-            raise UserError("The import stood still for too long, and was cleared away.")
+            raise UserError(
+                "The import was cleared away: it stood still too long, or a viewer was erased."
+            )
 
     def _add_viewings(self, some: list[PlannedViewing]) -> None:
         for planned in some:
@@ -100,6 +102,14 @@ class Staging:
 def clear_abandoned(**_: Any) -> None:
     """What a killed process left hidden."""
     _clear(StagedImport.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER))
+
+
+def forget_viewers(collection: Collection, viewers: Set[str]) -> None:
+    """Deletes their hidden viewings. An import that was adding some stops, or it would add more."""
+    theirs = Viewing._base_manager.filter(session__collection=collection, viewer__in=viewers)
+    writing = StagedImport.objects.filter(state=State.WRITING, pk__in=theirs.values("added_by"))
+    writing.update(state=State.ABANDONED)
+    theirs.exclude(pk__in=Viewing.with_bin.filter(viewer__in=viewers)).delete()
 
 
 def _clear(imports: QuerySet[StagedImport]) -> None:

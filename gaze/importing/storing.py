@@ -4,19 +4,18 @@ import dataclasses
 import uuid
 from contextlib import closing
 from dataclasses import asdict, dataclass
-from functools import partial
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
 from cbir.chunking import chunks
 from cbir.errors import UserError
 from cbir.library.names import clean_name
-from cbir.library.storage import delete_folder
 from cbir.wording import count_of
 from cbir.write_turns import short_transaction
 from gaze.checksums import checksums_in
+from gaze.erasure.folders import delete_on_commit, writing_to
 from gaze.formats.export_file import Progress
 from gaze.formats.recording import READER_VERSION, LeftOut
 from gaze.importing.choices import Choices
@@ -75,25 +74,22 @@ def store(plan: Plan, progress: Progress = lambda share: None) -> list[Stored]:
     ]
     checksums = {}
     try:
-        # Copying gigabytes inside the transaction would keep the database locked.
-        for file, folder in zip(plan.files, folders, strict=True):
-            if file.viewings and not plan.session:
-                _keep_original(file, folder)
-                checksums[folder] = checksums_in(folder)
-        while True:
-            with closing(Staging(plan.collection)) as staging:
-                stored = _try_storing(plan, folders, checksums, staging, progress)
-            if stored is not None:
-                return stored
-            plan.compare_with_stored()
+        with writing_to(*folders):
+            # Copying gigabytes inside the transaction would keep the database locked.
+            for file, folder in zip(plan.files, folders, strict=True):
+                if file.viewings and not plan.session:
+                    _keep_original(file, folder)
+                    checksums[folder] = checksums_in(folder)
+            while True:
+                with closing(Staging(plan.collection)) as staging:
+                    stored = _try_storing(plan, folders, checksums, staging, progress)
+                if stored is not None:
+                    return stored
+                plan.compare_with_stored()
     except IntegrityError as error:
         raise UserError("A photo or session was deleted meanwhile. Try again.") from error
     except OSError as error:
         raise UserError(f"Could not keep the original: {error.strerror}.") from error
-    finally:
-        for folder in folders:
-            if not GazeSession.objects.filter(folder=folder).exists():
-                delete_folder(folder)
 
 
 def _require_settled(plan: Plan) -> None:
@@ -201,7 +197,7 @@ class _Change:
             other.save(update_fields=["also_holds", "notes"])
         for session, file, folder in self._sessions:
             if not session.staged_by_id and session.folder != folder:
-                transaction.on_commit(partial(delete_folder, session.folder))
+                delete_on_commit(session.folder)
             session.folder, session.staged_by = folder, None
             _save_session(session, file, plan.choices)
         if plan.choices.mapping_name and plan.mapping:

@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.core.files.storage import default_storage
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -13,6 +14,8 @@ from cbir.library.models import Role
 from cbir.library.storage import files_in
 from cbir.wording import count_of
 from gaze import sessions
+from gaze.erasure.originals import erasing_subject
+from gaze.erasure.service import Erasure
 from gaze.formats.export_file import MAX_EXPORT_BYTES
 from gaze.importing import drafts
 from gaze.importing.choices import Choices
@@ -79,7 +82,7 @@ def detail(request: HttpRequest, collection_id: int, session_id: int) -> HttpRes
         and vars(Choices.model_validate(session.choices).reading.detection),
         "may_edit": session.collection.is_editable_by(request.user),
         "files": _file_names(session),
-        "erasing_failure": failure_of(sessions.erasing_subject(session)),
+        "erasing_failure": failure_of(erasing_subject(session)),
         "poor_share": POOR_SHARE,
     }
     return render(request, "gaze/session.html", context)
@@ -96,6 +99,35 @@ def original(
             file, as_attachment=True, filename=name, content_type="application/octet-stream"
         )
     raise Http404
+
+
+@never_cache
+def confirm_deleting(request: HttpRequest, collection_id: int, session_id: int) -> HttpResponse:
+    session = _session(request, collection_id, session_id, Role.EDITOR)
+    return _confirm(request, session, sessions.session_erasure(session))
+
+
+@never_cache
+def confirm_erasing(request: HttpRequest, collection_id: int, session_id: int) -> HttpResponse:
+    session = _session(request, collection_id, session_id, Role.EDITOR)
+    viewer = request.GET.get("viewer", "")
+    if not session.records.filter(viewer=viewer).exists():
+        return redirect("gaze:session", collection_id, session_id)
+    return _confirm(request, session, sessions.viewer_erasure(session.collection, viewer), viewer)
+
+
+def _confirm(
+    request: HttpRequest, session: GazeSession, erasure: Erasure, viewer: str = ""
+) -> HttpResponse:
+    context = {
+        "collection": session.collection,
+        "name": session.name,
+        "viewer": viewer,
+        "contents": erasure.descriptions(),
+        "change": reverse("gaze:change", args=[session.collection_id, session.pk]),
+        "back": reverse("gaze:session", args=[session.collection_id, session.pk]),
+    }
+    return render(request, "gaze/confirm_erasure.html", context)
 
 
 @require_POST

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from gaze.studies import editor_views, participant_views
+from gaze.studies import editor_views, erasing_views, participant_views
 
 app_name = "studies"
 
@@ -12,6 +12,7 @@ urlpatterns = [
     path(f"{_STUDIES}/new/", editor_views.create, name="new"),
     path(f"{_STUDIES}/<int:study_id>/", editor_views.detail, name="study"),
     path(f"{_STUDIES}/<int:study_id>/change/", editor_views.change, name="change"),
+    path(f"{_STUDIES}/<int:study_id>/delete/", erasing_views.confirm_deleting, name="delete"),
     path(f"{_STUDIES}/<int:study_id>/points.csv", editor_views.points, name="points"),
     path(f"{_STUDIES}/<int:study_id>/traces.csv", editor_views.traces, name="traces"),
     path(f"{_LINK}/", participant_views.take_part, name="take-part"),

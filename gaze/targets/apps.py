@@ -8,8 +8,9 @@ class TargetsConfig(AppConfig):
         from cbir.jobs.kinds import KINDS, Kind, Queue
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
-        from gaze.sessions import erasing_viewer
-        from gaze.targets import fits, refitting, relevance, reports
+        from cbir.library.binning import listing_contents
+        from gaze.erasure.service import listing_derived
+        from gaze.targets import erasure, refitting, reports
 
         HANDLERS[refitting.JOB_KIND] = refitting.fit_images
         HANDLERS[reports.JOB_KIND] = reports.work_on
@@ -20,6 +21,7 @@ class TargetsConfig(AppConfig):
             "Report on targets", "photo", cancellable=True, queue=Queue.ANALYSIS
         )
         sweeping.connect(refitting.Refitter().on_sweep, weak=False)
-        erasing_viewer.connect(fits.forget_viewer)
-        erasing_viewer.connect(relevance.forget_viewer)
-        erasing_viewer.connect(reports.forget_viewer)
+        listing_derived.connect(erasure.derived_fits)
+        listing_derived.connect(erasure.derived_reports)
+        listing_derived.connect(erasure.derived_models)
+        listing_contents.connect(erasure.copies_elsewhere)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from django.db import transaction
@@ -129,12 +129,3 @@ def fits_in(collection: Collection, source: Source | None = None) -> QuerySet[Ta
     """Current or not."""
     stored = TargetFit.objects.filter(image__collection=collection)
     return stored.filter(source=source.value) if source else stored
-
-
-def forget_viewer(collection: Collection, viewer: str, **_: Any) -> None:
-    """A fit is made of its viewers' gaze, so even a pinned one goes."""
-    theirs = Viewing.with_bin.filter(session__collection=collection, viewer=viewer)
-    fingerprints = set(theirs.values_list("fingerprint", flat=True))
-    for stored in TargetFit.objects.filter(image__in=theirs.values("image")).only("used"):
-        if not fingerprints.isdisjoint(stored.used):
-            stored.delete()

@@ -44,11 +44,24 @@ class RelevantImage(models.Model):
         constraints = [models.UniqueConstraint("image", "task", name="one_mark_a_task")]
 
 
+class Training(models.Model):
+    """Where a relevance model came from. Deleting it deletes the model in every collection."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="trainings")
+    source = models.CharField(max_length=20)
+    digest = models.CharField(max_length=64, db_index=True, help_text="Of the model's numbers.")
+    used = models.JSONField(help_text="The fingerprints of the viewings.")
+    accuracy = models.FloatField(null=True, help_text="On held-out images.")
+
+
 class StoredModel(models.Model):
     """The relevance model that a collection uses, for its targets or for its whole images."""
 
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="relevance_models")
     unit = models.CharField(max_length=10)
+    training = models.ForeignKey(
+        Training, models.CASCADE, null=True, related_name="+", help_text="If it was on this server."
+    )
     values = models.JSONField()
 
     class Meta:
@@ -73,7 +86,10 @@ class Searcher(models.Model):
 
 
 class Report(models.Model):
-    """Figures over all of a collection's gaze from one source."""
+    """Figures over all of a collection's gaze from one source.
+
+    A finished one stays until the next of its kind is finished.
+    """
 
     class Kind(models.TextChoices):
         COMPARISON = "comparison"
@@ -85,12 +101,18 @@ class Report(models.Model):
     key = models.CharField(max_length=64, help_text="Of the gaze, labels, settings and version.")
     settings = models.JSONField()
     part_count = models.PositiveIntegerField()
+    replaces_models = models.BooleanField(default=False, help_text="Even those that score better.")
     result = models.JSONField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint("collection", "kind", "source", name="one_report_a_kind")
+            models.UniqueConstraint(
+                fields=["collection", "kind", "source"],
+                condition=models.Q(result__isnull=is_unfinished),
+                name=name,
+            )
+            for name, is_unfinished in (("one_finished_report", False), ("one_next_report", True))
         ]
 
     @property

@@ -1,10 +1,10 @@
 """A collection's relevance models, and what they say of stored viewings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
+from django.db import transaction
 from django.db.models import Q
 from pydantic import ValidationError
 
@@ -16,7 +16,7 @@ from gaze.analysis.relevance.scans import Region, Scan, Seen, pages_of, scan_of
 from gaze.analysis.targets.looks import Indices, TooLittleGaze
 from gaze.formats.recording import Source
 from gaze.targets.fits import current_fit, targets_of
-from gaze.targets.models import StoredModel, TargetFit
+from gaze.targets.models import StoredModel, TargetFit, Training
 from gaze.targets.seen import by_image, seen_in, viewings_in
 
 LARGEST_MODEL_FILE = 2**20
@@ -56,12 +56,45 @@ def models_of(collection: Collection) -> list[RelevanceModel]:
     return [model for unit in Unit if (model := model_of(collection, unit))]
 
 
+@transaction.atomic
 def use_models(collection: Collection, models: Sequence[RelevanceModel]) -> str:
-    """Each replaces the collection's model for its unit. Returns a message."""
+    """Each replaces the collection's model for its unit. Returns a message.
+
+    One that was trained on this server is known by its numbers, even from a downloaded file.
+    """
     for model in models:
-        values = {"values": model.model_dump(mode="json")}
+        known = Training.objects.filter(digest=model.digest).defer("used").order_by("pk")
+        training = known.filter(collection=collection).first() or known.first()
+        values = {"values": model.model_dump(mode="json"), "training": training}
         StoredModel.objects.update_or_create(values, collection=collection, unit=model.unit.value)
     return models_in_words(collection, models)
+
+
+def record_training(
+    collection: Collection,
+    source: Source,
+    model: RelevanceModel,
+    fingerprints: Iterable[str],
+    accuracy: float | None = None,
+) -> None:
+    Training.objects.update_or_create(
+        {"used": sorted(set(fingerprints)), "accuracy": accuracy},
+        collection=collection,
+        source=source.value,
+        digest=model.digest,
+    )
+
+
+def own_sources(collection: Collection) -> dict[Unit, Source]:
+    """Of each model in use that was trained on this collection."""
+    own = collection.relevance_models.filter(training__collection=collection)
+    rows = own.values_list("unit", "training__source")
+    return {Unit(unit): Source(source) for unit, source in rows}
+
+
+def accuracies_in_use(collection: Collection) -> dict[str, float | None]:
+    """By unit. None for a model that was not scored on this server."""
+    return dict(collection.relevance_models.values_list("unit", "training__accuracy"))
 
 
 def models_in_words(collection: Collection, models: Sequence[RelevanceModel]) -> str:
@@ -69,10 +102,14 @@ def models_in_words(collection: Collection, models: Sequence[RelevanceModel]) ->
     return f"{collection} now uses, {'; and '.join(uses)}."
 
 
+@transaction.atomic
 def copy_models(origin: Collection, collection: Collection) -> str:
     if not (models := models_of(origin)):
         raise UserError(f"{origin} has no relevance model. Train one there first.")
-    return use_models(collection, models)
+    for stored in origin.relevance_models.all():
+        values = {"values": stored.values, "training_id": stored.training_id}
+        StoredModel.objects.update_or_create(values, collection=collection, unit=stored.unit)
+    return models_in_words(collection, models)
 
 
 def parse_model(file_name: str, text: str) -> RelevanceModel:
@@ -86,15 +123,6 @@ def parse_model(file_name: str, text: str) -> RelevanceModel:
 
 def training_name(collection: Collection, source: Source) -> str:
     return f"the {source.label} of {collection}"
-
-
-def forget_viewer(collection: Collection, viewer: str, **_: Any) -> None:
-    """Deletes the collection's models that were trained on a source that the viewer has."""
-    sources = viewings_in(collection).filter(viewer=viewer).values_list("source", flat=True)
-    theirs = {training_name(collection, Source(source)) for source in set(sources)}
-    for model in models_of(collection):
-        if model.trained_on in theirs:
-            collection.relevance_models.filter(unit=model.unit.value).delete()
 
 
 def name_of_relevance(model: RelevanceModel | None) -> str:

@@ -3,19 +3,21 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from cbir.errors import UserError
 from cbir.jobs.models import Job, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection, Image
-from gaze.analysis.relevance.study import Assigned, assign_on_image, study_relevance
+from gaze.analysis.relevance.model import RelevanceModel
+from gaze.analysis.relevance.study import Assigned, Study, assign_on_image, study_relevance
 from gaze.analysis.targets.looks import shortfall
 from gaze.analysis.targets.settings import FitSettings
 from gaze.formats.recording import Source
+from gaze.targets import relevance
 from gaze.targets.fits import fits_due, key_of, settings_of
 from gaze.targets.labels import labels_of
 from gaze.targets.models import Report, ReportPart
-from gaze.targets.relevance import training_name, use_models
 from gaze.targets.seen import by_image, seen_in, size_of, viewings_in
 
 JOB_KIND = "target-report"
@@ -25,15 +27,26 @@ Kind = Report.Kind
 
 
 def report_of(collection: Collection, kind: Kind, source: Source) -> Report | None:
-    return collection.target_reports.filter(kind=kind, source=source.value).first()
+    """The latest, finished or not."""
+    return _reports(collection, kind, source).last()
+
+
+def finished_report_of(collection: Collection, kind: Kind, source: Source) -> Report | None:
+    return _reports(collection, kind, source).filter(result__isnull=False).last()
+
+
+def _reports(collection: Collection, kind: Kind, source: Source) -> QuerySet[Report]:
+    return collection.target_reports.filter(kind=kind, source=source.value).order_by("pk")
 
 
 def is_current(report: Report) -> bool:
     return report.key == _state(report.collection, Kind(report.kind), Source(report.source))[0]
 
 
-def start_report(collection: Collection, kind: Kind, source: Source) -> tuple[Report, list[Job]]:
-    """It replaces the one before, unless that is the same and still under way."""
+def start_report(
+    collection: Collection, kind: Kind, source: Source, *, replace_models: bool = False
+) -> tuple[Report, list[Job]]:
+    """It joins one under way that is the same. A finished one stays until this one is."""
     key, settings, image_ids = _state(collection, kind, source)
     if not image_ids:
         raise UserError(f"{collection} has no image with enough {source.label} to find targets.")
@@ -43,8 +56,10 @@ def start_report(collection: Collection, kind: Kind, source: Source) -> tuple[Re
             "or mark whole images as relevant."
         )
     with transaction.atomic():
-        if earlier := report_of(collection, kind, source):
+        for earlier in _reports(collection, kind, source).filter(result__isnull=True):
             if earlier.key == key and (jobs := unfinished_jobs(earlier.job_subject)):
+                earlier.replaces_models |= replace_models
+                earlier.save(update_fields=["replaces_models"])
                 return earlier, jobs
             earlier.delete()
         report = collection.target_reports.create(
@@ -53,6 +68,7 @@ def start_report(collection: Collection, kind: Kind, source: Source) -> tuple[Re
             key=key,
             settings=settings.model_dump(),
             part_count=len(image_ids),
+            replaces_models=replace_models,
         )
         items = [(report.pk, image_id) for image_id in image_ids]
         return report, [
@@ -111,17 +127,61 @@ def _finish(report: Report) -> None:
     parts = {name: part for name in looks if (part := results.get(ids[name]))}
     if report.kind == Kind.COMPARISON:
         images = {name: ImageComparison.model_validate(part) for name, part in parts.items()}
-        result, models = summarise(images, looks, seed).model_dump(mode="json"), []
+        result, study = summarise(images, looks, seed).model_dump(mode="json"), None
     else:
         assigned = {name: list(map(Assigned.model_validate, part)) for name, part in parts.items()}
-        trained_on = training_name(collection, source)
+        trained_on = relevance.training_name(collection, source)
         study = study_relevance(viewings, assigned, labels_of(collection), trained_on, seed)
-        result, models = study.model_dump(mode="json"), study.models
+        result = study.model_dump(mode="json")
     with transaction.atomic():
-        if Report.objects.filter(pk=report.pk, result__isnull=True).update(result=result):
-            report.parts.all().delete()
-            use_models(collection, models)
+        if not (current := Report.objects.filter(pk=report.pk, result__isnull=True).first()):
+            return
+        _reports(collection, Kind(report.kind), source).exclude(pk=report.pk).delete()
+        Report.objects.filter(pk=report.pk).update(result=result)
+        report.parts.all().delete()
+        if study:
+            _adopt_models(current, study, [seen.fingerprint for seen in viewings])
 
 
-def forget_viewer(collection: Collection, **_: Any) -> None:
-    collection.target_reports.all().delete()
+def _adopt_models(report: Report, study: Study, fingerprints: list[str]) -> None:
+    """A model in use stays unless the new one is known to be as good."""
+    collection = report.collection
+    in_use = relevance.accuracies_in_use(collection)
+    for model in study.models:
+        accuracy, to_beat = study.accuracy_of(model), in_use.get(model.unit, 0)
+        relevance.record_training(collection, Source(report.source), model, fingerprints, accuracy)
+        is_better = to_beat is not None and accuracy >= to_beat
+        if is_better or report.replaces_models or _is_in_use(collection, model):
+            relevance.use_models(collection, [model])
+
+
+@transaction.atomic
+def use_trained_models(collection: Collection, source: Source) -> str:
+    """Whatever their scores. Returns a message."""
+    report = finished_report_of(collection, Kind.RELEVANCE, source)
+    if not (report and (models := Study.model_validate(report.result).models)):
+        raise UserError(f"No model is trained on the {source.label} of {collection}.")
+    return relevance.use_models(collection, models)
+
+
+def unused_models(collection: Collection, study: Study) -> list[RelevanceModel]:
+    return [model for model in study.models if not _is_in_use(collection, model)]
+
+
+def _is_in_use(collection: Collection, model: RelevanceModel) -> bool:
+    in_use = relevance.model_of(collection, model.unit)
+    return in_use is not None and in_use.digest == model.digest
+
+
+def why_unused(collection: Collection, study: Study) -> list[str]:
+    """A sentence for each of the study's models that the collection does not use."""
+    accuracies, sentences = relevance.accuracies_in_use(collection), []
+    for model in unused_models(collection, study):
+        new = f"The new model for {model.unit} scores {study.accuracy_of(model):.1%}"
+        if model.unit not in accuracies:
+            sentences.append(f"{new}, and is not in use.")
+        elif (accuracy := accuracies[model.unit]) is None:
+            sentences.append(f"{new}. The one in use has no score to compare, so it stays.")
+        else:
+            sentences.append(f"{new}. The one in use scored {accuracy:.1%}, and stays.")
+    return sentences

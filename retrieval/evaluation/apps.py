@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.db.models.signals import post_delete
 
 
 class EvaluationConfig(AppConfig):
@@ -8,10 +7,9 @@ class EvaluationConfig(AppConfig):
     def ready(self) -> None:
         from cbir.jobs.kinds import KINDS, Kind, Queue
         from cbir.jobs.running import HANDLERS
-        from cbir.jobs.sweep import sweeping
         from cbir.library.binning import listing_contents
         from cbir.regions.encoder_store import encoder_is_ready
-        from gaze.models import ViewerRecord
+        from gaze.erasure.service import listing_derived
         from retrieval.evaluation import contents, erasure, runs
 
         HANDLERS[runs.JOB_KIND] = runs.work_on
@@ -22,6 +20,5 @@ class EvaluationConfig(AppConfig):
             queue=Queue.ANALYSIS,
             is_equipped=encoder_is_ready,
         )
-        post_delete.connect(erasure.on_record_deleted, ViewerRecord)
-        sweeping.connect(erasure.withdraw_runs)
+        listing_derived.connect(erasure.derived_runs)
         listing_contents.connect(contents.runs_in)

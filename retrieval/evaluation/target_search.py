@@ -17,7 +17,7 @@ from cbir.words.labelling import keyword_makers
 from gaze.analysis.targets.looks import TooLittleGaze
 from gaze.formats.recording import Source
 from gaze.targets.fits import current_fit
-from gaze.targets.relevance import model_of, training_name
+from gaze.targets.relevance import model_of, own_sources
 from retrieval.evaluation.bootstrap import estimates
 from retrieval.evaluation.evidence import Evidence, read_evidence
 from retrieval.evaluation.fairness import fair_names
@@ -36,7 +36,7 @@ Case = tuple[str, str, int, dict[str, float]]
 def weightings(collection: Collection, queries: Path | None, limit: int | None) -> list[Row]:
     """`queries` names each attended query's image, viewer and class."""
     model = model_of(collection)
-    if model and model.trained_on == training_name(collection, Source.GAZE):
+    if model and own_sources(collection).get(model.unit) is Source.GAZE:
         raise UserError(f"{collection} trained its own relevance model. Use another's to score it.")
     ways = [way for way in Weighting if model or way is not Weighting.RELEVANCE]
     evidence, attended = read_evidence(collection, Source.GAZE), defaultdict(list)

@@ -7,10 +7,13 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, Query
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
+from cbir.chunking import chunks
 from cbir.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.models import LABEL_LENGTH, Collection, Role, parcels
-from retrieval.models import PastSearch, QueryPhoto
+from cbir.wording import count_of
+from gaze.erasure.service import Derived, Erasure
+from retrieval.models import QueryPhoto
 from retrieval.page.address import image_id
 
 MOST_KEPT = 200
@@ -43,6 +46,8 @@ def _remember(request: HttpRequest, collection: Collection) -> None:
         raise UserError("The address is too long to keep.")
     address, own = QueryDict(form.get("address")), {"owner_id": request.user.pk}
     viewer = address.get("gaze", "").partition(":")[2]
+    if viewer and not collection.gaze_sessions.filter(records__viewer=viewer).exists():
+        return  # A page that was left open must not bring an erased name back.
     if (key := form.get("subject", "")).isdecimal():
         subject: dict[str, Any] = {"image": get_object_or_404(collection.images, pk=image_id(key))}
     else:
@@ -64,8 +69,19 @@ def _remember(request: HttpRequest, collection: Collection) -> None:
     ).delete()
 
 
-def forget_viewer(collection: Collection, viewer: str, **_: Any) -> None:
-    """Their name is in the address, or in the caption if theirs was the only gaze on the photo."""
-    searches = PastSearch.objects.filter(collection=collection)
-    searches.filter(viewer=viewer).delete()
-    searches.filter(image__viewings__viewer=viewer, caption__contains=viewer).update(caption="")
+def derived_searches(erasure: Erasure, **_: Any) -> list[Derived]:
+    """A search by a viewer's gaze goes. One where theirs was the only gaze loses its caption."""
+    searches, remaining = erasure.collection.past_searches.all(), erasure.remaining_viewers
+    by_name = searches.exclude(viewer="").values_list("pk", "viewer")
+    going = [pk for pk, viewer in by_name if viewer not in remaining]
+    leaving = erasure.viewers - remaining
+    pooled = searches.filter(viewer="", image__in=erasure.viewings.values("image"))
+    captions = pooled.values_list("pk", "caption")
+    naming = [pk for pk, caption in captions if any(viewer in caption for viewer in leaving)]
+
+    def clear_captions() -> None:
+        for some in chunks(naming):
+            searches.filter(pk__in=some).update(caption="")
+
+    description = f"{count_of(len(going), 'History item')} that used their gaze"
+    return [*Derived.of_rows(searches, going, description), Derived("", clear_captions)]

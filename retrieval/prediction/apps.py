@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.db.models.signals import pre_delete
 
 
 class PredictionConfig(AppConfig):
@@ -11,7 +10,7 @@ class PredictionConfig(AppConfig):
         from cbir.jobs.running import HANDLERS
         from cbir.jobs.sweep import sweeping
         from cbir.regions.encoder_store import encoder_is_ready
-        from gaze.models import ViewerRecord
+        from gaze.erasure.service import listing_derived
         from retrieval.prediction import examples, learning, relearning
 
         HANDLERS[relearning.JOB_KIND] = relearning.take_steps
@@ -23,4 +22,4 @@ class PredictionConfig(AppConfig):
         )
         sweeping.connect(relearning.Relearner().on_sweep, weak=False)
         picture_replaced.connect(examples.forget_patches)
-        pre_delete.connect(learning.forget_viewer, ViewerRecord)
+        listing_derived.connect(learning.derived_predictor)

@@ -9,7 +9,8 @@ from django.db import transaction
 from cbir.library.models import Collection
 from cbir.regions.models import Descriptor
 from gaze.analysis.prediction import Example, check, fit
-from gaze.models import ViewerRecord, Viewing
+from gaze.erasure.service import Derived, Erasure
+from gaze.models import Viewing
 from retrieval.prediction.examples import example_of
 from retrieval.prediction.lessons import LEAST_IMAGES, Lesson, lesson_due
 from retrieval.prediction.models import Patches, Predictor
@@ -62,9 +63,9 @@ def forget(collection: Collection, keeping_patches_of: Sequence[int] = ()) -> No
             rows.delete()
 
 
-def forget_viewer(instance: ViewerRecord, **_: Any) -> None:
-    """A receiver of pre_delete, which erasing, withdrawing and deleting a session all reach."""
-    predictors = Predictor.objects.filter(collection__gaze_sessions=instance.session_id)
-    for predictor in predictors.only("viewers"):
-        if instance.viewer in predictor.viewers:
-            predictor.delete()
+def derived_predictor(erasure: Erasure, **_: Any) -> list[Derived]:
+    """A viewer who was renamed since can no longer be traced, so it goes then too."""
+    predictors = Predictor.objects.filter(collection=erasure.collection, source__in=erasure.sources)
+    others = erasure.remaining_viewers - erasure.viewers
+    going = [pk for pk, used in predictors.values_list("pk", "viewers") if set(used) - others]
+    return Derived.of_rows(predictors, going, "What was learned of where people look")

@@ -14,7 +14,7 @@ from gaze.importing.choices import Choices
 from gaze.importing.planning import Plan
 from gaze.importing.storing import store
 from gaze.models import Fixation, GazeSession, StagedImport, Viewing
-from gaze.sessions import delete_session, set_excluded
+from gaze.sessions import delete_session, erase_viewer, set_excluded
 from tests.gaze.stored_rows import stored
 
 OLD = [("ann", 10), ("bob", 10)]
@@ -122,6 +122,17 @@ def test_a_viewer_who_is_excluded_meanwhile_stays_excluded(plan):
     exclude = once_half_written(lambda: set_excluded(session, "bob", True))
     store(plan("old.csv", OLD, repeats="replace"), exclude)
     assert dict(session.viewings.values_list("viewer", "excluded")) == {"ann": False, "bob": True}
+
+
+def test_erasing_a_viewer_stops_an_import_that_is_adding_them(plan, pairs):
+    def erase():
+        erase_viewer(pairs, "ann")
+        assert not Viewing._base_manager.filter(viewer="ann").exists()
+
+    store(plan("old.csv", OLD))
+    with pytest.raises(UserError, match="erased"):
+        store(plan("new.csv", NEW, repeats="keep"), once_half_written(erase))
+    assert (seen(), rows_left()) == ((OLD[1:], 1), (0, 1, 1, 1))
 
 
 def test_two_corrections_at_once_leave_one(plan):

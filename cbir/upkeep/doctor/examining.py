@@ -7,7 +7,7 @@ from django.db import IntegrityError, connection
 from cbir.errors import UserError
 from cbir.library.models import Collection
 from cbir.upkeep import database
-from cbir.upkeep.doctor import descriptions, learned, originals, pictures, words
+from cbir.upkeep.doctor import descriptions, learned, leftovers, originals, pictures, words
 from cbir.upkeep.doctor.findings import Finding
 
 RESTORE = "Restore a backup with `lookalike restore FILE --replace`."
@@ -27,6 +27,8 @@ def examine() -> Iterator[list[Finding]]:
         yield [Finding(str(error), advice=RESTORE)]
     lost = originals.faults_of_photos()
     yield [*dict.fromkeys(lost.values()), *originals.faults_of_gaze_files()]
+    yield [*leftovers.orphan_folders(), *leftovers.partial_files()]
+    yield list(leftovers.made_from_deleted_gaze())
     yield list(learned.faults_of_encoder())
     yield list(descriptions.faults_of_descriptions(lost))
     yield list(words.faults_of_text_model())

@@ -8,10 +8,10 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from pydantic import ValidationError
 
-from cbir.library.storage import delete_folder
 from cbir.upkeep.transfer import layout
 from cbir.upkeep.transfer.passage import Arrival, Arrived
 from cbir.upkeep.transfer.reading import BadArchive, in_batches
+from gaze.erasure.folders import writing_to
 from gaze.formats.export_file import MAX_EXPORT_BYTES
 from gaze.importing.choices import stored_choices
 from gaze.models import Fixation, GazeSession, ViewerRecord, Viewing
@@ -44,16 +44,13 @@ def _add_session(arrival: Arrival, row: layout.Session) -> GazeSession:
         choices=choices,
         **row.model_dump(exclude={"session", "files", "choices", "viewers"}),
     )
-    try:
+    with writing_to(session.folder):
         for name in row.files:
             entry = f"gaze-files/{row.session}/{name}"
             with arrival.reader.copy_of(entry, MAX_EXPORT_BYTES) as file:
                 session.checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
                 default_storage.save(f"{session.folder}/{name}", File(file))
         session.save()
-    finally:
-        if session.pk is None:
-            delete_folder(session.folder)
     ViewerRecord.objects.bulk_create(ViewerRecord(session=session, **dict(v)) for v in row.viewers)
     return session
 

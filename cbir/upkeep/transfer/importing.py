@@ -76,7 +76,7 @@ def _reveal(arrival: Arrival, owner_id: int | None) -> None:
     if not binning.restore(collection):
         raise BadArchive(_CLEARED_AWAY)
     collection.refresh_from_db()
-    rename_models(collection, arrival.reader.manifest.name)
+    rename_models(collection)
     if owner_id:
         collection.members.create(user_id=owner_id, role=Role.OWNER)
     queue_indexing(collection)

@@ -14,12 +14,19 @@ from cbir.upkeep.transfer.passage import Arrival, Departure
 from cbir.upkeep.transfer.reading import BadArchive
 from cbir.upkeep.transfer.writing import Entry, json_lines
 from gaze.analysis.prediction import Check
-from gaze.analysis.relevance.model import RelevanceModel
+from gaze.analysis.relevance.model import RelevanceModel, Unit
 from gaze.analysis.targets.settings import FitSettings
 from gaze.formats.recording import ColumnMapping, Source
 from gaze.importing.mappings import save_mapping, saved_mappings
 from gaze.targets.fits import save_settings, settings_of
-from gaze.targets.relevance import models_of, training_name, use_models
+from gaze.targets.relevance import (
+    models_of,
+    own_sources,
+    record_training,
+    training_name,
+    use_models,
+)
+from gaze.targets.seen import viewings_in
 from retrieval.prediction import lessons
 from retrieval.prediction.learning import predictor_of
 from retrieval.prediction.models import Predictor
@@ -39,6 +46,8 @@ class Settings(Row):
     FILE, MOST = "settings.jsonl", 1
     targets: FitSettings
     relevance_models: list[RelevanceModel] = Field(max_length=10)
+    own_models: dict[Unit, Source] | None = None
+    """The source of each that was trained on this collection. Earlier versions did not say."""
     column_mappings: dict[Word, ColumnMapping] = Field(max_length=1000)
     predictor: Attention | None
 
@@ -48,6 +57,7 @@ def export_settings(departure: Departure) -> Iterator[Entry]:
     row = Settings(
         targets=settings_of(collection),
         relevance_models=models_of(collection),
+        own_models=own_sources(collection),
         column_mappings=saved_mappings(collection),
         predictor=None if departure.left_out else _current_predictor(collection),
     )
@@ -66,7 +76,7 @@ def import_settings(arrival: Arrival) -> None:
     collection = arrival.collection
     for row in arrival.reader.rows(Settings):
         save_settings(collection, row.targets)
-        use_models(collection, row.relevance_models)
+        _add_models(arrival, row)
         for name, mapping in reversed(row.column_mappings.items()):
             save_mapping(collection, name, mapping)
         if row.predictor:
@@ -92,10 +102,22 @@ def _add_predictor(collection: Collection, given: Attention) -> None:
     )
 
 
-def rename_models(collection: Collection, name_in_archive: str) -> None:
-    """Erasing a viewer finds the models that they taught by the collection's name."""
-    earlier = Collection(name=name_in_archive)
-    names = {training_name(earlier, each): training_name(collection, each) for each in Source}
+def _add_models(arrival: Arrival, row: Settings) -> None:
+    """Erasing a viewer here must find the models that they taught."""
+    collection, earlier = arrival.collection, Collection(name=arrival.reader.manifest.name)
+    by_name = {training_name(earlier, source): source for source in Source}
+    for model in row.relevance_models:
+        own = row.own_models
+        if source := by_name.get(model.trained_on) if own is None else own.get(model.unit):
+            used = viewings_in(collection, source).values_list("fingerprint", flat=True)
+            record_training(collection, source, model, used)
+    use_models(collection, row.relevance_models)
+
+
+def rename_models(collection: Collection) -> None:
+    """Its name may differ from that in the archive."""
+    sources = own_sources(collection)
     for model in models_of(collection):
-        if new := names.get(model.trained_on):
-            use_models(collection, [model.model_copy(update={"trained_on": new})])
+        if source := sources.get(model.unit):
+            renamed = model.model_copy(update={"trained_on": training_name(collection, source)})
+            use_models(collection, [renamed])

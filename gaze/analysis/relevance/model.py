@@ -1,5 +1,7 @@
 """The logistic regression, as plain numbers that any collection can use."""
 
+import hashlib
+import json
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -34,6 +36,12 @@ class RelevanceModel(BaseModel, frozen=True, allow_inf_nan=False):
         if weights.keys() != set(INPUTS):
             raise ValueError(f"there must be one for each of the {len(INPUTS)} inputs")
         return weights
+
+    @property
+    def digest(self) -> str:
+        """The same for every copy, whatever it is called."""
+        numbers = [self.unit, self.bias, sorted(self.weights.items())]
+        return hashlib.sha256(json.dumps(numbers).encode()).hexdigest()
 
     def probabilities(self, features: Floats) -> Floats:
         """(regions,) from one scan's (regions, 10) features."""

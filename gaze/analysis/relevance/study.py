@@ -8,11 +8,12 @@ from cbir.regions.features.regions import Size
 from gaze.analysis.relevance.labels import Labels
 from gaze.analysis.relevance.model import RelevanceModel, Unit
 from gaze.analysis.relevance.scans import Seen, image_scans, target_scans
-from gaze.analysis.relevance.training import Accuracy, cross_validate, train
+from gaze.analysis.relevance.training import CHOOSERS, Accuracy, cross_validate, train
 from gaze.analysis.targets.fit import Frozen, Pair
 from gaze.analysis.targets.settings import FIXATIONS_A_REGION, FitSettings
 
 REGIONS = (10, 15)
+WHOLE_IMAGES = "Whole images"
 
 
 class Assigned(Frozen):
@@ -26,6 +27,12 @@ class Assigned(Frozen):
 class Study(Frozen):
     rows: list[Accuracy]
     models: list[RelevanceModel]
+
+    def accuracy_of(self, model: RelevanceModel) -> float:
+        """From the row whose cases it was trained on."""
+        is_whole = model.unit is Unit.IMAGES
+        row = next(row for row in self.rows if (row.title == WHOLE_IMAGES) == is_whole)
+        return row.scores[CHOOSERS[0]].value
 
 
 def assign_on_image(viewings: Sequence[Seen], size: Size, settings: FitSettings) -> list[Assigned]:
@@ -58,7 +65,7 @@ def study_relevance(
         centres = {image: one.centres for image, one in at_k.items()}
         examples = labels.examples(target_scans(viewings, targets), centres)
         experiments.append((f"K = {regions}", Unit.TARGETS, examples))
-    experiments.append(("Whole images", Unit.IMAGES, labels.examples(image_scans(viewings))))
+    experiments.append((WHOLE_IMAGES, Unit.IMAGES, labels.examples(image_scans(viewings))))
     rows, models = [], {}
     for title, unit, examples in experiments:
         if accuracy := cross_validate(title, examples, seed):

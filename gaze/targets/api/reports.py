@@ -26,6 +26,7 @@ Kind = Literal["comparison", "relevance"]
 class ReportOrder(Given):
     kind: Kind
     source: Source | None = None
+    replace_models: bool = Field(False, description="Even those that score better than the new.")
 
 
 class TargetReport(BaseModel):
@@ -37,14 +38,19 @@ class TargetReport(BaseModel):
     result: dict[str, Any] | None = Field(
         description="As `compare_targets --json` or `train_relevance --json` has it, once done."
     )
+    previous_result: dict[str, Any] | None = Field(description="Kept until `result` is there.")
 
 
 @router.post(COLLECTION + "/targets/report", response={202: TargetReport})
 def start_report(request: HttpRequest, collection_id: int, body: ReportOrder) -> TargetReport:
-    """For editors. A finished `relevance` report also gives the collection its model."""
+    """For editors. A finished `relevance` report also gives the collection its model, unless
+    the one in use scores better or has no score.
+    """
     collection = collection_for(request, collection_id, Role.EDITOR)
     source = chosen_source(body.source, sources_of(viewings_in(collection)))
-    report, _ = reports.start_report(collection, Report.Kind(body.kind), source)
+    report, _ = reports.start_report(
+        collection, Report.Kind(body.kind), source, replace_models=body.replace_models
+    )
     return _standing(report)
 
 
@@ -63,11 +69,14 @@ def _standing(report: Report) -> TargetReport:
     jobs = job_standings(unfinished_jobs(report.job_subject))
     # Read after the jobs, so that a report with none under way is never shown without its result.
     result = Report.objects.filter(pk=report.pk).values_list("result", flat=True).first()
+    kind, source = Report.Kind(report.kind), Source(report.source)
+    previous = None if result else reports.finished_report_of(report.collection, kind, source)
     return TargetReport(
-        kind=Report.Kind(report.kind),
-        source=Source(report.source),
+        kind=kind,
+        source=source,
         jobs=jobs,
         failure=failure_of(report.job_subject),
         is_current=reports.is_current(report),
         result=result,
+        previous_result=previous.result if previous else None,
     )

@@ -28,8 +28,9 @@ def tasks(request: HttpRequest, collection_id: int) -> HttpResponse:
     report = reports.report_of(place.collection, Report.Kind.COMPARISON, place.source)
     if is_poll(request):
         return poll_answer(request, report.job_subject if report else "")
-    context = _standing(report)
-    if report and report.result and (comparison := Comparison.model_validate(report.result)).rows:
+    finished = reports.finished_report_of(place.collection, Report.Kind.COMPARISON, place.source)
+    context = _standing(report, finished)
+    if finished and (comparison := Comparison.model_validate(finished.result)).rows:
         tested = comparison.task_test.images[:MOST_IMAGES_LISTED] if comparison.task_test else []
         named = place.collection.images.filter(name__in=[each.image for each in tested])
         ids = dict(named.values_list("name", "pk"))
@@ -51,27 +52,29 @@ def table_2(request: HttpRequest, collection_id: int) -> HttpResponse:
     if is_poll(request):
         return poll_answer(request, report.job_subject if report else "")
     others = visible_collections(request).exclude(pk=collection.pk)
-    context = _standing(report) | {
+    finished = reports.finished_report_of(collection, Report.Kind.RELEVANCE, place.source)
+    context = _standing(report, finished) | {
         "labels": labels.labels_of(collection),
         "models": relevance.models_of(collection),
         "searchers": collection.searchers.filter(user__in=[request.user.pk]).order_by("source"),
         "with_models": others.filter(relevance_models__isnull=False).distinct().order_by("name"),
     }
-    if report and report.result:
-        study = Study.model_validate(report.result)
+    if finished:
+        study = Study.model_validate(finished.result)
+        context["unused"] = reports.why_unused(collection, study)
         context["verdicts"] = words.accuracy_verdicts(study) or [words.TOO_FEW_CASES]
         context["table"] = study.rows and words.accuracy_table(study)
     return place.render(request, "relevance", **context)
 
 
-def _standing(report: Report | None) -> dict[str, object]:
+def _standing(report: Report | None, finished: Report | None) -> dict[str, object]:
     if report is None:
         return {}
     return {
-        "report": report,
+        "report": finished or report,
         "progress": progress_under(report.job_subject),
         "failure": failure_of(report.job_subject),
-        "is_outdated": not reports.is_current(report),
+        "is_outdated": not reports.is_current(finished or report),
     }
 
 
@@ -108,6 +111,8 @@ def _change_relevance(request: HttpRequest, place: Place) -> str:
     match form.get("action"):
         case "train":
             reports.start_report(collection, Report.Kind.RELEVANCE, place.source)
+        case "use-trained":
+            return reports.use_trained_models(collection, place.source)
         case "mark-keyword":
             return labels.mark_by_word(collection, form.get("word", ""), form.get("task", ""))
         case "mark-file":

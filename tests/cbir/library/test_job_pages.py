@@ -9,7 +9,7 @@ from cbir.jobs.models import Heartbeat, Job, failure_of, unfinished_jobs
 from cbir.library.models import Collection, Role
 from cbir.regions import indexing
 from cbir.regions.catching_up import CatchUp
-from gaze.sessions import ERASING_JOB
+from gaze.erasure.originals import JOB_KIND as ERASING_JOB
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.runs import start_run

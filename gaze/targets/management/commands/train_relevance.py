@@ -8,7 +8,7 @@ from cbir.library.tables import read_table
 from cbir.library.text_files import read_text
 from gaze.analysis.relevance.study import Study
 from gaze.formats.recording import Source
-from gaze.targets import labels, relevance, words
+from gaze.targets import labels, relevance, reports, words
 from gaze.targets.management.targets_command import TargetsCommand
 from gaze.targets.models import Report
 
@@ -22,6 +22,7 @@ class Command(TargetsCommand):
         add("--relevant", metavar="FILE", type=Path, help="mark the whole images that it lists")
         add("--source", help=", ".join(Source))
         add("--json", action="store_true")
+        add("--replace", action="store_true", help="use the new models even if they score worse")
         add("--use", metavar="FROM", help="train nothing: use another collection's, or a file's")
 
     def handle(self, *, name: str, relevant: Path | None, use: str | None, **options: Any) -> None:
@@ -41,7 +42,11 @@ class Command(TargetsCommand):
             study = Study.model_validate(self.report_on(collection, Report.Kind.RELEVANCE, source))
             if not study.rows:
                 raise UserError(words.TOO_FEW_CASES)
-            self.say(relevance.models_in_words(collection, study.models))
+            unused = [] if options["replace"] else reports.unused_models(collection, study)
+            if used := [model for model in study.models if model not in unused]:
+                self.say(relevance.use_models(collection, used))
+            for sentence in reports.why_unused(collection, study):
+                self.say(f"{sentence} To use the new one, give --replace.")
             if options["json"]:
                 self.print_json(study.model_dump(mode="json"))
             else:

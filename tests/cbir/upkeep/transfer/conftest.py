@@ -7,7 +7,7 @@ from gaze.formats.recording import ColumnMapping, Source
 from gaze.importing.mappings import save_mapping
 from gaze.sessions import set_excluded
 from gaze.targets.fits import current_fit, save_settings
-from gaze.targets.relevance import training_name, use_models
+from gaze.targets.relevance import record_training, training_name, use_models
 from tests.gaze.planted import model_of_weights
 
 ODD_NAMES = ["'=1+1.png", "=1+1.png", 'a/"é",\n<b>.png', "RED-BLUE.png", "..\\up.png"]
@@ -46,6 +46,7 @@ def rich(pairs, run, write):
     image.fits.update(pinned=True)
     current_fit(image, Source.POINTER)
     trained = {"trained_on": training_name(pairs, Source.GAZE)}
+    record_training(pairs, Source.GAZE, model_of_weights(), [])
     use_models(pairs, [model_of_weights().model_copy(update=trained)])
     save_mapping(pairs, "mine", ColumnMapping(x="px", y="py"))
     return pairs

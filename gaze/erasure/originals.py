@@ -1,0 +1,66 @@
+"""The job that rewrites a session's kept file without the viewers who were erased from it."""
+
+import uuid
+from typing import Any
+
+from django.db import connection, transaction
+
+from cbir.jobs.tasks import enqueue
+from cbir.library.storage import file_store
+from gaze.checksums import checksums_in
+from gaze.erasure import folders
+from gaze.formats.export_file import ExportFile
+from gaze.formats.reading import recognise
+from gaze.importing.choices import stored_choices
+from gaze.models import GazeSession
+
+JOB_KIND = "gaze-erasing"
+
+
+def erasing_subject(session: GazeSession) -> str:
+    return f"gaze-session:{session.pk}"
+
+
+def queue_rewriting(session: GazeSession) -> None:
+    """With no file to rewrite, the job only clears the deleted rows from the database's log."""
+    enqueue(JOB_KIND, erasing_subject(session), [session.pk], 1, session.collection.job_subject)
+
+
+def rewrite_originals(session_ids: list[int]) -> None:
+    unfinished = GazeSession._base_manager.filter(pk__in=session_ids).exclude(being_erased=[])
+    while session := unfinished.first():
+        _rewrite(session, session.being_erased[0])
+    _truncate_log()
+
+
+def _rewrite(session: GazeSession, name: str) -> None:
+    """The copy gets a new folder, so the session changes over to it in one step or not at all."""
+    old_folder, new_folder = session.folder, f"gaze/{uuid.uuid4().hex}"
+    options = stored_choices(session.choices, session.format).reading
+    with folders.writing_to(new_folder):
+        with file_store.on_disk(old_folder) as root:
+            recording = recognise(ExportFile(root / session.path, is_kept=True), options)
+            if recording is None or recording.copy_without is None:
+                raise RuntimeError(
+                    f"{session.name} has several viewers, but its rows cannot be told apart"
+                )
+            (root / new_folder).mkdir(mode=0o700)
+            recording.copy_without(name, root / new_folder)
+        checksums = checksums_in(new_folder)
+        with transaction.atomic():
+            for current in GazeSession._base_manager.filter(pk=session.pk, folder=old_folder):
+                current.being_erased.remove(name)
+                current.folder, current.checksums = new_folder, checksums
+                current.save()
+                folders.delete_on_commit(old_folder)
+
+
+def truncate_log_on_commit(**_: Any) -> None:
+    transaction.on_commit(_truncate_log)
+
+
+def _truncate_log() -> None:
+    """SQLite's write-ahead log would go on holding the deleted rows."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
