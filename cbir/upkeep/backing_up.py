@@ -1,6 +1,5 @@
 """Writes the database and the stored files, as they were at one moment, into one archive."""
 
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from django.conf import settings
 from django.utils import timezone
 
+from cbir.durable_files import replace_durably
 from cbir.errors import UserError
 from cbir.library.storage import local_path
 from cbir.temporary import partial_file
@@ -35,13 +35,11 @@ def back_up(destination: Path, *, replace: bool) -> Manifest:
             with partial_file(destination.parent) as (partial, file):
                 with ZipFile(file, "w") as zipped:
                     _fill(zipped, live, scratch / DATABASE, size)
-                file.flush()
-                os.fsync(file.fileno())
                 file.close()
                 manifest = archive.read_manifest(partial)
                 archive.unpack(partial, manifest, scratch, with_files=False)
                 _check_destination(destination, replace)
-                partial.replace(destination)
+                replace_durably(partial, destination)
     except (OSError, sqlite3.DatabaseError) as error:
         raise UserError(f"No backup was made: {error}.") from error
     return manifest

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
+from cbir.durable_files import sync, sync_names
 from cbir.jobs.tasks import enqueue
 from cbir.library.storage import file_store
 from gaze.checksums import checksums_in
@@ -46,6 +47,8 @@ def _rewrite(session: GazeSession, name: str) -> None:
                 )
             (root / new_folder).mkdir(mode=0o700)
             recording.copy_without(name, root / new_folder)
+            sync(root / new_folder)  # The old file is deleted next.
+            sync_names((root / new_folder).parent)
         checksums = checksums_in(new_folder)
         with transaction.atomic():
             for current in GazeSession._base_manager.filter(pk=session.pk, folder=old_folder):
