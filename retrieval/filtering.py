@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q
 
+from cbir.library.labelling.imports import wait_for_labels
 from cbir.library.labels import plain_word
 from cbir.library.models import Collection
 from cbir.wording import count_of
@@ -27,6 +28,8 @@ def passing(collection: Collection, query: Query) -> tuple[list[int] | None, lis
         wanted &= has_gaze if query.has_gaze else ~has_gaze
     if not wanted:
         return None, []
+    if query.keyword or query.category:
+        wait_for_labels(collection)
     image_ids, notices = list(collection.images.filter(wanted).values_list("pk", flat=True)), []
     if query.taken_from or query.taken_to:
         undated = collection.images.filter(original__taken_on=None).count()

@@ -4,6 +4,7 @@ import re
 
 from django.db.models import Case, Q, QuerySet, Value, When
 
+from cbir.library.labelling.imports import wait_for_labels
 from cbir.library.labels import plain_word
 from cbir.library.models import Collection, Image, Keyword
 from cbir.library.names import clean_name
@@ -48,6 +49,7 @@ def _words(text: str) -> list[str]:
 
 
 def _matching(collection: Collection, words: list[str]) -> QuerySet[Image]:
+    wait_for_labels(collection)
     keywords = Keyword.objects.filter(image__collection=collection)
     known = set(keywords.values_list("word", flat=True).distinct())
     points = []

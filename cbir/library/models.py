@@ -235,4 +235,13 @@ class LabelImport(models.Model):
     added = models.JSONField()
     notes = models.JSONField(help_text="What it does, and then what it leaves out or assumes.")
     created_at = models.DateTimeField(auto_now_add=True)
-    applied_at = models.DateTimeField(null=True)
+    applied_at = models.DateTimeField(null=True, help_text="When a batch was last written.")
+    undone = models.BooleanField(default=False)
+
+
+class LabelBatch(models.Model):
+    """Some photos' part of an import or its undoing. All are deleted when all are written."""
+
+    label_import = models.ForeignKey(LabelImport, models.CASCADE, related_name="batches")
+    changes = models.BinaryField(help_text="Those to make, and once written, those that were made.")
+    is_written = models.BooleanField(default=False)

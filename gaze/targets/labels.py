@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from django.db import transaction
 
 from cbir.errors import UserError
+from cbir.library.labelling.imports import wait_for_labels
 from cbir.library.labels import plain_word
 from cbir.library.models import LABEL_LENGTH, Collection, ObjectBox
 from cbir.library.names import ImageNames
@@ -22,6 +23,7 @@ _ANSWERS |= dict.fromkeys(("0", "0.0", "no", "n", "false", ""), False)
 
 
 def labels_of(collection: Collection) -> Labels:
+    wait_for_labels(collection)
     boxes: dict[str, dict[str, list[Box]]] = defaultdict(lambda: defaultdict(list))
     stored = ObjectBox.objects.filter(image__collection=collection).exclude(task="").order_by("pk")
     for name, task, *box in stored.values_list("image__name", "task", "x", "y", "width", "height"):
@@ -47,6 +49,7 @@ def mark_by_word(collection: Collection, word: str, task: str) -> str:
     """Marks the images that have this keyword or category. Returns a message."""
     if not word.strip() or len(task) > LABEL_LENGTH:
         raise UserError(f"Give a keyword, and a task of at most {LABEL_LENGTH} characters.")
+    wait_for_labels(collection)
     rows = collection.images.values_list("pk", "category", "keywords__word")
     image_ids = {
         pk for pk, category, own in rows if plain_word(word) in (plain_word(category), own)

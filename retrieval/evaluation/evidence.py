@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from django.db.models import QuerySet
 
+from cbir.library.labelling.imports import wait_for_labels
 from cbir.library.labels import plain_word
 from cbir.library.models import Collection, Image, Keyword, ObjectBox
 from cbir.regions.box_histograms import part_on_image, size_of
@@ -95,6 +96,7 @@ def read_evidence(
     descriptors: Iterable[Descriptor] = (),
 ) -> Evidence:
     """For the photos that have all of `descriptors`, with the viewings of one source or none."""
+    wait_for_labels(collection)
     described = collection.images.select_related("original")
     for descriptor in descriptors:
         described = described.filter(original__descriptions__descriptor=descriptor)

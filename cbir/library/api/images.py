@@ -15,6 +15,7 @@ from cbir.library import views
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
 from cbir.library.finding import images_matching
+from cbir.library.labelling.imports import wait_for_labels
 from cbir.library.models import Image, OutOfReach, Role
 from cbir.library.names import relative_name
 from cbir.library.receiving import Outcome, receive_upload
@@ -72,9 +73,9 @@ def list_photos(
     request: HttpRequest, collection_id: int, paging: Query[Paging], filter: str = ""
 ) -> Page[Photo]:
     """By name. `filter` keeps those with it in their name, or as their category or a keyword."""
-    _, images = images_matching(
-        collection_for(request, collection_id, Role.VIEWER).images.all(), filter
-    )
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    wait_for_labels(collection)
+    _, images = images_matching(collection.images.all(), filter)
     return page_of(request, images.select_related("original").order_by("name"), paging, photos_of)
 
 

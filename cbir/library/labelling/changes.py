@@ -56,6 +56,21 @@ class Changes:
         staying = {label.content for label in self.added}
         return [label for label in self.removed if label.content not in staying]
 
+    def extend(self, other: "Changes") -> None:
+        self.removed.extend(other.removed)
+        self.added.extend(other.added)
+        self.box_ids.extend(other.box_ids)
+
+    def by_image(self) -> dict[int, "Changes"]:
+        parts: dict[int, Changes] = defaultdict(Changes)
+        for label in self.removed:
+            parts[label.image_id].removed.append(label)
+        for label in self.added:
+            parts[label.image_id].added.append(label)
+        for label, pk in self.box_ids:
+            parts[label.image_id].box_ids.append((label, pk))
+        return parts
+
     def packed(self) -> bytes:
         return zlib.compress(_JSON.dump_json(self), 1)
 
@@ -94,11 +109,7 @@ def make_changes(wanted: Changes) -> Changes:
 
     Call it in a transaction that marks the collection as changed.
     """
-    by_image: dict[int, Changes] = defaultdict(Changes)
-    for label in wanted.removed:
-        by_image[label.image_id].removed.append(label)
-    for label in wanted.added:
-        by_image[label.image_id].added.append(label)
+    by_image = wanted.by_image()
     kinds, made = {label.kind for label in (*wanted.removed, *wanted.added)}, Changes()
     box_ids = defaultdict(list)
     for label, pk in wanted.box_ids:

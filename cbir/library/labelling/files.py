@@ -15,6 +15,7 @@ from cbir.library.labelling.changes import Changes, count_kinds
 from cbir.library.labelling.coco import Size, read_coco
 from cbir.library.labelling.comparing import box_labels, changes_to, keyword_labels
 from cbir.library.labelling.frames import in_upright_pixels
+from cbir.library.labelling.imports import wait_for_labels
 from cbir.library.labels import ImageKeywords, words_in
 from cbir.library.models import Collection, LabelImport, ObjectBox
 from cbir.library.names import ImageNames, clean_name
@@ -67,6 +68,7 @@ def plan_file(
     collection: Collection, file: LabelFile, *, model_labelled: bool = False
 ) -> tuple[LabelImport, Changes]:
     """It changes and saves nothing. `imports.apply_import` takes the two."""
+    wait_for_labels(collection)
     names, boxes, notes = ImageNames(collection), file.boxes, list(file.notes)
     if file.sizes is not None:
         boxes, moved = in_upright_pixels(collection, names, boxes, file.sizes)

@@ -1,27 +1,36 @@
 """Labels from the folders in photos' names."""
 
-from django.db import transaction
-
+from cbir.chunking import chunks
+from cbir.library.labelling.changes import LabelKind, stored_labels
+from cbir.library.labelling.comparing import changes_to, keyword_labels
 from cbir.library.labelling.editing import tidy
-from cbir.library.labelling.storing import store_categories, store_keywords
-from cbir.library.labels import words_in
-from cbir.library.models import LABEL_LENGTH, Collection
+from cbir.library.labelling.imports import apply_import, wait_for_labels
+from cbir.library.labels import ImageKeywords, words_in
+from cbir.library.models import LABEL_LENGTH, Collection, LabelImport
 from cbir.wording import count_of
 
 
-@transaction.atomic
 def label_by_folders(collection: Collection) -> str:
     """Each folder adds a keyword. The innermost is the category, unless a person gave one."""
-    collection.mark_changed()
-    nested = collection.images.filter(name__contains="/").values_list("pk", "name")
-    folders = {pk: [tidy(part) for part in name.split("/")[:-1]] for pk, name in nested}
-    words = {
-        pk: {word[:LABEL_LENGTH] for word in words_in(";".join(path))}
-        for pk, path in folders.items()
-    }
-    store_keywords(words, model_labelled=False)
-    categories = {pk: path[-1][:LABEL_LENGTH] for pk, path in folders.items()}
-    store_categories(categories, model_labelled=False, over_people=False)
-    if not folders:
+    wait_for_labels(collection)
+    entries = {}
+    for pk, name in collection.images.filter(name__contains="/").values_list("pk", "name"):
+        path = [tidy(part) for part in name.split("/")[:-1]]
+        words = {word[:LABEL_LENGTH] for word in words_in(";".join(path))}
+        entries[pk] = ImageKeywords(words, path[-1][:LABEL_LENGTH])
+    if not entries:
         return f"No photo of {collection} has a folder in its name, so none was labelled by one."
-    return f"Labelled {count_of(len(folders), 'image')} by folder."
+    for image_ids in chunks(entries):
+        for label, _ in stored_labels(image_ids, {LabelKind.KEYWORD, LabelKind.CATEGORY}):
+            if label.model_labelled:
+                continue
+            if label.kind is LabelKind.KEYWORD:
+                entries[label.image_id].words.add(label.text)
+            else:
+                entries[label.image_id].category = label.text
+    given = {pk: keyword_labels(pk, [entry], by_model=False) for pk, entry in entries.items()}
+    pending = LabelImport(
+        collection=collection, file_name="Folder names", removed={}, added={}, notes=[]
+    )
+    apply_import(pending, changes_to(given))
+    return f"Labelled {count_of(len(entries), 'image')} by folder."

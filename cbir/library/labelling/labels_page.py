@@ -15,7 +15,7 @@ from cbir.library.labelling import embedded, exports
 from cbir.library.labelling.files import Kind
 from cbir.library.labelling.folder_names import label_by_folders
 from cbir.library.labelling.import_page import receive_file
-from cbir.library.labelling.imports import in_words, undoable
+from cbir.library.labelling.imports import in_words, undoable, wait_for_labels
 from cbir.library.models import Keyword, ObjectBox, Role
 
 MOST_SHOWN = 40
@@ -24,6 +24,7 @@ MOST_SHOWN = 40
 @never_cache
 def page(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
+    wait_for_labels(collection)
     subject = embedded.reading_subject(collection)
     jobs = unfinished_jobs(subject)
     keywords = Keyword.objects.filter(image__collection=collection)
@@ -87,6 +88,7 @@ def add(request: HttpRequest, collection_id: int) -> HttpResponse:
 @never_cache
 def download(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
+    wait_for_labels(collection)
     by_model = request.GET.get("by") == "model"
     ending = "-model-labelled.csv" if by_model else ".csv"
     if request.GET.get("kind") == Kind.OBJECTS:

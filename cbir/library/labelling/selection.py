@@ -15,6 +15,7 @@ from cbir.library.access import collection_for
 from cbir.library.binning import contents_of_photos
 from cbir.library.finding import images_matching
 from cbir.library.labelling import editing
+from cbir.library.labelling.imports import wait_for_labels
 from cbir.library.models import Collection, Image, Role
 from cbir.library.photo_bin import bin_photos
 from cbir.wording import count_of
@@ -57,6 +58,7 @@ def act(request: HttpRequest, collection_id: int) -> HttpResponse:
 def _selected(collection: Collection, form: QueryDict) -> QuerySet[Image]:
     """`all` is how many matched the filter when the page was made."""
     if "all" in form:
+        wait_for_labels(collection)
         _, images = images_matching(collection.images.all(), form.get("filter", ""))
         if str(images.count()) != form["all"]:
             raise UserError("The photos changed meanwhile, so nothing was done. Select them again.")

@@ -11,6 +11,7 @@ from zipfile import ZIP_STORED
 from cbir.errors import UserError
 from cbir.library.decoding import MAX_BYTES, UnreadableImage
 from cbir.library.importing import add_image
+from cbir.library.labelling.imports import wait_for_labels
 from cbir.library.labels import plain_word
 from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox, OutOfReach
 from cbir.library.names import relative_name
@@ -48,6 +49,7 @@ def export_photos(departure: Departure) -> Iterator[Entry]:
     yield table(layout.Photo, rows)
     if away := departure.left_out.items():
         yield table(layout.LeftOut, ({"image": name, "cause": cause} for name, cause in away))
+    wait_for_labels(departure.collection)
     yield table(layout.Keywords, _keyword_rows(departure))
     boxes = in_chunks(ObjectBox.objects.filter(image__collection=departure.collection))
     yield table(layout.Box, named_rows(departure, chain.from_iterable(boxes)))

@@ -8,8 +8,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from django.utils import timezone
 
-from cbir.library.labelling import editing
-from cbir.library.models import Image, LabelImport, Role
+from cbir.jobs.sweep import sweeping
+from cbir.library.labelling import editing, imports
+from cbir.library.labelling.files import Kind, plan_file, read_upload
+from cbir.library.models import Image, Keyword, LabelImport, Role
 from cbir.library.photo_bin import bin_photos
 from cbir.words.labelling import model_keywords
 from cbir.words.models import KeywordMaker
@@ -163,3 +165,55 @@ def test_the_page_asks_before_it_removes_and_may_be_sent_twice(pairs, route):
         for _ in range(2):
             assert "notice error" not in editor.post(question, {"action": action}, follow=True).text
             assert labels()[1] == words
+
+
+def test_folder_names_replace_a_models_category_and_can_be_undone(pairs, give, undo, run):
+    give(WORDS + "red-blue,guess,trip;x", model=True)
+    give(WORDS + "red-blue,,mine")
+    image = pairs.images.filter(pk=photo().pk)
+    image.update(name="Trip/red-blue.png")
+    run("import_images", "pairs", "--folder-labels")
+    image.update(name="red-blue.png")
+    assert labels() == ("Trip", ["mine", "trip", "x*"], [])
+    undo()
+    assert labels() == ("guess*", ["mine", "trip*", "x*"], [])
+
+
+@pytest.mark.parametrize("undoing", [False, True])
+@pytest.mark.parametrize("finisher", ["sweep", "download"])
+def test_a_file_whose_writer_dies_is_never_read_in_part(
+    pairs, give, undo, monkeypatch, undoing, finisher
+):
+    names = list(pairs.images.values_list("name", flat=True))
+    old, new = (WORDS + "\n".join(f"{name},,{word}" for name in names) for word in ("old", "new"))
+    give(old)
+    if undoing:
+        give(new)
+    planned = plan_file(
+        pairs, read_upload(SimpleUploadedFile("l.csv", new.encode()), Kind.KEYWORDS)
+    )
+
+    def write_one_and_die(items, write, check):
+        write(items[0])
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(imports, "BATCH_LABELS", 1)
+        patch.setattr(imports, "write_in_turns", write_one_and_die)
+        with pytest.raises(KeyboardInterrupt):
+            imports.undo_import(pairs) if undoing else imports.apply_import(*planned)
+    words = Keyword.objects.values_list("word", flat=True)
+    imports.finish_abandoned()
+    assert set(words.all()) == {"old", "new"}, "a writer that may be alive is left alone"
+
+    monkeypatch.setattr(imports, "ABANDONED_AFTER", timedelta(0))
+    wanted = "old" if undoing else "new"
+    if finisher == "sweep":
+        sweeping.send_robust(None, serves_pages=False)
+    else:
+        address = reverse("library:labels-csv", args=[pairs.pk])
+        answer = signed_in("ann", pairs, Role.VIEWER).get(address)
+        assert answer.getvalue().decode().count(f",{wanted}\r\n") == len(names)
+    assert list(words.all()) == [wanted] * len(names)
+    undo()
+    assert list(words.all()) == ([] if undoing else ["old"] * len(names))
