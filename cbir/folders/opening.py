@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -39,13 +40,14 @@ def read_photo(seen: SeenFile) -> IO[bytes]:
     return io.BytesIO(content)
 
 
-def open_linked(digest: str, byte_count: int | None = None, **_: object) -> IO[bytes]:
-    """Any linked file that has these very bytes. Size and time are not trusted for that.
+def open_linked(digest: str, **_: object) -> IO[bytes]:
+    """Any linked file that has these very bytes. Size and time are not trusted for that."""
+    return _open_any(SeenFile.objects.filter(digest=digest).select_related("folder"))
 
-    With `byte_count`, a file of another size is not read.
-    """
+
+def _open_any(known: Iterable[SeenFile], byte_count: int | None = None) -> IO[bytes]:
+    """With `byte_count`, a file of another size is not read."""
     cause = UNLINKED
-    known = SeenFile.objects.filter(digest=digest).select_related("folder")
     for seen in sorted(known, key=lambda seen: seen.presence != Presence.HERE):
         try:
             with open_within(Fence.around(seen.folder), seen.place) as file:
@@ -57,11 +59,11 @@ def open_linked(digest: str, byte_count: int | None = None, **_: object) -> IO[b
         except OSError as error:
             cause = f"its linked file cannot be read ({error.strerror})"
         else:
-            if hashlib.sha256(content).hexdigest() == digest:
+            if hashlib.sha256(content).hexdigest() == seen.digest:
                 return io.BytesIO(content)
             cause = CHANGED
             if seen.byte_count is not None:  # An editor may have kept its size and time.
-                known.filter(pk=seen.pk).update(byte_count=None)
+                SeenFile.objects.filter(pk=seen.pk).update(byte_count=None)
     raise OutOfReach(cause)
 
 
@@ -74,7 +76,7 @@ def file_faults(images: list[Image]) -> dict[int, str]:
     for digest, byte_count in linked.values_list("pk", "byte_count"):
         if not any(map(_is_as_scanned, known[digest])):
             try:
-                open_linked(digest, byte_count)
+                _open_any(known[digest], byte_count)
             except OutOfReach as cause:
                 faults[digest] = str(cause)
     return {image.pk: faults[image.original_id] for image in images if image.original_id in faults}

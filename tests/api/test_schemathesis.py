@@ -34,7 +34,7 @@ REAL = {
     "search_with_upload": {"file": noise_jpeg()},
     "upload_photos": {"files": [noise_jpeg()]},
     "upload_labels": {"file": KEYWORDS.encode()},
-    "upload_gaze": {"files": [simulated_gaze(viewers=5).encode()]},
+    "upload_gaze": {"files": [simulated_gaze(["red-blue"], viewers=5).encode()]},
     **{
         name: {"label": "cup", "x": 1, "y": 1, "width": 9, "height": 9}
         for name in ("add_box", "replace_box")

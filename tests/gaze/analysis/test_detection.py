@@ -154,7 +154,8 @@ def test_any_samples_give_finite_fixations_that_do_not_overlap(method, ordinary,
 
 @pytest.mark.parametrize("name", [field.name for field in fields(DetectionSettings)])
 def test_a_bad_setting_is_named(name):
-    for value in (-1, np.nan, np.inf, "fast", None):
+    unset = [] if name == "pixels_per_degree" else [None]  # The file may give the scale.
+    for value in (-1, np.nan, np.inf, "fast", *unset):
         with pytest.raises(UserError, match=f"^{name} must be"):
             DetectionSettings(**{name: value})
 
