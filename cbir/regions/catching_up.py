@@ -1,8 +1,11 @@
 """While the server runs: keeps trying for the model, and indexes whatever lacks a descriptor."""
 
+import logging
 import threading
 import time
 from typing import Any
+
+from django.conf import settings
 
 from cbir.jobs.heartbeat import kinds_with_equipped_workers
 from cbir.jobs.models import unfinished_jobs
@@ -10,7 +13,10 @@ from cbir.library.models import Collection
 from cbir.regions.encoder_store import encoder_is_ready, local_weights, prepare_encoder
 from cbir.regions.indexing import JOB_KIND, queue_indexing
 
+logger = logging.getLogger(__name__)
+
 RETRY_DOWNLOAD_SECONDS = 300
+EXIT_SECONDS = 2
 
 
 class CatchUp:
@@ -42,5 +48,18 @@ class CatchUp:
         if weights != self._weights_tried or time.monotonic() >= self._retry_at:
             self._weights_tried = weights
             self._retry_at = time.monotonic() + RETRY_DOWNLOAD_SECONDS
-            self._attempt = threading.Thread(target=prepare_encoder, daemon=True)
+            self._attempt = threading.Thread(target=_prepare_in_background, daemon=True)
             self._attempt.start()
+
+
+def _prepare_in_background() -> None:
+    try:
+        prepare_encoder()
+    except Exception as error:
+        # A process that is stopping deletes its temporary files under this thread.
+        threading.main_thread().join(EXIT_SECONDS)
+        if threading.main_thread().is_alive():
+            cause = f"{type(error).__name__}: {error}"
+            logger.warning(
+                "The image model could not be set up. %s", cause, exc_info=settings.DEBUG
+            )

@@ -1,0 +1,26 @@
+import threading
+
+import pytest
+
+from cbir.regions import catching_up
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_a_failed_set_up_is_one_line_or_none_if_the_server_is_stopping(
+    monkeypatch, caplog, is_running
+):
+    def fail():
+        raise FileNotFoundError("model.onnx")
+
+    released = threading.Event()
+    main = threading.Thread(target=released.wait if is_running else None)
+    main.start()
+    monkeypatch.setattr(catching_up, "prepare_encoder", fail)
+    monkeypatch.setattr(catching_up, "EXIT_SECONDS", 0 if is_running else None)
+    monkeypatch.setattr(threading, "main_thread", lambda: main)
+    try:
+        catching_up._prepare_in_background()
+    finally:
+        released.set()
+    said = ["The image model could not be set up. FileNotFoundError: model.onnx"]
+    assert caplog.messages == said * is_running
