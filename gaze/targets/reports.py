@@ -1,5 +1,6 @@
 """Figure 2 and Table 2 for a collection, as jobs of one part an image."""
 
+from copy import deepcopy
 from typing import Any
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection, Image
 from gaze.analysis.relevance.model import RelevanceModel
 from gaze.analysis.relevance.study import Assigned, Study, assign_on_image, study_relevance
+from gaze.analysis.resampling import MIN_GROUPS
 from gaze.analysis.targets.looks import shortfall
 from gaze.analysis.targets.settings import FitSettings
 from gaze.formats.recording import Source
@@ -37,6 +39,25 @@ def finished_report_of(collection: Collection, kind: Kind, source: Source) -> Re
 
 def _reports(collection: Collection, kind: Kind, source: Source) -> QuerySet[Report]:
     return collection.target_reports.filter(kind=kind, source=source.value).order_by("pk")
+
+
+def result_of(report: Report) -> Any:
+    """Less any interval from too few images, which a report from an earlier version may hold."""
+    if not report.result:
+        return report.result
+    result = deepcopy(report.result)
+    for row in result["rows"]:
+        if report.kind == Kind.RELEVANCE:
+            counted = [
+                (e, row["images"]) for e in (*row["scores"].values(), *row["leads"].values())
+            ]
+        else:
+            with_tasks = len(result["task_test"]["images"]) if result["task_test"] else 0
+            counted = [(row["spread"], result["images"]), (row["specificity"], with_tasks)]
+        for estimate, images in counted:
+            if estimate and images < MIN_GROUPS:
+                estimate["interval"] = None
+    return result
 
 
 def is_current(report: Report) -> bool:

@@ -30,7 +30,7 @@ def tasks(request: HttpRequest, collection_id: int) -> HttpResponse:
         return poll_answer(request, report.job_subject if report else "")
     finished = reports.finished_report_of(place.collection, Report.Kind.COMPARISON, place.source)
     context = _standing(report, finished)
-    if finished and (comparison := Comparison.model_validate(finished.result)).rows:
+    if finished and (comparison := Comparison.model_validate(reports.result_of(finished))).rows:
         tested = comparison.task_test.images[:MOST_IMAGES_LISTED] if comparison.task_test else []
         named = place.collection.images.filter(name__in=[each.image for each in tested])
         ids = dict(named.values_list("name", "pk"))
@@ -60,7 +60,7 @@ def table_2(request: HttpRequest, collection_id: int) -> HttpResponse:
         "with_models": others.filter(relevance_models__isnull=False).distinct().order_by("name"),
     }
     if finished:
-        study = Study.model_validate(finished.result)
+        study = Study.model_validate(reports.result_of(finished))
         context["unused"] = reports.why_unused(collection, study)
         context["verdicts"] = words.accuracy_verdicts(study) or [words.TOO_FEW_CASES]
         context["table"] = study.rows and words.accuracy_table(study)

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -179,3 +180,19 @@ def test_a_target_that_few_visit_has_a_ring_and_a_lone_visit_no_score(client, ur
     assert max(rare.shares) < 0.05
     assert len(rare.rings) == 1
     assert page.text.count("The only one visited") == 1
+
+
+@pytest.mark.parametrize("images", [9, 10])
+def test_a_report_from_an_earlier_version_shows_no_interval_from_few_images(
+    searched, client, url, images
+):
+    client.post(url("compare"))
+    client.post(url("change-relevance"), {"action": "train"})
+    work()
+    for report in searched.target_reports.all():
+        text = json.dumps(report.result).replace('"interval": null', '"interval": [0.111, 0.777]')
+        report.result = json.loads(text.replace('"images": 3', f'"images": {images}'))
+        report.save()
+    assert ("0.111 to 0.777" in client.get(url("tasks")).text) == (images == 10)
+    table_2 = client.get(url("relevance")).text
+    assert ("11.1% to 77.7%" in table_2) == ("too few images" not in table_2) == (images == 10)
