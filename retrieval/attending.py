@@ -1,5 +1,7 @@
 """Finds the attention that a query asks for."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cbir.errors import UserError
@@ -56,10 +58,17 @@ def _stored_gaze(subject: Subject, query: Query) -> Attention:
             raise UserError(f"{subject.name} has no stored gaze, so it has no targets.")
         return Attention()
     dwell = Dwell(stored.fixations, stored.source, tuple(stored.viewers), len(stored.viewing_ids))
-    if query.weighting is Weighting.DWELL:
+    if query.weighting is Weighting.DWELL and not query.viewing:
         return dwell
     image = _stored(subject)
     viewings = seen_in(image.viewings.filter(pk__in=stored.viewing_ids))
+    if query.viewing:
+        if not (viewings := [seen for seen in viewings if seen.id == query.viewing]):
+            raise UserError(f"That gaze on {image} has no viewing {query.viewing}.")
+        fixations = viewings[0].fixations[:, :3]
+        dwell = replace(dwell, fixations=fixations, viewings=1, among=dwell.viewings)
+    if query.weighting is Weighting.DWELL:
+        return dwell
     return _reweighted(dwell, image, viewings, query.weighting)
 
 

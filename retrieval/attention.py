@@ -35,6 +35,8 @@ class Dwell(Attention):
     viewers: tuple[str, ...] = ()
     viewings: int = 1
     off_image: int = 0
+    among: int = 0
+    """How many viewings this one was chosen from, if it was."""
 
     def importance(self, mask: Mask, size: Size, longer_than_ms: float = 0) -> Floats:
         return dwell_importance(mask, size, self.fixations, longer_than_ms)

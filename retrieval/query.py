@@ -60,6 +60,7 @@ _SHAPES = {
     "fixations": "a list of [x, y, milliseconds]",
     "points": "a list of [x, y]",
     "target": "a target's number, from 1 up",
+    "viewing": "a viewing's id",
     "top": "a whole number from 1 up",
 }
 
@@ -95,6 +96,7 @@ class Query(BaseModel):
     points: list[tuple[Pixel, Pixel]] | None = None
     viewer: Name | None = None
     task: Name | None = None
+    viewing: int | None = Field(default=None, ge=1)
     source: Source | None = None
     target: int | None = Field(default=None, ge=1)
     weighting: Weighting = Weighting.DWELL
@@ -128,6 +130,8 @@ class Query(BaseModel):
             raise ValueError(f"give one kind of attention, not {' and '.join(kinds)}")
         if self.weighting is not Weighting.DWELL and {*kinds} - {"fixations", "viewer"}:
             raise ValueError(f"weighting is for gaze, and does not go with {kinds[0]}")
+        if self.viewing and self.viewer is None:
+            raise ValueError("viewing chooses among one viewer's, so give the viewer too")
         if self.taken_from and self.taken_to and self.taken_from > self.taken_to:
             raise ValueError("the first date is after the last")
         return self

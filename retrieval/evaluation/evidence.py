@@ -34,6 +34,7 @@ class Scanpath(NamedTuple):
     trial: str
     fixations: Floats
     """(n, 3) x, y and milliseconds."""
+    viewing_id: int | None = None
 
 
 @dataclass(frozen=True)
@@ -149,5 +150,5 @@ def scanpaths_by_image(viewings: QuerySet[Viewing]) -> dict[int, list[Scanpath]]
     named = viewings.order_by("pk").values_list("pk", "image", "viewer", "task", "trial")
     for pk, image_id, viewer, its_task, trial in named:
         if pk in fixations:  # Unless it was imported between the two reads.
-            by_image[image_id].append(Scanpath(viewer, its_task, trial, fixations[pk]))
+            by_image[image_id].append(Scanpath(viewer, its_task, trial, fixations[pk], pk))
     return by_image

@@ -76,7 +76,7 @@ def attended_queries(
 
 
 def viewing_name(scanpath: Scanpath) -> str:
-    viewer, task, trial, _ = scanpath
+    viewer, task, trial, *_ = scanpath
     return ", ".join(filter(None, [viewer, task, trial and f"trial {trial}"]))
 
 

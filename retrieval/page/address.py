@@ -7,6 +7,7 @@ from django.http import QueryDict
 from cbir.errors import UserError
 from cbir.library.models import Collection
 from gaze.formats.recording import Source
+from gaze.models import Viewing
 from retrieval.query import MOST_JUDGED, Query, parse_query
 
 PAGE_SIZE = 24
@@ -19,12 +20,12 @@ def query_from(address: QueryDict, collection: Collection) -> Query:
     """Photos go by id here. A list has spaces between its items."""
     fields = {name: address.get(name) or None for name in ("method", "top", *FILTERS)}
     fields["text"] = address.get("text", "").strip() or None
-    fields |= _attention(address) | _refinement(address, collection)
+    fields |= _attention(address, collection) | _refinement(address, collection)
     query = parse_query(fields, {"top": PAGE_SIZE, "fold": not address.get("unfold")})
     return query.model_copy(update={"top": min(query.top, MOST_RESULTS)})
 
 
-def _attention(address: QueryDict) -> dict[str, Any]:
+def _attention(address: QueryDict, collection: Collection) -> dict[str, Any]:
     """Marks come before live attention, and that before stored gaze, which is "source:viewer"."""
     source, _, viewer = address.get("gaze", "").partition(":")
     if box := address.get("box"):
@@ -41,7 +42,18 @@ def _attention(address: QueryDict) -> dict[str, Any]:
     if target := address.get("target"):
         return {"target": target, "source": source or None}
     chosen = {name: address.get(name) or None for name in ("task", "weighting")}
-    return chosen | {"source": source or None, "viewer": viewer or None}
+    named = chosen | {"source": source or None, "viewer": viewer or None}
+    return named | {"viewing": _viewing(address.get("viewing", ""), named, collection)}
+
+
+def _viewing(text: str, named: dict[str, Any], collection: Collection) -> int | None:
+    """It stays in the address when another viewer or task is chosen, and then has no effect."""
+    if not (text and named["viewer"]):
+        return None
+    viewings = Viewing.objects.filter(session__collection=collection, pk=image_id(text))
+    found = viewings.values("source", "viewer", "task").first()
+    is_theirs = found and all(named[key] in (None, value) for key, value in found.items())
+    return int(text) if is_theirs else None
 
 
 def _refinement(address: QueryDict, collection: Collection) -> dict[str, Any]:

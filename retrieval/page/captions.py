@@ -52,6 +52,8 @@ def _attended(answer: Answer) -> str:
 def _dwelt(dwell: Dwell) -> str:
     source, viewers = dwell.source, dwell.viewers or ("you",)
     who = viewers[0] if len(viewers) == 1 else count_of(len(viewers), "viewer")
+    if dwell.among > 1:
+        who += f" (in one of {dwell.among} viewings)"
     if source is Source.GAZE:
         return (
             f"Photos with what {who} looked at, from {count_of(len(dwell.fixations), 'fixation')}."

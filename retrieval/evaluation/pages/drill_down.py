@@ -13,6 +13,7 @@ from django.views.decorators.cache import never_cache
 from cbir.library.models import Image
 from cbir.regions.box_histograms import size_of
 from cbir.regions.features.regions import Floats
+from gaze.stored import viewings_of
 from retrieval.evaluation import report
 from retrieval.evaluation.evidence import Scanpath
 from retrieval.evaluation.models import Run
@@ -120,7 +121,7 @@ def _cards(results: Results, positions: list[int], keys: list[str], measure: str
         image, circles, search = images[query.photo], [], None
         if image:
             scanpaths = scanpaths_of(run, query, image)
-            search = _search_address(run, query, scanpaths)
+            search = _search_address(run, query, image, scanpaths)
             # The viewings are not kept with a run, so they are drawn only while they are the same.
             if scanpaths and has_same_viewings(run):
                 circles = _circles(query, image, scanpaths)
@@ -148,14 +149,21 @@ def _circles(query: RunQuery, image: Image, scanpaths: list[Scanpath]) -> list[l
     return np.column_stack([fixations[:, :2], radii]).round(1).tolist()
 
 
-def _search_address(run: Run, query: RunQuery, scanpaths: list[Scanpath]) -> str | None:
+def _search_address(
+    run: Run, query: RunQuery, image: Image, scanpaths: list[Scanpath]
+) -> str | None:
     if query.box:
         return urlencode({"box": ",".join(map(str, query.box))})
     if not run.record.source:
         return "gaze=none"
     if not scanpaths:
         return None
-    viewer, task = "", run.settings.task or ""
-    if query.viewing is not None:
-        viewer, task, *_ = scanpaths[0]
-    return urlencode({"gaze": f"{run.record.source}:{viewer}", "task": task})
+    if query.viewing is None:
+        return urlencode({"gaze": f"{run.record.source}:", "task": run.settings.task or ""})
+    own = scanpaths[0]
+    address = {"gaze": f"{run.record.source}:{own.viewer}", "task": own.task}
+    theirs = viewings_of(image).filter(source=run.record.source.value, viewer=own.viewer)
+    pooled = theirs.filter(task=own.task) if own.task else theirs
+    if len(scanpaths) == 1 and pooled.count() > 1:
+        address["viewing"] = str(own.viewing_id)
+    return urlencode(address)

@@ -6,6 +6,7 @@ import re
 from urllib.parse import parse_qsl
 
 import pytest
+from django.urls import reverse
 
 from cbir.library.photo_bin import bin_photos, restore_photos
 from gaze.sessions import set_excluded
@@ -165,6 +166,27 @@ def test_a_card_does_not_fall_back_on_a_viewer_with_a_like_name(study, finish, c
     set_excluded(study.gaze_sessions.get(name="twins.csv"), "Ann (2)", True)
     opened = {card.query.detail: card.search for card in cards(stored)[1]}
     assert opened == {"Ann": "gaze=gaze%3AAnn&task=", "Ann (2)": None}
+
+
+@pytest.mark.parametrize("column", ["trial", "task"])
+def test_a_card_opens_the_one_viewing_that_was_scored(
+    study, finish, cards, run, write, admin_client, column
+):
+    rows = "".join(f"{name},Ann,,30,50,900\n{name},Ann,2,130,50,900\n" for name in NAMES)
+    rows += "".join(f"{name},Bo,,30,50,900\n" for name in NAMES[:1])
+    header = f"image,viewer,{column},x,y,duration_ms\n"
+    assert not run("import_gaze", "study", write("twice.csv", header + rows)).error
+    _, shown = cards(finish())
+    assert any("viewing=" in card.search for card in shown)
+    for card in shown:
+        page = reverse("retrieval:image", args=[study.pk, card.image.pk])
+        assert "from 1 fixation." in admin_client.get(f"{page}?{card.search}").text
+
+    first = study.images.get(name__startswith=NAMES[0])
+    page = reverse("retrieval:image", args=[study.pk, first.pk])
+    viewing = first.viewings.filter(viewer="Ann").first().pk
+    for viewer, words in (("Ann", "Ann (in one of 2 viewings) looked"), ("Bo", "Bo looked")):
+        assert words in admin_client.get(page, {"gaze": f"gaze:{viewer}", "viewing": viewing}).text
 
 
 def test_cards_survive_binned_photos(study, finish, cards, admin_client):
