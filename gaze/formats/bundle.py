@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from cbir.errors import UserError
-from cbir.library.unpacking import open_zip, require_modest_entries
+from cbir.library.unpacking import open_zip, require_modest_entries, require_modest_members
 from gaze.formats.export_file import MAX_EXPORT_BYTES, ExportFile
 from gaze.formats.reading import UnknownFormat, read_gaze
 from gaze.formats.recording import ColumnMapping, ReadOptions, Recording
@@ -98,6 +98,7 @@ def _unpack(name: str, path: Path, folder: Path) -> list[GazeFile]:
                 raise UserError(f"The disk has too little room for what is in {path.name}.")
             # `extract` keeps every entry inside the folder, whatever its name says.
             members = [Path(archive.extract(entry, folder)) for entry in entries]
+            require_modest_members(path.name, path.stat().st_size, members, MAX_UNPACKED_BYTES)
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
         raise UserError(f"Cannot unpack {path.name}: {error}. Unpack it yourself.") from error
     if not members:

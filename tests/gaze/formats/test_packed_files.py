@@ -62,3 +62,45 @@ def test_a_workbook(tmp_path, part):
 def test_a_workbook_that_packs_as_usual_but_cannot_be_streamed(tmp_path, monkeypatch, part):
     monkeypatch.setattr(unpacking, "MAX_WORKBOOK_TEXT_BYTES", 2**22)
     assert "too much text" in problem_of(workbook(tmp_path, part, varied(5 * 2**20)))
+
+
+@pytest.mark.parametrize(
+    ("part", "xml", "words"),
+    [
+        ("worksheets/sheet1", '<row r="2000000000"/>', "over 1,048,576 rows"),
+        ("worksheets/sheet1", '<x:row r="1048576"/><x:row/>', "over 1,048,576 rows"),
+        ("worksheets/sheet1", "<row>" + "<c/>" * 2**17, "too much"),
+        ("worksheets/sheet1", "<mergeCell/>" * 101, "too much"),
+        (
+            "worksheets/sheet1",
+            "<row>" + varied(5 * 2**20).decode().replace("1", "row>"),
+            "too much",
+        ),
+        ("sharedStrings", "<si/>" * 101, "too much"),
+        ("styles", "<xf/>" * 101, "too much"),
+    ],
+    ids=["far row", "many rows", "wide row", "merged", "long cell", "strings", "styles"],
+)
+def test_a_workbook_of_costly_parts(tmp_path, monkeypatch, part, xml, words):
+    monkeypatch.setattr(unpacking, "MAX_STRINGS", 100)
+    monkeypatch.setattr(unpacking, "MAX_ELEMENTS", 100)
+    assert words in problem_of(workbook(tmp_path, f"xl/{part}.xml", f"<a>{xml}"))
+
+
+def test_a_workbook_that_declares_entities(tmp_path):
+    xml = '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'
+    assert "too much" in problem_of(workbook(tmp_path, "xl/sharedStrings.xml", xml))
+
+
+def test_rows_and_strings_do_not_count_as_held(tmp_path, monkeypatch):
+    monkeypatch.setattr(unpacking, "MAX_ELEMENTS", 100)
+    xml = "<a>" + "<row><c><v>1</v></c></row><si><t>a</t></si>" * 20_000 + "</a>"
+    unpacking.require_modest_workbook(workbook(tmp_path, "xl/worksheets/a.xml", xml), 2**30)
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "xlsx"])
+def test_files_that_are_packed_twice_count_together(tmp_path, suffix):
+    text = HEADER + ROW * 2**16
+    inner = workbook(tmp_path, "a", text).read_bytes() if suffix == "xlsx" else gzip.compress(text)
+    path = packed(tmp_path / "gaze.zip", {f"{number}.{suffix}": inner for number in range(5)})
+    assert "gaze.zip unpacks to over 200 times" in problem_of(path)
