@@ -18,6 +18,8 @@ from cbir.library.bit_depth import in_eight_bits
 from cbir.library.png_metadata import without_excess_metadata
 
 MAX_PIXELS = 160_000_000
+MAX_SIDE = 1_000_000
+"""Decoding and shrinking hold several copies of a whole row or column."""
 MAX_BYTES = 500 * 2**20
 TOO_MANY_BYTES = f"it is over {MAX_BYTES // 2**20} MB; save a smaller copy"
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF")
@@ -115,6 +117,8 @@ def _opened(file: IO[bytes]) -> Iterator[Image.Image]:
                 raise UnreadableImage(TOO_MANY_BYTES)
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableImage(_TOO_LARGE)
+            if max(image.size) > MAX_SIDE:
+                raise UnreadableImage(f"a side has over {MAX_SIDE:,} pixels; save a smaller copy")
             yield image
     except UnidentifiedImageError:
         if _begins_as_an_image(file):

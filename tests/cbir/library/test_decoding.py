@@ -89,8 +89,9 @@ def png_claiming(width, height):
         (noise_jpeg()[:3000], "cut short"),
         (png_claiming(13_000, 13_000), "160 megapixels"),
         (png_claiming(99_000, 99_000), "160 megapixels"),
+        (png_claiming(49_000_000, 1), "a side has over 1,000,000 pixels"),
     ],
-    ids=["empty", "text", "truncated", "large", "huge"],
+    ids=["empty", "text", "truncated", "large", "huge", "thin"],
 )
 def test_a_bad_file_is_refused_with_its_cause(data, cause):
     with pytest.raises(UnreadableImage, match=cause):
