@@ -54,9 +54,9 @@ class CatchUp:
 
 def _prepare_in_background() -> None:
     try:
-        prepare_encoder()
+        prepare_encoder(apart=True)
     except Exception as error:
-        # A process that is stopping deletes its temporary files under this thread.
+        # A server that is stopping ends the build, which is no fault.
         threading.main_thread().join(EXIT_SECONDS)
         if threading.main_thread().is_alive():
             cause = f"{type(error).__name__}: {error}"

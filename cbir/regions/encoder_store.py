@@ -11,6 +11,7 @@ from django.conf import settings
 from filelock import FileLock
 
 from cbir.errors import UserError
+from cbir.regions.encoder_process import build_apart
 from cbir.regions.features.encoder import Encoder
 from cbir.regions.features.sessions import folder_name
 from cbir.regions.models import Descriptor
@@ -54,7 +55,7 @@ def require_encoder(threads: int = 1) -> Encoder:
 _load = cache(Encoder)
 
 
-def prepare_encoder(*, download: bool = True) -> bool:
+def prepare_encoder(*, download: bool = True, apart: bool = False) -> bool:
     """Build the encoder if this data folder has none. Logs the cause if that cannot be done."""
     if encoder_is_ready():
         return True
@@ -69,11 +70,16 @@ def prepare_encoder(*, download: bool = True) -> bool:
         except ModelUnavailable as problem:
             logger.warning("%s", problem)
             return False
-        from cbir.regions.features.encoder_build import build_encoder
-
+        build = build_apart if apart else _build_here
         logger.info("Setting up the image model for this processor...")
-        logger.info("The image model is ready (%s).", build_encoder(weights, encoder_folder()))
+        logger.info("The image model is ready (%s).", build(weights, encoder_folder()))
     return True
+
+
+def _build_here(weights: Path, folder: Path) -> str:
+    from cbir.regions.features.encoder_build import build_encoder
+
+    return build_encoder(weights, folder)
 
 
 def local_weights() -> list[Path]:

@@ -3,13 +3,14 @@ import threading
 import pytest
 
 from cbir.regions import catching_up
+from cbir.regions.encoder_process import build_apart
 
 
 @pytest.mark.parametrize("is_running", [True, False])
 def test_a_failed_set_up_is_one_line_or_none_if_the_server_is_stopping(
     monkeypatch, caplog, is_running
 ):
-    def fail():
+    def fail(**_):
         raise FileNotFoundError("model.onnx")
 
     released = threading.Event()
@@ -24,3 +25,9 @@ def test_a_failed_set_up_is_one_line_or_none_if_the_server_is_stopping(
         released.set()
     said = ["The image model could not be set up. FileNotFoundError: model.onnx"]
     assert caplog.messages == said * is_running
+
+
+@pytest.mark.slow
+def test_a_build_in_another_process_gives_its_cause(tmp_path):
+    with pytest.raises(ChildProcessError, match="missing"):
+        build_apart(tmp_path / "missing.safetensors", tmp_path / "encoder")
