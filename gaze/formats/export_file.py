@@ -30,6 +30,7 @@ HEAD_BYTES = 2**22
 HEADER_WITHIN_LINES = 100
 PROGRESS_ROWS = 10_000
 _HEAD_LINE = 200_000
+_HEAD_CHARACTERS = 5 * _HEAD_LINE
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, SyntaxError, OSError)
 
 Progress = Callable[[float], None]
@@ -61,8 +62,12 @@ class ExportFile:
     @cached_property
     def head(self) -> list[str]:
         """The first lines, to recognise the format by."""
-        lines = () if self.is_workbook else islice(self.lines(), HEADER_WITHIN_LINES)
-        return [line[:_HEAD_LINE] for line in lines]
+        head, room = [], _HEAD_CHARACTERS
+        for line in () if self.is_workbook else islice(self.lines(), HEADER_WITHIN_LINES):
+            head.append(line[:_HEAD_LINE])
+            if (room := room - len(head[-1])) <= 0:
+                break
+        return head
 
     def lines(self) -> Iterator[str]:
         with self.open_bytes() as file:
@@ -92,14 +97,19 @@ class ExportFile:
     def text(self, most_bytes: int = MAX_TEXT_BYTES) -> str:
         """All of it. A workbook's first sheet comes as CSV."""
         require_size(self.path, most_bytes)
+        too_much = UserError(f"{self.name} unpacks to over {most_bytes >> 20} MB. Split it.")
         if self.is_workbook:
             text = io.StringIO()
-            csv.writer(text).writerows(self._workbook_rows())
+            writer = csv.writer(text)
+            for row in self._workbook_rows():
+                writer.writerow(row)
+                if text.tell() > most_bytes:
+                    raise too_much
             return text.getvalue()
         with self.open_bytes() as file:
             data = file.read(most_bytes + 1)
         if len(data) > most_bytes:
-            raise UserError(f"{self.name} unpacks to over {most_bytes >> 20} MB. Split it.")
+            raise too_much
         return text_of(data, self.name)
 
     @cached_property

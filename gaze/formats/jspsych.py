@@ -111,6 +111,8 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
 def _json_results(file: ExportFile) -> Iterator[list[Record]]:
     """jsPsych saves one array. JATOS puts one after another, with or without line breaks."""
     text, end, decoder = file.text(MAX_BYTES), 0, json.JSONDecoder()
+    if "webgazer_data" not in text:  # Parsing takes many times the memory of the text.
+        return
     lone: list[Record] = []
     while start := re.compile(r"[^\s,]").search(text, end):
         try:

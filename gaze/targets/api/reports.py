@@ -68,7 +68,8 @@ def get_report(
 def _standing(report: Report) -> TargetReport:
     jobs = job_standings(unfinished_jobs(report.job_subject))
     # Read after the jobs, so that a report with none under way is never shown without its result.
-    result = Report.objects.filter(pk=report.pk).values_list("result", flat=True).first()
+    fresh = Report.objects.filter(pk=report.pk).first()
+    result = reports.result_of(fresh) if fresh else None
     kind, source = Report.Kind(report.kind), Source(report.source)
     previous = None if result else reports.finished_report_of(report.collection, kind, source)
     return TargetReport(
@@ -78,5 +79,5 @@ def _standing(report: Report) -> TargetReport:
         failure=failure_of(report.job_subject),
         is_current=reports.is_current(report),
         result=result,
-        previous_result=previous.result if previous else None,
+        previous_result=reports.result_of(previous) if previous else None,
     )

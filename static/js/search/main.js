@@ -63,7 +63,8 @@ document.querySelector(".search").addEventListener("change", ({ target }) => {
   const isGaze = STORED_GAZE.includes(target.name);
   if (isGaze) following.checked &&= isTouchOnly.matches && !following.matches(".tracking");
   const isDefault = ["default", "dwell"].includes(value) && ["method", "weighting"].includes(target.name);
-  state.change({ ...(isGaze && NO_MARKS), [target.name]: isDefault ? "" : value });
+  const anyViewing = ["gaze", "task"].includes(target.name) && { viewing: "" };
+  state.change({ ...(isGaze && NO_MARKS), ...anyViewing, [target.name]: isDefault ? "" : value });
 });
 
 document.querySelector(".search").addEventListener("click", ({ target }) => {

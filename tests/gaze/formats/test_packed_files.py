@@ -4,8 +4,10 @@ import gzip
 import random
 import zipfile
 
+import openpyxl
 import pytest
 
+from cbir.errors import UserError
 from cbir.library import unpacking
 from gaze.formats.bundle import read_files
 from gaze.formats.export_file import ExportFile
@@ -104,3 +106,18 @@ def test_files_that_are_packed_twice_count_together(tmp_path, suffix):
     inner = workbook(tmp_path, "a", text).read_bytes() if suffix == "xlsx" else gzip.compress(text)
     path = packed(tmp_path / "gaze.zip", {f"{number}.{suffix}": inner for number in range(5)})
     assert "gaze.zip unpacks to over 200 times" in problem_of(path)
+
+
+def test_only_the_start_of_a_very_wide_file_is_split(tmp_path):
+    path = tmp_path / "wide.csv"
+    path.write_text(("1," * 150_000 + "\n") * 20)
+    assert len(ExportFile(path).head) == 5
+
+
+def test_a_workbook_that_is_read_whole_has_the_limit_of_text(tmp_path):
+    book = openpyxl.Workbook()
+    for _ in range(200):
+        book.active.append(["shared " * 1000])
+    book.save(tmp_path / "gaze.xlsx")
+    with pytest.raises(UserError, match="unpacks to over 1 MB"):
+        ExportFile(tmp_path / "gaze.xlsx").text(2**20)
