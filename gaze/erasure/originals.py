@@ -9,7 +9,7 @@ from cbir.durable_files import sync, sync_names
 from cbir.jobs.tasks import enqueue
 from cbir.library.storage import file_store
 from gaze.checksums import checksums_in
-from gaze.erasure import folders
+from gaze.erasure import file_names, folders
 from gaze.formats.export_file import ExportFile
 from gaze.formats.reading import recognise
 from gaze.importing.choices import stored_choices
@@ -38,6 +38,7 @@ def _rewrite(session: GazeSession, name: str) -> None:
     """The copy gets a new folder, so the session changes over to it in one step or not at all."""
     old_folder, new_folder = session.folder, f"gaze/{uuid.uuid4().hex}"
     options = stored_choices(session.choices, session.format).reading
+    new_name = file_names.scrubbed_name(session, name)
     with folders.writing_to(new_folder):
         with file_store.on_disk(old_folder) as root:
             recording = recognise(ExportFile(root / session.path, is_kept=True), options)
@@ -47,6 +48,8 @@ def _rewrite(session: GazeSession, name: str) -> None:
                 )
             (root / new_folder).mkdir(mode=0o700)
             recording.copy_without(name, root / new_folder)
+            for path in list((root / new_folder).iterdir()) if new_name != session.name else ():
+                path.rename(path.with_name(file_names.without(name, path.name)))
             sync(root / new_folder)  # The old file is deleted next.
             sync_names((root / new_folder).parent)
         checksums = checksums_in(new_folder)
@@ -54,6 +57,9 @@ def _rewrite(session: GazeSession, name: str) -> None:
             for current in GazeSession._base_manager.filter(pk=session.pk, folder=old_folder):
                 current.being_erased.remove(name)
                 current.folder, current.checksums = new_folder, checksums
+                if given := current.choices.get("viewers", {}).pop(current.name, None):
+                    current.choices["viewers"][new_name] = given
+                current.name = new_name
                 current.save()
                 folders.delete_on_commit(old_folder)
 

@@ -18,7 +18,7 @@ from cbir.library.models import Collection
 from cbir.library.storage import delete_folder
 from cbir.temporary import remove_leftovers
 from cbir.wording import count_of, some_of
-from gaze.erasure import folders, originals
+from gaze.erasure import file_names, folders, originals
 from gaze.erasure.name_search import mentions
 from gaze.erasure.uploads import uploads_holding
 from gaze.formats.recording import Source
@@ -190,9 +190,19 @@ def _delete_gaze(erasure: Erasure) -> None:
         if session.checksums:  # A study's has no file.
             choices = stored_choices(session.choices, session.format)
             session.choices = choices.for_only(session.name, remaining).model_dump(mode="json")
-            session.being_erased += [name for record in records for name in record.names_in_file]
+            session.being_erased += _names_to_erase(session, records)
             session.save()
         originals.queue_rewriting(session)
+
+
+def _names_to_erase(session: GazeSession, records: list[ViewerRecord]) -> list[str]:
+    """With a name that they were given on import, if the file is called after it."""
+    names = [name for record in records for name in record.names_in_file]
+    taken = {*names, *(name for other in session.records.all() for name in other.names_in_file)}
+    given = {record.viewer for record in records} - taken
+    return names + [
+        name for name in given if file_names.without(name, session.name) != session.name
+    ]
 
 
 def _delete_summaries(erasure: Erasure) -> None:

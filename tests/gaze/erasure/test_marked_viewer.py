@@ -58,7 +58,7 @@ def planted(route, pairs, run, write, admin_client):
         viewer = person.participant.viewer
     else:
         text = as_pointer_data(searching_csv([13, 14], PAIRS)).replace("V13", MARKED)
-        command("import_gaze", "pairs", write("two.csv", text))
+        command("import_gaze", "pairs", write(f"{MARKED} and V14.csv", text))
     theirs = Viewing.objects.filter(viewer=viewer)
 
     command("fit_targets", "pairs", "--pin", "--regions", 2)

@@ -155,3 +155,40 @@ def test_a_name_behind_a_formula_guard_leaves_the_kept_file(pairs, run, write, n
         sheets = openpyxl.load_workbook(io.BytesIO(kept)).worksheets
         kept = repr([list(sheet.values) for sheet in sheets]).encode()
     assert (b"anna" in kept, b"bob" in kept) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("viewer", "name", "expected"),
+    [
+        ("ann", "Ann_and_bob.csv", "erased_and_bob.csv"),
+        ("Ann Lee", "ann_lee-bob.csv.gz", "erased_erased-bob.csv.gz"),
+        ("ann", "joanna.csv", "joanna.csv"),
+        ("1", "block 1.csv", "block 1.csv"),
+    ],
+)
+def test_a_shared_file_loses_the_viewer_from_its_name(pairs, run, write, viewer, name, expected):
+    content = FORMS["a.csv.gz" if name.endswith("gz") else "a.csv"](table(viewer, "bob", "cy"))
+    run("import_gaze", "pairs", write(name, content))
+    for each in (viewer, "cy"):
+        erase_viewer(pairs, each)
+        work()
+    session = pairs.gaze_sessions.get()
+    assert [session.name, *session.checksums, *stored_files("gaze")] == [expected] * 3
+    assert not session.being_erased
+
+
+def test_a_file_loses_the_name_that_a_viewer_was_given_on_import(pairs, run, write):
+    run("import_gaze", "pairs", write("ann_bob.csv", table("P1", "P2")))
+    for rows in (Viewing.objects, pairs.gaze_sessions.get().records):
+        rows.filter(viewer="P1").update(viewer="ann")
+    erase_viewer(pairs, "ann")
+    work()
+    assert stored_files("gaze") == {"erased_bob.csv": table("P2", x=6).encode()}
+
+
+def test_a_name_that_the_remaining_gaze_is_read_by_stays(pairs, run, write):
+    file = write("rose_1.csv", table("rose", "bob"))
+    assert not run("import_gaze", "pairs", file, "--task-from-name=1").error
+    erase_viewer(pairs, "rose")
+    work()
+    assert stored_files("gaze") == {"rose_1.csv": table("bob", x=6).encode()}
