@@ -1,7 +1,8 @@
 """Writes the database and the stored files, as they were at one moment, into one archive."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -14,12 +15,14 @@ from cbir.library.storage import local_path
 from cbir.temporary import partial_file
 from cbir.upkeep import archive, data_folder, database
 from cbir.upkeep.archive import DATABASE, FILES, Entry, Manifest
+from cbir.wording import count_of
 from gaze.erasure.folders import ROOTS as GAZE_ROOTS
+from gaze.erasure.originals import rewrite_originals
 
 MOST_ROUNDS = 10
 
 
-def back_up(destination: Path, *, replace: bool) -> Manifest:
+def back_up(destination: Path, *, replace: bool, say: Callable[[str], None]) -> Manifest:
     """The archive takes its name only after it has been read back and checked."""
     live = database.live_path()
     try:
@@ -36,12 +39,18 @@ def back_up(destination: Path, *, replace: bool) -> Manifest:
                 with ZipFile(file, "w") as zipped:
                     _fill(zipped, live, scratch / DATABASE, size)
                 file.close()
+                left_out = len(database.unfinished_erasures(scratch / DATABASE))
                 manifest = archive.read_manifest(partial)
                 archive.unpack(partial, manifest, scratch, with_files=False)
                 _check_destination(destination, replace)
                 replace_durably(partial, destination)
     except (OSError, sqlite3.DatabaseError) as error:
         raise UserError(f"No backup was made: {error}.") from error
+    if left_out:
+        say(
+            f"Left out the kept file of {count_of(left_out, 'gaze session')}: it still holds an "
+            "erased viewer, and could not be rewritten. The session's page says more."
+        )
     return manifest
 
 
@@ -55,9 +64,16 @@ def _check_destination(destination: Path, replace: bool) -> None:
         raise UserError(f"{destination} exists. Choose another name, or give --replace.")
 
 
-def _without_orphans(names: Iterable[str], snapshot: Path) -> Iterator[str]:
-    """No erasure would know of a gaze file that the restored database does not name."""
-    owned = database.gaze_folders(snapshot)
+def _finish_erasures(session_ids: Iterable[int]) -> None:
+    """No worker may be running. A file that cannot be rewritten must not stop the backup."""
+    for session_id in session_ids:
+        with suppress(Exception):
+            rewrite_originals([session_id])
+
+
+def _fit_to_keep(names: Iterable[str], snapshot: Path) -> Iterator[str]:
+    """Not a gaze file that holds an erased viewer, or that the database does not name."""
+    owned = database.gaze_folders(snapshot) - set(database.unfinished_erasures(snapshot).values())
     for name in names:
         parts = name.split("/")
         if parts[0] not in GAZE_ROOTS or "/".join(parts[:2]) in owned:
@@ -71,12 +87,17 @@ def _fill(zipped: ZipFile, live: Path, copy: Path, size: int) -> None:
     If one did, a later snapshot is taken, and only the files that are new are added.
     """
     copied: dict[str, Entry] = {}
+    tried: set[int] = set()
     with archive.byte_bar("Backing up", size) as bar:
         for _ in range(MOST_ROUNDS):
             before, made_at = data_folder.irreplaceable_files(), timezone.now()
             database.snapshot(live, copy)
+            if erasing := database.unfinished_erasures(copy).keys() - tried:
+                _finish_erasures(erasing)
+                tried |= erasing
+                continue
             stored = before | data_folder.irreplaceable_files()
-            names = {FILES + name for name in _without_orphans(stored, copy)}
+            names = {FILES + name for name in _fit_to_keep(stored, copy)}
             for name in sorted(names - copied.keys()):
                 try:
                     source = local_path(name.removeprefix(FILES)).open("rb")

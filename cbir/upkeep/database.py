@@ -53,6 +53,15 @@ def gaze_folders(path: Path) -> set[str]:
         return {folder for query in queries for (folder,) in database.execute(query)}
 
 
+def unfinished_erasures(path: Path) -> dict[int, str]:
+    """The folder of each session whose file still holds an erased viewer, by the session's id."""
+    with opened(path) as database:
+        if not database.execute("PRAGMA table_info(gaze_gazesession)").fetchall():
+            return {}
+        query = "SELECT id, folder FROM gaze_gazesession WHERE being_erased != '[]'"
+        return dict(database.execute(query))
+
+
 def snapshot(live: Path, copy: Path) -> None:
     """Of one moment. It holds up no writer."""
     copy.unlink(missing_ok=True)

@@ -30,7 +30,12 @@ def queue_rewriting(session: GazeSession) -> None:
 def rewrite_originals(session_ids: list[int]) -> None:
     unfinished = GazeSession._base_manager.filter(pk__in=session_ids).exclude(being_erased=[])
     while session := unfinished.first():
-        _rewrite(session, session.being_erased[0])
+        try:
+            _rewrite(session, session.being_erased[0])
+        except Exception:
+            # A backup rewrites too, and whoever is first deletes the file that the other reads.
+            if unfinished.filter(folder=session.folder).exists():
+                raise
     _truncate_log()
 
 

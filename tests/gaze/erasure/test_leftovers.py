@@ -13,7 +13,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from cbir.jobs.sweep import sweeping
 from cbir.temporary import remove_leftovers
-from gaze.erasure import folders, service
+from gaze.erasure import folders, originals, service
 from gaze.erasure.models import PendingFolder
 from gaze.models import GazeSession
 from gaze.sessions import delete_session, erase_viewer
@@ -114,6 +114,48 @@ def test_a_backup_leaves_out_orphans(pairs, run, write, tmp_path):
     run("backup", tmp_path / "b.zip")
     with ZipFile(tmp_path / "b.zip") as backup:
         assert [Path(name).name for name in backup.namelist() if ".csv" in name] == ["g.csv"]
+
+
+def backed_up(path):
+    with ZipFile(path) as backup:
+        return {Path(name).name: backup.read(name) for name in backup.namelist()}
+
+
+@pytest.fixture
+def half_erased(pairs, run, write):
+    """No worker has rewritten the file."""
+    run("import_gaze", "pairs", write("g.csv", f"{GAZE}red-blue,Zebulon,9,9,9\n"))
+    erase_viewer(pairs, "Zebulon")
+
+
+@pytest.mark.sqlite_only
+def test_a_backup_finishes_an_erasure_that_waits_for_a_worker(half_erased, run, tmp_path):
+    assert "Left out" not in run("backup", tmp_path / "b.zip").err
+    entries = backed_up(tmp_path / "b.zip")
+    assert entries["g.csv"] == GAZE.encode()
+    assert not any(b"Zebulon" in content for content in entries.values())
+
+
+@pytest.mark.sqlite_only
+def test_a_backup_leaves_out_a_file_that_cannot_be_rewritten(
+    half_erased, run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(originals, "recognise", lambda *_: None)
+    assert "Left out the kept file of 1 gaze session" in run("backup", tmp_path / "b.zip").err
+    assert "g.csv" not in backed_up(tmp_path / "b.zip")
+
+
+def test_a_rewrite_that_another_overtakes_is_no_failure(half_erased, monkeypatch):
+    sessions, scrubbed_name = [GazeSession.objects.get().pk], originals.file_names.scrubbed_name
+
+    def overtake(*arguments):
+        monkeypatch.setattr(originals.file_names, "scrubbed_name", scrubbed_name)
+        originals.rewrite_originals(sessions)
+        return scrubbed_name(*arguments)
+
+    monkeypatch.setattr(originals.file_names, "scrubbed_name", overtake)
+    originals.rewrite_originals(sessions)
+    assert stored_files("gaze") == {"g.csv": GAZE.encode()}
 
 
 @pytest.mark.local_files

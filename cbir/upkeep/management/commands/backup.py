@@ -27,7 +27,7 @@ class Command(LookalikeCommand):
             path /= f"lookalike-{timezone.now():%Y-%m-%d-%H%M%S}.zip"
         elif place.endswith(("/", "\\")):
             raise UserError(f"There is no folder {path}.")
-        files = back_up(path, replace=replace).files
+        files = back_up(path, replace=replace, say=self.say).files
         if changed := sum(belies_its_name(name, entry.sha256) for name, entry in files.items()):
             self.say(
                 f"Changed since import, and saved as found: {count_of(changed, 'photo')}. "
