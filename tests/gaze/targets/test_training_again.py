@@ -5,12 +5,13 @@ from django.apps import apps
 
 from cbir.jobs import claims
 from cbir.jobs.tasks import work
-from cbir.library.models import Collection
+from cbir.library.models import Collection, Role
 from gaze.formats.recording import Source
 from gaze.sessions import erase_viewer
 from gaze.targets import reports
 from gaze.targets.models import Report, StoredModel, Training
 from gaze.targets.relevance import copy_models, model_of, record_training, use_models
+from tests.api.calling import Caller
 from tests.gaze.planted import model_of_weights
 
 
@@ -42,6 +43,8 @@ def test_a_worse_model_replaces_a_better_one_only_when_asked(
     record_training(searched, Source.POINTER, old := model_of_weights(), [], accuracy)
     use_models(searched, [old])
     said = run("train_relevance", "pairs").err
+    scores = Report.objects.get().result["rows"][0]["scores"]
+    assert {score["interval"] for score in scores.values()} == {None}  # Three photos are too few.
     page = f"/collections/{searched.pk}/targets/relevance/"
     offered = "Use the new model" in admin_client.get(page).text
     assert [model_of(searched) == old, "--replace" in said, offered] == [stays] * 3
@@ -74,3 +77,19 @@ def test_models_of_an_earlier_version_are_traced_to_their_viewers(searched, run,
     assert (training.digest, training.accuracy) == (model_of(searched).digest, has_report or None)
     erase_viewer(searched, "V1")
     assert StoredModel.objects.get().values == foreign.model_dump(mode="json")
+
+
+def test_the_api_keeps_the_old_result_and_replaces_a_model_on_request(searched):
+    api, report = Caller("editor", searched, Role.EDITOR), "targets/report"
+    use_models(searched, [old := model_of_weights()])
+    assert api("post", report, {"kind": "relevance"})["previous_result"] is None
+    work()
+    first = api("get", f"{report}?kind=relevance")["result"]
+    assert model_of(searched) == old
+
+    again = api("post", report, {"kind": "relevance", "replace_models": True})
+    assert (again["result"], again["previous_result"]) == (None, first)
+    work()
+    done = api("get", f"{report}?kind=relevance")
+    assert (bool(done["result"]), done["previous_result"]) == (True, None)
+    assert model_of(searched) != old
