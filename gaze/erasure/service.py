@@ -174,7 +174,9 @@ def erase(erasure: Erasure, *, if_unsure: bool = True) -> int:
 
 
 def _delete_gaze(erasure: Erasure) -> None:
-    if not erasure.session:
+    if erasure.session:
+        staging.forget_copies(erasure.session)
+    else:
         staging.forget_viewers(erasure.collection, erasure.viewers)
     for pk, heir in erasure.handed_over.items():
         Viewing.with_bin.filter(pk=pk).update(session=heir)

@@ -112,6 +112,15 @@ def forget_viewers(collection: Collection, viewers: Set[str]) -> None:
     theirs.exclude(pk__in=Viewing.with_bin.filter(viewer__in=viewers)).delete()
 
 
+def forget_copies(session: GazeSession) -> None:
+    """Deletes hidden viewings that are the same as its own, as a killed Save of its file leaves."""
+    same = Viewing._base_manager.filter(
+        session__collection=session.collection_id,
+        fingerprint__in=session.all_viewings.values("fingerprint"),
+    )
+    same.exclude(pk__in=Viewing.with_bin.filter(session__collection=session.collection_id)).delete()
+
+
 def _clear(imports: QuerySet[StagedImport]) -> None:
     """Deletes what each one hides, and only then its row, which is what hides it."""
     rows = Viewing._base_manager

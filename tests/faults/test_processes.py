@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import signal
 import socket
 
 from PIL import Image
 
-from tests.end_to_end.lab import processes_of
+from tests.end_to_end.lab import processes_of, wait_until
 from tests.faults.site import SpreadSite
 from tests.photos import zipped
 
@@ -55,6 +56,33 @@ def test_the_server_is_killed_mid_upload(site, photos, assert_unharmed):
     outcomes = [json.loads(line)["outcome"] for line in site.post(upload, files).text.splitlines()]
     assert outcomes == ["already there"] * 2 + ["added"] * 22
     assert_unharmed(site)
+
+
+def test_a_worker_is_killed_during_save(embedded, photos):
+    site, rows = embedded, 200_000
+    site.create_admin()
+    gaze = site.queue("photos", photos[0]) + "gaze/"
+    site.start()
+    site.sign_in()
+    lines = (f"00.png,Zebulon{n % 2},{n % 97},{n % 89},200\n" for n in range(rows))
+    text = "image,viewer,x,y,duration_ms\n" + "".join(lines)
+    review = site.post(f"{gaze}upload/", {"files": ("big.csv", text)}).headers["Location"]
+    wait_until(lambda: site.count("gaze_draft WHERE state = 'ready'"))
+    seen = re.search(r'name="seen" value="(\w+)"', site.browser.get(review).text)[1]
+    workers = [pid for pid, line in processes_of(site.server).items() if "spawn_main" in line]
+    site.post(review, action="save", seen=seen)
+    wait_until(lambda: site.count("gaze_viewing"))
+    for pid in workers:
+        os.kill(pid, signal.SIGKILL)
+    assert site.count("gaze_stagedimport WHERE state = 'writing'") == 1
+
+    wait_until(lambda: site.count("gaze_draft WHERE state = 'saved'"))
+    assert f"with {rows:,} fixations" in site.browser.get(gaze).text
+    wait_until(lambda: site.stored_names().count("big.csv") == 1)
+    ((session,),) = site.sql("SELECT id FROM gaze_gazesession WHERE name = 'big.csv'")
+    site.post(f"{gaze}{session}/change/", action="delete")
+    assert (site.count("gaze_viewing"), site.count("gaze_fixation")) == (0, 0)
+    assert "big.csv" not in site.stored_names()
 
 
 def test_an_image_crashes_its_worker(site, photos, assert_unharmed):
