@@ -140,8 +140,12 @@ def change(request: HttpRequest, collection_id: int, session_id: int) -> HttpRes
             draft = drafts.start_placing_again(session, request.user.pk)
             return redirect("gaze:review", collection_id, draft.pk)
         case "erase":
-            count = sessions.erase_viewer(session.collection, request.POST.get("viewer", ""))
-            messages.success(request, f"Erased the viewer from {count_of(count, 'session')}.")
+            if count := sessions.erase_viewer(session.collection, request.POST.get("viewer", "")):
+                messages.success(request, f"Erased the viewer from {count_of(count, 'session')}.")
+            else:
+                messages.error(
+                    request, "Nothing was erased: that viewer was erased or renamed meanwhile."
+                )
             return redirect("gaze:sessions", collection_id)
         case "delete":
             sessions.delete_session(session)

@@ -198,3 +198,10 @@ def test_a_form_that_is_out_of_date_says_so(ada):
     form = filled_in(ada, TOKENS, name="notebook") | {"csrfmiddlewaretoken": "x" * 64}
     response = ada.post(TOKENS, form)
     assert (response.status_code, "Nothing was changed" in response.text) == (403, True)
+
+
+def test_a_form_that_another_tab_has_sent_says_that_it_may_be_done(ada, birds):
+    binning.move_to_bin(birds)
+    for form in [filled_in(ada, "/bin/") for _ in range(2)]:
+        response = ada.post(f"/bin/{birds.pk}/restore/", form)
+    assert (response.status_code, "may have been done already" in response.text) == (404, True)

@@ -192,3 +192,10 @@ def test_a_name_that_the_remaining_gaze_is_read_by_stays(pairs, run, write):
     erase_viewer(pairs, "rose")
     work()
     assert stored_files("gaze") == {"rose_1.csv": table("bob", x=6).encode()}
+
+
+def test_erasing_a_viewer_who_was_renamed_meanwhile_is_no_success(pairs, run, write, admin_client):
+    run("import_gaze", "pairs", write("g.csv", table("anna")))
+    change = f"/collections/{pairs.pk}/gaze/{pairs.gaze_sessions.get().pk}/change/"
+    answer = admin_client.post(change, {"action": "erase", "viewer": "ann"}, follow=True)
+    assert "Nothing was erased" in answer.text
