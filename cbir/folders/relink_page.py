@@ -3,7 +3,9 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
+from django_htmx.http import HttpResponseClientRedirect
 
 from cbir.errors import UserError
 from cbir.folders.models import ServerFolder
@@ -22,7 +24,9 @@ def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpRespons
     image = get_object_or_404(collection.images.select_related("original"), pk=image_id)
     if not (fault := file_faults([image]).get(image.pk)):
         messages.info(request, f"{image} has its file.")
-        return redirect("library:photo", collection.pk, image.pk)
+        photo = reverse("library:photo", args=[collection.pk, image.pk])
+        is_poll = "HX-Request" in request.headers  # It would take its part from the wrong page.
+        return HttpResponseClientRedirect(photo) if is_poll else redirect(photo)
     folder = ServerFolder.objects.filter(files__image=image).first()
     if "rescan" in request.POST and folder and request.user.is_superuser:
         start_scan(folder)

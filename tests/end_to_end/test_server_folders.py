@@ -56,3 +56,10 @@ def test_gaze_moves_to_an_edited_file(lab, page, write):
     assert_accessible(page)
     page.get_by_role("button", name="Move its gaze and labels").click()
     expect(page.get_by_text("red-blue.png has the new file")).to_be_visible()
+
+    (trip / "green-red.png").rename(trip / "flag.png")
+    page.get_by_role("link", name="trip").first.click()
+    page.get_by_role("link", name="green-red.png").click()
+    page.get_by_role("link", name="Give it another file").click()
+    page.get_by_role("button", name="Rescan its folder").click()
+    expect(page.get_by_text("has its file")).to_be_visible()
