@@ -2,6 +2,19 @@
 
 const DOUBLE_PRESS_MS = 500;
 const DOUBLE_PRESS_PX = 32;
+const LAST_PRESS = "study-last-press";
+
+/** The next photo is on a new page, and a taller one covers the place of "Next photo". */
+export function passOn({ timeStamp, clientX, clientY, detail }) {
+  sessionStorage.setItem(LAST_PRESS, JSON.stringify({ at: performance.timeOrigin + timeStamp, clientX, clientY, detail }));
+}
+
+/** The click that the page before passed on, if any. */
+export function passedOn() {
+  const press = JSON.parse(sessionStorage.getItem(LAST_PRESS));
+  sessionStorage.removeItem(LAST_PRESS);
+  return press && { ...press, timeStamp: press.at - performance.timeOrigin };
+}
 
 /** Keeps from `stage` what merely repeats `first`, the click that showed it. */
 export function ignoreSecondPress(first, stage) {

@@ -1,7 +1,7 @@
 // Runs one trial of a study: shows the photo, records the bubble, and sends the trace.
 
 import { watchBubble } from "./study-bubble.js";
-import { ignoreSecondPress } from "./study-double-press.js";
+import { ignoreSecondPress, passedOn, passOn } from "./study-double-press.js";
 import * as storage from "./study-storage.js";
 import { Trace } from "./study-trace.js";
 
@@ -93,6 +93,9 @@ start.addEventListener("click", (click) => {
   ignoreSecondPress(click, stage);
   begin();
 });
+next.addEventListener("click", passOn);
+const earlierPress = passedOn();
+if (earlierPress) ignoreSecondPress(earlierPress, stage);
 watchBubble(stage, onBubble);
 document.addEventListener("visibilitychange", () => isRecording && (document.hidden ? pause() : trace.run()));
 addEventListener("pagehide", () => {

@@ -264,6 +264,19 @@ def test_a_double_click_makes_one_study_and_no_false_point(editor):
     expect(editor.get_by_role("link", name="twice")).to_have_count(1)
 
 
+def test_a_double_click_on_next_photo_is_no_point_on_that_photo(editor):
+    page = begin(editor.context.browser.new_context(), create_study(editor, "click", name="next"))
+    click_dot(page)
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Next photo").click()
+    page.locator("#stage").hover()  # Where the button was, if this photo is taller.
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert page.get_by_role("button", name="Finish").is_disabled()
+    click_dot(page)
+    expect(page.get_by_role("button", name="Finish")).to_be_enabled()
+
+
 def test_a_trial_outlives_its_tab_and_leaves_nothing_in_the_browser(editor):
     def reopen(page):
         page.close()
