@@ -218,7 +218,8 @@ def test_a_timed_photo_ends_by_itself(editor):
     page.get_by_text("Withdraw from the study").press("Enter")
     page.get_by_role("button", name="Erase my data").press("Enter")
     expect(page.get_by_role("heading", name="You have withdrawn")).to_be_visible()
-    assert not exported(editor, "Raw traces CSV")
+    editor.reload()
+    expect(editor.get_by_role("link", name="Raw traces CSV")).to_have_count(0)
     page.goto(link)
     assert_accessible(page)
 
