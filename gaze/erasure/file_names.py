@@ -29,7 +29,9 @@ def scrubbed_name(session: GazeSession, viewer: str) -> str:
     others = {name for record in session.records.all() for name in record.names_in_file}
     others |= set(session.being_erased) - {viewer}
     stem = viewer_from(PurePosixPath(old).name)
-    if stem in others and without(viewer, stem) != stem:
+    # A reader names a viewer after the file, with a code if there are several.
+    is_read_by = any(name == stem or name.startswith(f"{stem}-") for name in others)
+    if is_read_by and without(viewer, stem) != stem:
         return old
     choices = stored_choices(session.choices, session.format)
     numbers = choices.viewer_from_name, choices.task_from_name

@@ -203,7 +203,7 @@ def _names_to_erase(session: GazeSession, records: list[ViewerRecord]) -> list[s
     taken = {*names, *(name for other in session.records.all() for name in other.names_in_file)}
     given = {record.viewer for record in records} - taken
     return names + [
-        name for name in given if file_names.without(name, session.name) != session.name
+        name for name in given if file_names.scrubbed_name(session, name) != session.name
     ]
 
 

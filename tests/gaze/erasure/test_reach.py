@@ -11,7 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from cbir.jobs.tasks import work
 from cbir.library import binning, emptying
 from cbir.library.models import Collection
-from gaze.erasure import name_search
+from gaze.erasure import file_names, name_search
 from gaze.formats.recording import Source
 from gaze.importing.drafts import hand_to_worker, start_upload
 from gaze.models import Draft, Viewing
@@ -199,3 +199,9 @@ def test_erasing_a_viewer_who_was_renamed_meanwhile_is_no_success(pairs, run, wr
     change = f"/collections/{pairs.pk}/gaze/{pairs.gaze_sessions.get().pk}/change/"
     answer = admin_client.post(change, {"action": "erase", "viewer": "ann"}, follow=True)
     assert "Nothing was erased" in answer.text
+
+
+@pytest.mark.parametrize("made_up", ["ann_lab", "ann_lab-0a1b2c3d"])
+def test_a_file_that_another_viewer_is_named_after_keeps_its_name(pairs, run, write, made_up):
+    run("import_gaze", "pairs", write("ann_lab.csv", table("ann", made_up)))
+    assert file_names.scrubbed_name(pairs.gaze_sessions.get(), "ann") == "ann_lab.csv"
