@@ -1,10 +1,18 @@
+import hashlib
 from contextlib import suppress
 from typing import Any
 
+from django.core.files.storage import default_storage
 from django.db import migrations, models
 from tqdm import tqdm
 
-from gaze.checksums import checksums_in
+
+def checksums_in(folder: str) -> dict[str, str]:
+    checksums = {}
+    for name in sorted(default_storage.listdir(folder)[1]) if folder else []:
+        with default_storage.open(f"{folder}/{name}") as file:
+            checksums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return checksums
 
 
 def record_checksums(apps: Any, _: Any) -> None:

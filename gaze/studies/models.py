@@ -1,4 +1,5 @@
 import secrets
+from functools import partial
 
 from django.db import models
 from django.urls import reverse
@@ -7,10 +8,6 @@ from cbir.library.models import LABEL_LENGTH, Collection, Image, parcels
 from gaze.models import GazeSession, ViewerRecord
 
 SESSION_FORMAT = "Pointer study"
-
-
-def new_token() -> str:
-    return secrets.token_urlsafe(18)
 
 
 class Mode(models.TextChoices):
@@ -24,7 +21,7 @@ class Study(models.Model):
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="studies")
     session = models.OneToOneField(GazeSession, models.SET_NULL, null=True, related_name="study")
     name = models.CharField(max_length=LABEL_LENGTH)
-    token = models.CharField(max_length=32, unique=True, default=new_token)
+    token = models.CharField(max_length=32, unique=True, default=partial(secrets.token_urlsafe, 18))
     is_open = models.BooleanField(default=True)
     consent = models.TextField()
     tasks = models.JSONField(help_text="The prompts. Each participant is given one.")
