@@ -4,7 +4,7 @@ import io
 import os
 import sys
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
 
-    from cbir.temporary import own_temporary_folder
+    from cbir.common.temporary_files import own_temporary_folder
 
     try:
         import cbir.settings  # noqa: F401  Django would report a bad setting as an unknown command.
@@ -47,7 +47,7 @@ def _set_up_data() -> None:
     import django
 
     django.setup()
-    from cbir.command import migrate_if_needed
+    from cbir.common.command import migrate_if_needed
 
     try:
         migrate_if_needed()

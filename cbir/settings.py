@@ -11,7 +11,7 @@ import environ
 import platformdirs
 from django.http.request import split_domain_port
 
-from cbir.environment import (
+from cbir.server.environment import (
     bucket_setting,
     count_setting,
     folder_setting,
@@ -57,7 +57,7 @@ if PUBLIC_HOST:
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
-    "cbir",
+    "cbir.server",
     "cbir.accounts",
     "cbir.jobs",
     "cbir.submissions",
@@ -66,17 +66,18 @@ INSTALLED_APPS = [
     "cbir.folders",
     "cbir.regions",
     "cbir.words",
-    "cbir.upkeep",
-    "cbir.upkeep.transfer",
+    "cbir.maintenance",
+    "cbir.maintenance.archives",
     "gaze",
     "gaze.erasure",
     "gaze.targets",
     "gaze.studies",
     "retrieval",
+    "retrieval.benchmarks",
     "retrieval.demo",
     "retrieval.evaluation",
     "retrieval.prediction",
-    "retrieval.visiting",
+    "retrieval.public",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -89,7 +90,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "cbir.accounts.content_policy.add_policy",
-    "cbir.health.answer_probes",
+    "cbir.server.health.answer_probes",
     "cbir.api.errors.keep_errors_uniform",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -102,7 +103,7 @@ MIDDLEWARE = [
     "cbir.accounts.known_browsers.remember_browsers",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "cbir.outage_page.ExplainOutages",
+    "cbir.server.outage_page.ExplainOutages",
 ]
 
 # The pages whose scripts may open a WebSocket to the user's own machine.
@@ -150,16 +151,16 @@ DATA_UPLOAD_MAX_NUMBER_FILES = 500
 MAX_REQUEST_BYTES = 8 * 2**30
 MAX_REQUEST_BYTES_BY_PATH = {"study/": 512 * 1024, "accounts/": 512 * 1024, "visit/": 25 * 2**20}
 STORAGES: dict[str, dict[str, Any]] = {
-    "default": {"BACKEND": "cbir.library.storage.WholeFileStorage"},
+    "default": {"BACKEND": "cbir.library.files.storage.WholeFileStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 if _bucket := bucket_setting("LOOKALIKE_STORAGE_URL"):
-    STORAGES["default"] = {"BACKEND": "cbir.library.bucket.BucketStorage", "OPTIONS": _bucket}
+    STORAGES["default"] = {"BACKEND": "cbir.library.files.bucket.BucketStorage", "OPTIONS": _bucket}
 
 DATABASES: dict[str, dict[str, Any]]
 if _database_url := url_setting("LOOKALIKE_DATABASE_URL", ("postgres", "postgresql")):
     require_extra("LOOKALIKE_DATABASE_URL", "psycopg", "postgres")
-    _database = env.db_url_config(_database_url, engine="cbir.postgresql")
+    _database = env.db_url_config(_database_url, engine="cbir.server.postgresql")
     _database["OPTIONS"] = {"connect_timeout": 10} | _database.get("OPTIONS", {})
     DATABASES = {"default": {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True} | _database}
 else:

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from cbir.read_only_admin import ReadOnlyAdmin
+from cbir.common.read_only_admin import ReadOnlyAdmin
 from gaze.models import GazeSession
 
 

@@ -5,11 +5,11 @@ class GazeConfig(AppConfig):
     name = "gaze"
 
     def ready(self) -> None:
-        from cbir.folders.settling import listing_gazed
+        from cbir.folders.reconcile import listing_gazed
         from cbir.jobs.kinds import KINDS, Kind
-        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.runner import HANDLERS
         from cbir.jobs.sweep import sweeping
-        from cbir.library.binning import listing_contents, listing_photo_contents
+        from cbir.library.bin.deleted_collections import listing_contents, listing_photo_contents
         from gaze import contents
         from gaze.importing import drafts, staging
 

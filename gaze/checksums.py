@@ -4,7 +4,7 @@ import hashlib
 
 from django.core.files.storage import default_storage
 
-from cbir.library.storage import files_in
+from cbir.library.files.storage import files_in
 
 
 def checksums_in(folder: str) -> dict[str, str]:

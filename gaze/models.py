@@ -3,7 +3,7 @@ import uuid
 from django.conf import settings
 from django.db import models
 
-from cbir.library.models import LABEL_LENGTH, Collection, Image, parcels
+from cbir.library.models import LABEL_LENGTH, Collection, Image, deletions
 from gaze.formats.recording import READER_VERSION, Source
 
 POOR_SHARE = 0.25
@@ -104,12 +104,12 @@ class ImportedFixations(models.Manager["Fixation"]):
 
 class ViewingsInUse(ImportedViewings):
     def get_queryset(self) -> "models.QuerySet[Viewing]":
-        return super().get_queryset().exclude(image__collection__in=parcels())
+        return super().get_queryset().exclude(image__collection__in=deletions())
 
 
 class FixationsInUse(ImportedFixations):
     def get_queryset(self) -> "models.QuerySet[Fixation]":
-        return super().get_queryset().exclude(viewing__image__collection__in=parcels())
+        return super().get_queryset().exclude(viewing__image__collection__in=deletions())
 
 
 class Viewing(models.Model):

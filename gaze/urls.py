@@ -1,10 +1,12 @@
 from django.urls import path
 
-from gaze.pages import coverage, mappings, sessions, uploads
+from gaze.views import coverage, mappings, sessions, uploads
+from gaze.views.visualisation import page as visualisation
 
 app_name = "gaze"
 
 _GAZE = "collections/<int:collection_id>/gaze"
+_IMAGE = "collections/<int:collection_id>/images/<int:image_id>/gaze"
 
 urlpatterns = [
     path(f"{_GAZE}/", sessions.listing, name="sessions"),
@@ -17,4 +19,7 @@ urlpatterns = [
     path(f"{_GAZE}/<int:session_id>/delete/", sessions.confirm_deleting, name="delete"),
     path(f"{_GAZE}/<int:session_id>/erase/", sessions.confirm_erasing, name="erase"),
     path(f"{_GAZE}/<int:session_id>/original/<int:number>/", sessions.original, name="original"),
+    path(f"{_IMAGE}/", visualisation.page, name="image"),
+    path(f"{_IMAGE}/measures.csv", visualisation.measures_csv, name="measures"),
+    path(f"{_IMAGE}/fixations.csv", visualisation.fixations_csv, name="fixations"),
 ]

@@ -5,25 +5,73 @@ from typing import Any
 
 from django.http import HttpRequest
 from ninja import Body, File, Router, UploadedFile
-from pydantic import ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from cbir.api.reading import json_field
-from cbir.errors import UserError
+from cbir.api.parsing import json_field
+from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
-from cbir.library.decoding import MAX_BYTES, TOO_MANY_BYTES
+from cbir.library.files.decoder import MAX_BYTES, TOO_MANY_BYTES
 from cbir.library.models import Collection, Role
 from cbir.library.names import clean_name
-from retrieval.answer_schema import SearchAnswer
-from retrieval.query import Query, parse_query
-from retrieval.search import search
-from retrieval.subjects import Subject, subject_named_by
+from gaze.formats.recording import Source
+from retrieval.search.pipeline import search
+from retrieval.search.query import Query, parse_query
+from retrieval.search.query_image import QueryImage, query_image_named_by
 
+Rectangle = tuple[float, float, float, float]
 router = Router(tags=["Search"], exclude_unset=True)
 
-MOST_RESULTS = 10_000
+MAX_RESULTS = 10_000
 """Each result's vectors are read into memory, so all of a large collection would fill it."""
+
+
+class Open(BaseModel):
+    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+
+
+class RegionMatch(Open):
+    query_image: str | None = None
+    """Only for a region that `also` or `avoid` picked."""
+    text: str | None = None
+    """Only for the region that matched the words."""
+    query_region: int | None = None
+    query_box: Rectangle | None = None
+    region: int | None = None
+    box: Rectangle
+    """Around the matched region, as x, y, width and height."""
+    weight: float
+    distance: float
+    share: float
+
+
+class SearchResult(Open):
+    image: str
+    distance: float
+    matches: list[RegionMatch]
+    near_duplicates: list[str] = []
+    """With `fold`."""
+
+
+class AttentionUsed(Open):
+    kind: str
+    """Such as none, fixations, box, points, target or predicted."""
+    source: Source | None = None
+    viewers: list[str] = []
+    fixations: int | None = None
+    off_image: int | None = None
+    box: Rectangle | None = None
+    target: int | None = None
+
+
+class SearchAnswer(Open):
+    method: str
+    """The fixed name of the one that answered."""
+    attention: AttentionUsed
+    notices: list[str]
+    results: list[SearchResult]
+    """The nearest first."""
 
 
 class SearchQuery(Query):
@@ -44,9 +92,9 @@ class SearchQuery(Query):
 
 
 def _require_room(collection: Collection, query: Query) -> None:
-    if query.top > MOST_RESULTS < collection.images.count():
+    if query.top > MAX_RESULTS < collection.images.count():
         raise UserError(
-            f"The API gives at most {MOST_RESULTS:,} results. lookalike search gives any number."
+            f"The API gives at most {MAX_RESULTS:,} results. lookalike search gives any number."
         )
 
 
@@ -69,7 +117,7 @@ def search_collection(request: HttpRequest, collection_id: int, body: SearchQuer
     if body.image is None and body.text is None:
         raise UserError("A query needs a subject: image or text, or a photo sent to search/upload.")
     _require_room(collection, body)
-    return search(collection, subject_named_by(collection, body), body).as_json()
+    return search(collection, query_image_named_by(collection, body), body).as_json()
 
 
 @router.post(
@@ -92,4 +140,4 @@ def search_with_upload(
         raise UserError(f"Cannot read {name}: {TOO_MANY_BYTES}.")
     _require_room(collection, query)
     content = file.read()  # A search opens and closes its subject several times.
-    return search(collection, Subject.of_file(name, lambda: BytesIO(content)), query).as_json()
+    return search(collection, QueryImage.of_file(name, lambda: BytesIO(content)), query).as_json()

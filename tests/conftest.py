@@ -155,7 +155,7 @@ def bucket(s3, settings, monkeypatch):
     for name, value in s3.env.items():
         monkeypatch.setenv(name, value)
     options = {"bucket_name": s3.bucket, "location": uuid.uuid4().hex}
-    backend = {"BACKEND": "cbir.library.bucket.BucketStorage", "OPTIONS": options}
+    backend = {"BACKEND": "cbir.library.files.bucket.BucketStorage", "OPTIONS": options}
     settings.STORAGES = settings.STORAGES | {"default": backend}
 
 

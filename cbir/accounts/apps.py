@@ -7,6 +7,6 @@ class AccountsConfig(AppConfig):
     name = "cbir.accounts"
 
     def ready(self) -> None:
-        from cbir.accounts.password_changes import revoke_tokens
+        from cbir.accounts.tokens import revoke_tokens
 
         pre_save.connect(revoke_tokens, settings.AUTH_USER_MODEL)

@@ -6,7 +6,7 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.core.exceptions import ValidationError
 
 from cbir.accounts import throttle
-from cbir.wording import count_of
+from cbir.lib.wording import count_of
 
 
 class SignInForm(AuthenticationForm):

@@ -13,8 +13,8 @@ from cbir.accounts.known_browsers import is_known
 from cbir.accounts.models import SignInAttempt
 
 WINDOW = timedelta(minutes=10)
-MOST_FOR_ONE_ACCOUNT = 5
-MOST_FOR_ALL_ACCOUNTS = 30
+MAX_FOR_ONE_ACCOUNT = 5
+MAX_FOR_ALL_ACCOUNTS = 30
 
 
 class TooManyAttempts(Exception):
@@ -37,8 +37,8 @@ def start_attempt(request: HttpRequest, username: str) -> SignInAttempt:
     others = SignInAttempt.objects.filter(source=attempt.source).exclude(pk=attempt.pk)
     times = others.order_by("-made_at").values_list("made_at", flat=True)
     in_the_way = [
-        *times.filter(account=attempt.account)[MOST_FOR_ONE_ACCOUNT - 1 :],
-        *times[MOST_FOR_ALL_ACCOUNTS - 1 :],
+        *times.filter(account=attempt.account)[MAX_FOR_ONE_ACCOUNT - 1 :],
+        *times[MAX_FOR_ALL_ACCOUNTS - 1 :],
     ]
     if in_the_way:
         attempt.delete()  # Trying during the wait does not make it longer.

@@ -2,6 +2,7 @@
 
 import unicodedata
 from datetime import timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
@@ -10,7 +11,7 @@ from django.utils import timezone
 
 from cbir.accounts.link_secrets import digest_of, new_token
 from cbir.accounts.models import TOKEN_NAME_LENGTH, ApiToken
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 
 PREFIX = "lookalike_"
 """Says what a leaked one opens, and keeps a leading hyphen from reading as a flag."""
@@ -46,3 +47,13 @@ def user_with_token(secret: str) -> User | None:
     if token and (token.used_at is None or now - token.used_at > USE_NOTED_EVERY):
         ApiToken.objects.filter(pk=token.pk).update(used_at=now)
     return token.user if token else None
+
+
+def revoke_tokens(instance: User, update_fields: frozenset[str] | None, **_: Any) -> None:
+    """A receiver of pre_save, so that the page, the admin and `changepassword` all do it."""
+    if instance.pk is None or (update_fields and "password" not in update_fields):
+        return
+    # Signing in may store a stronger hash of the same password. Django then clears `_password`.
+    is_rehash = update_fields and getattr(instance, "_password", None) is None
+    if not (is_rehash and instance.has_usable_password()):
+        ApiToken.objects.filter(user=instance).exclude(user__password=instance.password).delete()

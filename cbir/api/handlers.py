@@ -12,9 +12,9 @@ from django.http.multipartparser import MultiPartParserError
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from cbir.api.errors import Refusal, error_response, too_large
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 
-MOST_DETAILS = 20
+MAX_DETAILS = 20
 
 
 def answer_error(request: HttpRequest, error: Exception | type[Exception]) -> HttpResponse:
@@ -30,7 +30,7 @@ def answer_error(request: HttpRequest, error: Exception | type[Exception]) -> Ht
         case Http404():
             return error_response(404)
         case ValidationError():
-            details = [_in_words(each["loc"], each["msg"]) for each in error.errors[:MOST_DETAILS]]
+            details = [_in_words(each["loc"], each["msg"]) for each in error.errors[:MAX_DETAILS]]
             return error_response(400, details[0], details)
         case HttpError(__cause__=cause) if cause:
             return error_response(400, f"The JSON cannot be read: {cause}.")

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 
 
 def write_uploads(uploads: Sequence["UploadedFile[Any]"], folder: Path) -> list[Path]:

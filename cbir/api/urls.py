@@ -21,17 +21,17 @@ from ninja.security import HttpBearer
 from cbir.accounts.tokens import user_with_token
 from cbir.api.errors import JSON, Error
 from cbir.api.handlers import answer_error
-from cbir.api.reading import StrictParser, refuse_strays
+from cbir.api.parsing import StrictParser, refuse_strays
 
 ROUTERS = [
     "retrieval.api.router",
     "cbir.library.api.collections.router",
     "cbir.library.api.images.router",
-    "cbir.library.api.photo_bin.router",
+    "cbir.library.api.bin.router",
     "cbir.library.api.labels.router",
     "cbir.regions.api.router",
     "cbir.library.api.members.router",
-    "gaze.api.uploading.router",
+    "gaze.api.uploads.router",
     "gaze.api.sessions.router",
     "gaze.targets.api.fits.router",
     "gaze.targets.api.reports.router",

@@ -5,17 +5,17 @@ class FoldersConfig(AppConfig):
     name = "cbir.folders"
 
     def ready(self) -> None:
-        from cbir.folders import opening, reading, scanning
+        from cbir.folders import file_reader, linked_files, scans
         from cbir.jobs.kinds import KINDS, Kind
-        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.runner import HANDLERS
         from cbir.jobs.sweep import sweeping
         from cbir.library.models import opening_linked
 
-        HANDLERS[scanning.LISTING] = scanning.list_files
-        HANDLERS[scanning.READING] = reading.read_files
-        HANDLERS[scanning.SETTLING] = scanning.settle_files
-        KINDS[scanning.LISTING] = Kind("Listing a server folder", "folder")
-        KINDS[scanning.READING] = Kind("Reading a server folder", "file", cancellable=True)
-        KINDS[scanning.SETTLING] = Kind("Matching moved and changed photos", "folder")
-        sweeping.connect(scanning.on_sweep)
-        opening_linked.connect(opening.open_linked)
+        HANDLERS[scans.LISTING] = scans.list_files
+        HANDLERS[scans.READING] = file_reader.read_files
+        HANDLERS[scans.SETTLING] = scans.settle_files
+        KINDS[scans.LISTING] = Kind("Listing a server folder", "folder")
+        KINDS[scans.READING] = Kind("Reading a server folder", "file", cancellable=True)
+        KINDS[scans.SETTLING] = Kind("Matching moved and changed photos", "folder")
+        sweeping.connect(scans.on_sweep)
+        opening_linked.connect(linked_files.open_linked)

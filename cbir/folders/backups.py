@@ -1,7 +1,7 @@
 from django.db import connection
 
 from cbir.folders.models import ServerFolder
-from cbir.wording import some_of
+from cbir.lib.wording import some_of
 
 
 def note_on_linked_folders() -> str:

@@ -2,9 +2,9 @@ from pathlib import Path
 
 from django import forms
 
-from cbir.errors import UserError
-from cbir.folders.allowing import usable_folder
+from cbir.folders.allowed_paths import usable_folder
 from cbir.folders.models import Schedule
+from cbir.lib.errors import UserError
 
 
 class FolderForm(forms.Form):

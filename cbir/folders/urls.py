@@ -1,18 +1,18 @@
 from django.urls import path
 
-from cbir.folders import pages, relink_page
+from cbir.folders.views import folders, relink
 
 app_name = "folders"
 
 _FOLDERS = "collections/<int:collection_id>/folders"
 
 urlpatterns = [
-    path(f"{_FOLDERS}/", pages.choose, name="choose"),
-    path(f"{_FOLDERS}/start/", pages.start, name="start"),
-    path(f"{_FOLDERS}/<int:folder_id>/", pages.folder, name="folder"),
+    path(f"{_FOLDERS}/", folders.choose, name="choose"),
+    path(f"{_FOLDERS}/start/", folders.start, name="start"),
+    path(f"{_FOLDERS}/<int:folder_id>/", folders.folder, name="folder"),
     path(
         "collections/<int:collection_id>/images/<int:image_id>/relink/",
-        relink_page.page,
+        relink.page,
         name="relink",
     ),
 ]

@@ -7,7 +7,7 @@ class InvitationsConfig(AppConfig):
     name = "cbir.invitations"
 
     def ready(self) -> None:
-        from cbir.invitations.inviting import withdraw_lapsed
+        from cbir.invitations.links import withdraw_lapsed
         from cbir.library.models import Member
 
         post_save.connect(withdraw_lapsed, settings.AUTH_USER_MODEL)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from cbir.invitations import joining, panel
+from cbir.invitations.views import join, panel
 
 app_name = "invitations"
 
@@ -10,5 +10,5 @@ urlpatterns = [
     path(f"{_PANEL}/", panel.panel, name="panel"),
     path(f"{_PANEL}/<int:invitation_id>/withdraw/", panel.withdraw, name="withdraw"),
     # Under accounts/, where a request's body must be small.
-    path("accounts/invitation/<str:token>/", joining.join, name="join"),
+    path("accounts/invitation/<str:token>/", join.join, name="join"),
 ]

@@ -1,7 +1,7 @@
 from django.contrib import admin
 
+from cbir.common.read_only_admin import ReadOnlyAdmin
 from cbir.jobs.models import Job
-from cbir.read_only_admin import ReadOnlyAdmin
 
 
 @admin.register(Job)

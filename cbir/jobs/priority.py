@@ -11,7 +11,7 @@ from django.db import Error, connection
 from cbir.jobs.claims import claim_next
 from cbir.jobs.kinds import KINDS, Queue
 from cbir.jobs.models import Batch, Job
-from cbir.jobs.running import run_batch
+from cbir.jobs.runner import run_batch
 
 logger = logging.getLogger(__name__)
 

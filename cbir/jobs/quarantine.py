@@ -49,4 +49,4 @@ def _end_with_parent() -> None:
 
 
 def _handle(kind: str, items: list[Any]) -> None:
-    import_string("cbir.jobs.running.handle")(kind, items)  # Django is set up only by now.
+    import_string("cbir.jobs.runner.handle")(kind, items)  # Django is set up only by now.

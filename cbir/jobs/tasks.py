@@ -13,7 +13,7 @@ from cbir.jobs.heartbeat import kinds_with_equipped_workers, live_workers
 from cbir.jobs.kinds import KINDS, Queue, kind_named
 from cbir.jobs.models import Batch, Job
 from cbir.jobs.priority import busy, claim_awaited
-from cbir.jobs.running import run_batch
+from cbir.jobs.runner import run_batch
 
 logger = logging.getLogger(__name__)
 

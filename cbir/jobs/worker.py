@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from cbir.temporary import own_temporary_folder
+from cbir.common.temporary_files import own_temporary_folder
 
 NICENESS = 5
 """Someone waits for each search, so searches get the processor first."""

@@ -8,9 +8,9 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
+from cbir.common.read_only_admin import ReadOnlyAdmin
 from cbir.library.access import visible_collections
 from cbir.library.models import Collection, FailedFile, Image, Keyword, Member, ObjectBox
-from cbir.read_only_admin import ReadOnlyAdmin
 
 
 class OfCollections(ReadOnlyAdmin):

@@ -6,13 +6,13 @@ class LibraryConfig(AppConfig):
 
     def ready(self) -> None:
         from cbir.jobs.kinds import KINDS, Kind
-        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.runner import HANDLERS
         from cbir.jobs.sweep import sweeping
-        from cbir.library import emptying
-        from cbir.library.labelling import embedded, imports
+        from cbir.library.bin import purge
+        from cbir.library.labels import embedded, imports
 
-        HANDLERS[emptying.JOB_KIND] = emptying.delete_photos
-        KINDS[emptying.JOB_KIND] = Kind("Deleting for good", "file")
+        HANDLERS[purge.JOB_KIND] = purge.delete_photos
+        KINDS[purge.JOB_KIND] = Kind("Deleting for good", "file")
         HANDLERS[embedded.JOB_KIND] = embedded.add_own_keywords
         KINDS[embedded.JOB_KIND] = Kind("Reading the photos' keywords", "photo", cancellable=True)
         sweeping.connect(imports.finish_abandoned)

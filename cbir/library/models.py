@@ -47,7 +47,7 @@ class Collection(models.Model):
         models.CASCADE,
         null=True,
         related_name="+",
-        help_text="Set on a parcel: a binned collection that holds photos deleted from this one.",
+        help_text="Set on a binned collection that holds photos deleted from this one.",
     )
     published_at = models.DateTimeField(null=True, help_text="Since when anyone may visit it.")
     arriving_at = models.DateTimeField(
@@ -90,7 +90,7 @@ def mark_changed(collections: QuerySet[Collection]) -> None:
     collections.update(revision=F("revision") + 1)
 
 
-def parcels() -> QuerySet[Collection]:
+def deletions() -> QuerySet[Collection]:
     """A query that reaches images by way of something other than their collection omits these."""
     return Collection.binned.exclude(taken_from=None)
 

@@ -6,9 +6,9 @@ import unicodedata
 from collections import defaultdict
 from pathlib import PurePosixPath
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.lib.wording import some_of
 from cbir.library.models import LABEL_LENGTH, Collection, Image
-from cbir.wording import some_of
 
 _NUMBERED_COPY = re.compile(r" \(\d+\)(?=(\.\w+)?$)")
 

@@ -6,12 +6,12 @@ class RegionsConfig(AppConfig):
 
     def ready(self) -> None:
         from cbir.jobs.kinds import KINDS, Kind, Queue
-        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.runner import HANDLERS
         from cbir.jobs.sweep import sweeping
         from cbir.regions import indexing, text_indexing
-        from cbir.regions.catching_up import CatchUp
+        from cbir.regions.backfill import CatchUp
         from cbir.regions.encoder_store import encoder_is_ready
-        from cbir.regions.text_catching_up import TextCatchUp
+        from cbir.regions.text_backfill import TextCatchUp
         from cbir.regions.text_model import text_model_is_ready
 
         HANDLERS[indexing.JOB_KIND] = indexing.index_originals

@@ -7,12 +7,12 @@ import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
 
-from cbir.errors import UserError
-from cbir.library.decoding import UnreadableImage, decode
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Floats, Size
+from cbir.library.files.decoder import UnreadableImage, decode
 from cbir.library.models import Image, ObjectBox
-from cbir.regions.describing import WORKING_PIXELS
+from cbir.regions.descriptions import WORKING_PIXELS
 from cbir.regions.features.histograms import describe_boxes
-from cbir.regions.features.regions import Box, Floats, Size
 from cbir.regions.models import BoxHistogram
 
 SMALLEST_SIDE = 0.01

@@ -10,7 +10,7 @@ from pathlib import Path
 from django.conf import settings
 from filelock import FileLock
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from cbir.regions.encoder_process import build_apart
 from cbir.regions.features.encoder import Encoder
 from cbir.regions.features.sessions import folder_name

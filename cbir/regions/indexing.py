@@ -9,11 +9,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from cbir.jobs import control
 from cbir.jobs.models import CRASHED, Batch, Job, State, unfinished_jobs
 from cbir.jobs.tasks import enqueue
-from cbir.library.decoding import UnreadableImage, decode
-from cbir.library.importing import reject_original
+from cbir.library.files.decoder import UnreadableImage, decode
+from cbir.library.files.renditions import Rendition, store_thumbnail
+from cbir.library.imports.importer import reject_original
 from cbir.library.models import Collection, Image, Original, mark_images_changed
-from cbir.library.renditions import Rendition, store_thumbnail
-from cbir.regions.describing import WORKING_PIXELS, describe
+from cbir.regions.descriptions import WORKING_PIXELS, describe
 from cbir.regions.encoder_store import encoder_is_ready
 from cbir.regions.models import Description, Descriptor
 

@@ -5,11 +5,11 @@ from django.db.models import QuerySet
 
 from cbir.jobs import control
 from cbir.jobs.models import STOPPED_SHORT, Batch, Job, State, unfinished_jobs
-from cbir.jobs.running import see_through
+from cbir.jobs.runner import run_until_done
 from cbir.jobs.tasks import enqueue
-from cbir.library.decoding import decode
+from cbir.library.files.decoder import decode
 from cbir.library.models import Collection, Image, Original, mark_images_changed
-from cbir.regions.describing import WORKING_PIXELS, describe_for_text
+from cbir.regions.descriptions import WORKING_PIXELS, describe_for_text
 from cbir.regions.encoder_store import ModelUnavailable
 from cbir.regions.features.packing import unpack_mask
 from cbir.regions.indexing import has_description
@@ -68,7 +68,7 @@ def see_text_through(collection: Collection) -> None:
         prepare_text_model()
         jobs = queue_text(collection, retry=True)
         while jobs:
-            see_through(jobs, "Indexing for words", "image")
+            run_until_done(jobs, "Indexing for words", "image")
             jobs = queue_text(collection)
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from django.conf import settings
 from filelock import FileLock
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats
 from cbir.regions.encoder_store import ModelUnavailable
-from cbir.regions.features.regions import Floats
 from cbir.regions.features.sessions import folder_name
 from cbir.regions.features.siglip.encoders import ImageEncoder, TextEncoder, plain_words
 from cbir.regions.models import Descriptor

@@ -1,12 +1,10 @@
 from django.urls import path
 
-from cbir.regions import estimate_page, views
+from cbir.regions.views import estimate, status
 
 app_name = "regions"
 
 urlpatterns = [
-    path(
-        "collections/<int:collection_id>/folders/estimate/", estimate_page.fragment, name="estimate"
-    ),
-    path("collections/<int:collection_id>/status/", views.status, name="status"),
+    path("collections/<int:collection_id>/folders/estimate/", estimate.fragment, name="estimate"),
+    path("collections/<int:collection_id>/status/", status.status, name="status"),
 ]

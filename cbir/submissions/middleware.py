@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.template.response import SimpleTemplateResponse
 
-from cbir.outages import outage_behind
+from cbir.common.outages import outage_behind
 from cbir.submissions import answers, claims
 from cbir.submissions.keys import browser_of, key_of
 from cbir.submissions.models import Submission

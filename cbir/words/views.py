@@ -7,17 +7,17 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from cbir.errors import UserError
 from cbir.jobs.kinds import kind_named
 from cbir.jobs.models import failure_of, progress_of, unfinished_jobs
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of
 from cbir.library.access import collection_for
 from cbir.library.models import Collection, Role
 from cbir.regions.coverage import text_coverage
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
 from cbir.regions.text_indexing import text_problem
 from cbir.regions.text_model import MODEL_NAME
-from cbir.wording import count_of
-from cbir.words import labelling, switching, vocabulary
+from cbir.words import keywords, text_search, vocabulary
 
 COMMONEST_SHOWN = 24
 
@@ -32,9 +32,9 @@ def switch(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.OWNER)
     match request.POST.get("turn"):
         case "on":
-            switching.turn_on(collection)
+            text_search.turn_on(collection)
         case "off":
-            switching.turn_off(collection)
+            text_search.turn_off(collection)
     return redirect("words:page", collection.pk)
 
 
@@ -48,11 +48,11 @@ def label(request: HttpRequest, collection_id: int) -> HttpResponse:
                 words = vocabulary.read_words(typed)
                 vocabulary.set_words(collection, words)
                 if action == "label":
-                    labelling.start_labelling(collection)
+                    keywords.start_labelling(collection)
                 else:
                     messages.info(request, f"The vocabulary has {count_of(len(words), 'word')}.")
             case "remove":
-                removed = labelling.remove_labels(collection)
+                removed = keywords.remove_labels(collection)
                 messages.info(request, f"Removed {count_of(removed, 'model-labelled keyword')}.")
     except UserError as error:
         return _page(request, collection, typed=typed, error=str(error))
@@ -61,22 +61,22 @@ def label(request: HttpRequest, collection_id: int) -> HttpResponse:
 
 def _page(request: HttpRequest, collection: Collection, **given: str) -> HttpResponse:
     """With `default` in the address, the box holds the default words, which are not yet saved."""
-    coverage, subjects = text_coverage(collection), switching.subjects_of(collection)
+    coverage, subjects = text_coverage(collection), text_search.subjects_of(collection)
     going = [jobs for jobs in map(unfinished_jobs, subjects) if jobs]
     problems = [text_problem(collection), *map(failure_of, subjects[1:])]
-    uses = labelling.model_keywords(collection).values_list("word").annotate(photos=Count("pk"))
+    uses = keywords.model_keywords(collection).values_list("word").annotate(photos=Count("pk"))
     wants_default = "default" in request.GET
     words = vocabulary.default_words() if wants_default else vocabulary.words_of(collection)
     context = {
         "collection": collection,
         "model": MODEL_NAME,
         "coverage": coverage,
-        "cost": None if coverage.is_on else switching.cost_of(collection),
+        "cost": None if coverage.is_on else text_search.cost_of(collection),
         "going": [(kind_named(jobs[-1].kind), progress_of(jobs)) for jobs in going],
         "problems": list(filter(None, problems)),
         "is_waiting": coverage.awaiting and not any(problems),
         "notice": "" if encoder_is_ready() else NO_MODEL_NOTICE,
-        "labels": labelling.describe_labels(collection),
+        "labels": keywords.describe_labels(collection),
         "commonest": uses.order_by("-photos", "word")[:COMMONEST_SHOWN],
         "typed": ", ".join(words),
     }

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
-from cbir.errors import UserError
 from cbir.jobs import claims
 from cbir.jobs.models import Job, failure_of, unfinished_jobs
 from cbir.jobs.tasks import enqueue
-from cbir.library.labels import plain_word
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats
+from cbir.library.labels.tables import plain_word
 from cbir.library.models import LABEL_LENGTH, Collection
-from cbir.regions.features.regions import Floats
 from cbir.regions.features.siglip.encoders import plain_words
 from cbir.regions.text_indexing import text_is_on
 from cbir.regions.text_model import encode_words, prepare_text_model, text_model_is_ready
@@ -23,7 +23,7 @@ from cbir.words.models import Term
 
 JOB_KIND = "vocabulary"
 BATCH_SIZE = 50
-MOST_WORDS = 2000
+MAX_WORDS = 2000
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ def read_words(text: str) -> list[str]:
     words = sorted({_tidy(part) for part in parts} - {""})
     if not words:
         raise UserError("The vocabulary needs at least one word.")
-    if len(words) > MOST_WORDS:
-        raise UserError(f"That is {len(words):,} words, and the most is {MOST_WORDS:,}.")
+    if len(words) > MAX_WORDS:
+        raise UserError(f"That is {len(words):,} words, and the most is {MAX_WORDS:,}.")
     if len(longest := max(words, key=len)) > LABEL_LENGTH:
         raise UserError(
             f"“{longest[:40]}…” is over {LABEL_LENGTH} characters. Put each word on its own line."

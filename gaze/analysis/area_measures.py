@@ -7,7 +7,7 @@ from statistics import fmean, median
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Box, Floats
+from cbir.lib.geometry import Box, Floats
 
 
 @dataclass(frozen=True)

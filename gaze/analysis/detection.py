@@ -7,8 +7,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Floats
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats
 from gaze.analysis.dispersion import compact_spans
 from gaze.analysis.samples import Spans, Track, clean, has_position
 from gaze.analysis.velocity import slow_spans

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats, Size
+from cbir.lib.geometry import Floats, Size
 
 GRID_SIDE = 240
 BLUR = 0.025

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Box, Floats, Mask, Size
+from cbir.lib.geometry import Box, Floats, Size
+from cbir.regions.features.regions import Mask
 
-PRINTED_THRESHOLD_MS = 250
+REN_2015_THRESHOLD_MS = 250
 """The paper counts a fixation only if it is longer than this."""
 
 

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 
 LATEST_START_MS = 60_000
 """A first onset beyond this is read off a tracker's clock, not timed from the image appearing."""

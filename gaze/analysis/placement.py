@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Box, Floats, Size
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Floats, Size
 from gaze.formats.recording import FRACTIONS, Frame, LeftOut, Stimulus
 from gaze.formats.stimulus_names import is_image
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Floats, Size
-from cbir.wording import count_of
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats, Size
+from cbir.lib.wording import count_of
 from gaze.analysis.placement import Layout
 from gaze.formats.clocks import OVERLAP_MS
 from gaze.formats.recording import (

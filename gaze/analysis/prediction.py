@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats, Mask, Regions, Size
+from cbir.lib.geometry import Floats, Size
+from cbir.regions.features.regions import Mask, Regions
 
 PENALTY = 0.1
 """On the squared weights, against a loss that is summed over photos."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 
 RESAMPLES = 2000
 MIN_GROUPS = 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 
 Indices = NDArray[np.intp]
 Spans = NDArray[np.intp]

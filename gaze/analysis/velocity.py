@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.samples import Indices, Spans, Track, means, split
 
 WIDEST_SMOOTHING_MS = 48

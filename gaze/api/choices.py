@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from cbir.api.reading import Given
-from cbir.errors import UserError
+from cbir.api.parsing import Given
+from cbir.lib.errors import UserError
 from cbir.library.models import LABEL_LENGTH
 from cbir.library.names import clean_name
 from gaze.formats.mapped import ROLES

@@ -11,8 +11,8 @@ from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.reading import Given, Id
-from cbir.errors import UserError
+from cbir.api.parsing import Given, Id
+from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Collection, Role
@@ -20,7 +20,7 @@ from gaze import sessions
 from gaze.api.choices import Name
 from gaze.formats.recording import Source
 from gaze.models import Fixation, GazeSession, Viewing
-from gaze.records import record_rows
+from gaze.viewer_records import record_rows
 
 router = Router(tags=["Gaze"])
 

@@ -6,11 +6,11 @@ class ErasureConfig(AppConfig):
     name = "gaze.erasure"
 
     def ready(self) -> None:
+        from cbir.common.temporary_files import remove_leftovers
         from cbir.jobs.kinds import KINDS, Kind
-        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.runner import HANDLERS
         from cbir.jobs.sweep import sweeping
         from cbir.library.models import Collection
-        from cbir.temporary import remove_leftovers
         from gaze.erasure import folders, originals
         from gaze.models import Draft, GazeSession
 

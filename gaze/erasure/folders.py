@@ -11,8 +11,8 @@ from django.db import Error, connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Min
 
-from cbir import temporary
-from cbir.library.storage import delete_folder
+from cbir.common import temporary_files
+from cbir.library.files.storage import delete_folder
 from gaze.erasure.models import PendingFolder
 from gaze.models import Draft, GazeSession
 
@@ -100,7 +100,7 @@ def _owned() -> set[str]:
 def _holding(lock: int) -> Iterator[None]:
     """PostgreSQL's locks reach other machines, and end with the connection."""
     if connection.vendor == "sqlite":
-        with temporary.locked(f"folders-{lock}"):
+        with temporary_files.locked(f"folders-{lock}"):
             yield
         return
     with connection.cursor() as cursor:
@@ -114,7 +114,7 @@ def _holding(lock: int) -> Iterator[None]:
 
 def _is_held(lock: int) -> bool:
     if connection.vendor == "sqlite":
-        return temporary.is_locked(f"folders-{lock}")
+        return temporary_files.is_locked(f"folders-{lock}")
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND classid = %s AND objid = %s",

@@ -5,13 +5,13 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from cbir.durable_files import sync, sync_names
 from cbir.jobs.tasks import enqueue
-from cbir.library.storage import file_store
+from cbir.lib.durable_files import sync, sync_names
+from cbir.library.files.storage import file_store
 from gaze.checksums import checksums_in
 from gaze.erasure import file_names, folders
 from gaze.formats.export_file import ExportFile
-from gaze.formats.reading import recognise
+from gaze.formats.readers import recognise
 from gaze.importing.choices import stored_choices
 from gaze.models import GazeSession
 

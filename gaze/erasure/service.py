@@ -13,11 +13,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.dispatch import Signal
 
-from cbir.chunking import chunks
+from cbir.common.temporary_files import remove_leftovers
+from cbir.lib.chunking import chunks
+from cbir.lib.wording import count_of, some_of
+from cbir.library.files.storage import delete_folder
 from cbir.library.models import Collection
-from cbir.library.storage import delete_folder
-from cbir.temporary import remove_leftovers
-from cbir.wording import count_of, some_of
 from gaze.erasure import file_names, folders, originals
 from gaze.erasure.name_search import mentions
 from gaze.erasure.uploads import uploads_holding

@@ -3,7 +3,7 @@
 from collections.abc import Set
 from contextlib import suppress
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from cbir.library.models import Collection
 from gaze.erasure.name_search import mentions
 from gaze.importing import drafts

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Floats, Size
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats, Size
 from gaze.formats.bids_files import Neighbours, Sidecar, other_eyes
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import numbers_in, pixels_per_degree, size_in, to_number

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from cbir.errors import UserError
-from cbir.library.text_files import read_text
+from cbir.lib.errors import UserError
+from cbir.lib.text_files import read_text
 from gaze.formats.export_file import ExportFile
 from gaze.formats.recording import ReadOptions
 

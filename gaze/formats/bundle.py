@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from cbir.errors import UserError
-from cbir.library.unpacking import open_zip, require_modest_entries, require_modest_members
+from cbir.lib.errors import UserError
+from cbir.lib.zip_guards import open_zip, require_modest_entries, require_modest_members
 from gaze.formats.export_file import MAX_EXPORT_BYTES, ExportFile
-from gaze.formats.reading import UnknownFormat, read_gaze
+from gaze.formats.readers import UnknownFormat, read_gaze
 from gaze.formats.recording import ColumnMapping, ReadOptions, Recording
 from gaze.formats.stimulus_names import MEDIA_NAME, SOUND_NAME
 from gaze.formats.suggestions import Columns, columns_of

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.formats.recording import Clock
 
 Indices = NDArray[np.intp]

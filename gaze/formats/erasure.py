@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
-from cbir.formula_guard import unguarded
+from cbir.lib.csv_text import unguarded
 from gaze.formats.export_file import ExportFile, plain_text, split_rows
 from gaze.formats.sheet import Row, Sheet
 

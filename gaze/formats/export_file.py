@@ -16,11 +16,11 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
-from cbir.errors import UserError
-from cbir.library.table_numbers import MISSING
-from cbir.library.tables import DELIMITERS
-from cbir.library.text_files import MAX_TEXT_BYTES, encoding_of, require_size, text_of, whole_lines
-from cbir.library.unpacking import require_modest_gzip, require_modest_workbook
+from cbir.lib.errors import UserError
+from cbir.lib.numbers import MISSING
+from cbir.lib.tables import DELIMITERS
+from cbir.lib.text_files import MAX_TEXT_BYTES, encoding_of, require_size, text_of, whole_lines
+from cbir.lib.zip_guards import require_modest_gzip, require_modest_workbook
 from gaze.formats.media import to_number
 from gaze.formats.sheet import Row, Sheet, column_key
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Box, Size
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Size
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import numbers_in, screen_size, to_number, viewer_from
 from gaze.formats.messages import Block, MessageLog, from_top_left

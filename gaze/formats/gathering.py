@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats
-from cbir.wording import some_of
+from cbir.lib.geometry import Floats
+from cbir.lib.wording import some_of
 from gaze.formats.erasure import copy_without_viewer, viewer_in
 from gaze.formats.recording import (
     Check,

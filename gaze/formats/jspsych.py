@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cbir.errors import UserError
-from cbir.library.text_files import require_size
-from cbir.regions.features.regions import Box, Floats
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Floats
+from cbir.lib.text_files import require_size
 from gaze.formats.erasure import copy_without_viewer, open_copy
 from gaze.formats.export_file import ExportFile
 from gaze.formats.gathering import Gathering

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.onsets import LATEST_START_MS
 from gaze.formats import clocks
 from gaze.formats.clocks import Indices, Rows

@@ -4,8 +4,8 @@ import math
 import re
 from pathlib import PurePath
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Box, Size
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Size
 
 
 def to_number(text: object) -> float:

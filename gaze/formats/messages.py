@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median
 
-from cbir.regions.features.regions import Box
+from cbir.lib.geometry import Box
 from gaze.formats.displays import SAME_START_MS, Displays, ScriptTrial, SeveralDisplays
 from gaze.formats.gathering import Gathering
 from gaze.formats.media import rectangle, to_number

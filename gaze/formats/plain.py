@@ -4,9 +4,9 @@ from functools import cache, partial
 
 import numpy as np
 
-from cbir.formula_guard import unguarded
-from cbir.library.tables import Table, column_name, parse_table
-from cbir.wording import some_of
+from cbir.lib.csv_text import unguarded
+from cbir.lib.tables import Table, column_name, parse_table
+from cbir.lib.wording import some_of
 from gaze.analysis.onsets import Timing
 from gaze.formats.erasure import copy_without_viewer
 from gaze.formats.export_file import ExportFile

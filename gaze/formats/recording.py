@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import PlainValidator
 
-from cbir.regions.features.regions import Box, Floats, Size
+from cbir.lib.geometry import Box, Floats, Size
 from gaze.analysis.detection import DetectionSettings
 
 READER_VERSION = 1

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.formats.clocks import LATEST_FIRST_SAMPLE_MS, RESTART_MS
 from gaze.formats.displays import SAME_START_MS
 from gaze.formats.gathering import Gathering

@@ -8,7 +8,7 @@ from statistics import median
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats, Size
+from cbir.lib.geometry import Floats, Size
 from gaze.analysis.detection import USUAL_PIXELS_PER_DEGREE, detect_fixations
 from gaze.analysis.samples import UNEVEN_INTERVALS, has_position
 from gaze.formats.recording import FRACTIONS, Frame, Quality, ReadOptions

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from cbir.errors import UserError
-from cbir.library.table_numbers import decimal_mark, parse_number
-from cbir.wording import some_of
+from cbir.lib.errors import UserError
+from cbir.lib.numbers import decimal_mark, parse_number
+from cbir.lib.wording import some_of
 
 if TYPE_CHECKING:
     from gaze.formats.export_file import ExportFile

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import size_in, to_number, viewer_from
 from gaze.formats.messages import MessageLog

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import combinations
 from urllib.parse import unquote
 
-from cbir.wording import some_of
+from cbir.lib.wording import some_of
 from gaze.formats.sheet import Sheet, column_key
 
 IMAGE_NAME = re.compile(r"(?i).+\.(jpe?g|png|bmp|gif|tiff?|webp|heic|avif)")

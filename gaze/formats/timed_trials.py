@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.formats.gathering import Gathering
 from gaze.formats.recording import Heading, LeftOut, Stimulus, Trial
 

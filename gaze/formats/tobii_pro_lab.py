@@ -2,7 +2,7 @@
 
 import math
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from gaze.formats.export_file import ExportFile
 from gaze.formats.media import scene_camera_error, viewer_from
 from gaze.formats.recording import Frame, ReadOptions, Recording

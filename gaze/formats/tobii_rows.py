@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from cbir.regions.features.regions import Size
+from cbir.lib.geometry import Size
 from gaze.formats.displays import SAME_START_MS
 from gaze.formats.media import rectangle, screen_size, size_in
 from gaze.formats.recording import Check, Doubt, Frame, Heading, ReadOptions, Recording, Stimulus
@@ -16,7 +16,7 @@ from gaze.formats.sheet import ABSENT, Row, Sheet
 
 Pair = tuple[int, int]
 NO_PAIR = ABSENT, ABSENT
-MOST_EVENTS_IN_A_ROW = 3
+MAX_EVENTS_IN_A_ROW = 3
 NO_MEDIA = {"", "no media"}
 LONGEST_STEP_BACK_MS = 1000
 """Events may be logged late. A longer step back begins a recording that was joined on."""
@@ -93,7 +93,7 @@ def gather(
         # Without the event columns, an event shows only as a row or two with no media or gaze.
         is_blank = c.media != ABSENT and not (row[c.media] or row[c.gaze[0]] or is_new_fixation)
         state.blank_rows = state.blank_rows + 1 if is_blank else 0
-        is_event = bool(event) or 0 < state.blank_rows <= MOST_EVENTS_IN_A_ROW
+        is_event = bool(event) or 0 < state.blank_rows <= MAX_EVENTS_IN_A_ROW
         if event and _IMAGE_START.match(event):
             state.image_start = time
 

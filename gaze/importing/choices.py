@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from cbir.errors import UserError
-from cbir.library.tables import read_table
-from cbir.regions.features.regions import Box
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box
+from cbir.lib.tables import read_table
 from gaze.analysis.placement import Layout, Timing
 from gaze.formats.media import viewer_from
 from gaze.formats.recording import Check, ReadOptions

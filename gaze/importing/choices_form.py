@@ -7,9 +7,9 @@ from typing import Any
 
 from django import forms
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Size
 from cbir.library.models import LABEL_LENGTH
-from cbir.regions.features.regions import Box, Size
 from gaze.analysis.detection import METHODS, DetectionSettings
 from gaze.analysis.placement import Layout, Timing
 from gaze.formats.mapped import ROLES

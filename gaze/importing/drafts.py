@@ -19,21 +19,21 @@ from django.db.models import F
 from django.utils import timezone
 from pydantic import TypeAdapter
 
-from cbir.errors import UserError
 from cbir.jobs import models as jobs
 from cbir.jobs.models import State, unfinished_jobs
-from cbir.jobs.overview import standings_of
+from cbir.jobs.status import standings_of
 from cbir.jobs.tasks import enqueue
+from cbir.lib.errors import UserError
+from cbir.library.files.storage import file_store
 from cbir.library.models import Collection
 from cbir.library.names import clean_name
-from cbir.library.storage import file_store
 from gaze.erasure.folders import writing_to
 from gaze.formats.bundle import GazeFile, read_files
 from gaze.formats.recording import READER_VERSION
 from gaze.importing.choices import Choices, stored_choices
 from gaze.importing.mappings import saved_mappings
-from gaze.importing.planning import Plan
-from gaze.importing.storing import store
+from gaze.importing.plan import Plan
+from gaze.importing.store import store
 from gaze.models import Draft, GazeSession
 
 JOB_KIND = "gaze-draft"

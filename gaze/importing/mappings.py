@@ -5,7 +5,7 @@ from dataclasses import asdict
 from django.db import transaction
 from pydantic import TypeAdapter
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from cbir.library.models import LABEL_LENGTH, Collection
 from gaze.formats.recording import ColumnMapping
 

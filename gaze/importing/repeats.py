@@ -8,13 +8,13 @@ from operator import attrgetter
 
 import numpy as np
 
-from cbir.chunking import chunks
+from cbir.lib.chunking import chunks
+from cbir.lib.geometry import Floats
+from cbir.lib.wording import count_of, some_of
 from cbir.library.models import Collection
-from cbir.regions.features.regions import Floats
-from cbir.wording import count_of, some_of
 from gaze.formats.recording import LeftOut
 from gaze.importing.choices import Choices
-from gaze.importing.placing import FilePlan, PlannedViewing
+from gaze.importing.file_plan import FilePlan, PlannedViewing
 from gaze.models import Fixation, GazeSession, Viewing
 
 SAME_WITHIN = 0.51

@@ -14,11 +14,11 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from cbir.chunking import chunks
-from cbir.errors import UserError
+from cbir.common.transactions import write_in_turns
+from cbir.lib.chunking import chunks
+from cbir.lib.errors import UserError
 from cbir.library.models import Collection
-from cbir.write_turns import write_in_turns
-from gaze.importing.placing import PlannedViewing
+from gaze.importing.file_plan import PlannedViewing
 from gaze.models import Fixation, GazeSession, StagedImport, Viewing
 
 ABANDONED_AFTER = timedelta(minutes=10)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from cbir.errors import UserError
-from cbir.wording import some_of
+from cbir.lib.errors import UserError
+from cbir.lib.wording import some_of
 from gaze.formats.recording import Check, Doubt
 from gaze.importing.choices import Choices, name_part
-from gaze.importing.placing import FilePlan
+from gaze.importing.file_plan import FilePlan
 from gaze.models import GazeSession, ViewerRecord
 
 

@@ -5,7 +5,7 @@ class StudiesConfig(AppConfig):
     name = "gaze.studies"
 
     def ready(self) -> None:
-        from cbir.library.binning import listing_contents, listing_photo_contents
+        from cbir.library.bin.deleted_collections import listing_contents, listing_photo_contents
         from gaze.studies.contents import studies_in, studies_showing
 
         listing_contents.connect(studies_in)

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.db.models import Count, QuerySet
 
+from cbir.lib.wording import count_of
 from cbir.library.models import Collection, Image
-from cbir.wording import count_of
 from gaze.studies.models import Study
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.db.models import Value
 
-from cbir.csv_export import Cell
+from cbir.lib.csv_text import Cell
 from gaze.analysis.onsets import Timing
 from gaze.formats.recording import Source
 from gaze.models import Fixation

@@ -7,8 +7,8 @@ from django import forms
 from cbir.library.models import LABEL_LENGTH, Collection
 from gaze.studies.models import Study
 
-MOST_TASKS = 20
-MOST_IMAGES = 800
+MAX_TASKS = 20
+MAX_IMAGES = 800
 """Each is a form field, and Django takes 1,000 of those."""
 
 USUAL_CONSENT = (
@@ -36,7 +36,7 @@ class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
         help_text="Empty for all.",
         required=False,
         min_value=1,
-        max_value=MOST_IMAGES,
+        max_value=MAX_IMAGES,
     )
     seconds_each = forms.IntegerField(
         label="Seconds a photo",
@@ -75,8 +75,8 @@ class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
     def clean_tasks(self) -> list[str]:
         lines = (" ".join(line.split()) for line in self.cleaned_data["tasks"].splitlines())
         tasks = list(dict.fromkeys(filter(None, lines)))
-        if len(tasks) > MOST_TASKS:
-            raise forms.ValidationError(f"Give {MOST_TASKS} prompts at most, not {len(tasks)}.")
+        if len(tasks) > MAX_TASKS:
+            raise forms.ValidationError(f"Give {MAX_TASKS} prompts at most, not {len(tasks)}.")
         for number, task in enumerate(tasks, 1):
             if len(task) > LABEL_LENGTH:
                 raise forms.ValidationError(f"Prompt {number} is over {LABEL_LENGTH} characters.")
@@ -84,6 +84,6 @@ class StudyForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean_images(self) -> list[int]:
         images = self.cleaned_data["images"]
-        if len(images) > MOST_IMAGES:
-            raise forms.ValidationError(f"Pick {MOST_IMAGES} photos at most, not {len(images)}.")
+        if len(images) > MAX_IMAGES:
+            raise forms.ValidationError(f"Pick {MAX_IMAGES} photos at most, not {len(images)}.")
         return images

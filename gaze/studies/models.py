@@ -4,7 +4,7 @@ from functools import partial
 from django.db import models
 from django.urls import reverse
 
-from cbir.library.models import LABEL_LENGTH, Collection, Image, parcels
+from cbir.library.models import LABEL_LENGTH, Collection, Image, deletions
 from gaze.models import GazeSession, ViewerRecord
 
 SESSION_FORMAT = "Pointer study"
@@ -42,7 +42,7 @@ class Study(models.Model):
 
     @property
     def images_in_use(self) -> models.QuerySet[Image]:
-        return self.images.exclude(collection__in=parcels())
+        return self.images.exclude(collection__in=deletions())
 
 
 class Participant(models.Model):
@@ -62,7 +62,7 @@ class Participant(models.Model):
 
     def next_trial(self) -> "Trial | None":
         to_do = self.trials.filter(is_done=False).select_related("image__original")
-        return to_do.exclude(image__collection__in=parcels()).order_by("number").first()
+        return to_do.exclude(image__collection__in=deletions()).order_by("number").first()
 
 
 class Trial(models.Model):

@@ -8,10 +8,10 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Floats, Size
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats, Size
 
-MOST_SAMPLES = 10_000
+MAX_SAMPLES = 10_000
 LONGEST_TRIAL_MS = 24 * 3600 * 1000
 LONGEST_STILL_MS = 5000
 """A bubble that is left alone counts for this long: the participant may have walked away."""
@@ -34,7 +34,7 @@ class Trace(BaseModel):
 
     duration_ms: Milliseconds
     shown_width: float = Field(ge=0, le=100_000, description="In CSS pixels, at the end.")
-    samples: list[Sample] = Field(max_length=MOST_SAMPLES, fail_fast=True)
+    samples: list[Sample] = Field(max_length=MAX_SAMPLES, fail_fast=True)
 
     @model_validator(mode="after")
     def _is_in_order(self) -> Self:

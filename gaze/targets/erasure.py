@@ -4,9 +4,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from cbir.library.binning import images_with_parcels
+from cbir.lib.wording import count_of
+from cbir.library.bin.deleted_collections import images_with_deleted
 from cbir.library.models import Collection
-from cbir.wording import count_of
 from gaze.erasure.service import Derived, Erasure
 from gaze.formats.recording import Source
 from gaze.targets.models import Report, StoredModel, TargetFit, Training
@@ -19,7 +19,7 @@ _REPORT_NAMES = {
 
 def derived_fits(erasure: Erasure, **_: Any) -> list[Derived]:
     """A fit is made of its viewers' gaze, so even a pinned one goes."""
-    images = images_with_parcels(erasure.collection)
+    images = images_with_deleted(erasure.collection)
     fits = TargetFit.objects.filter(image__in=images, source__in=erasure.sources)
     rows = fits.values_list("pk", "pinned", "used")
     going = {pk: pinned for pk, pinned, used in rows if erasure.reaches(used)}

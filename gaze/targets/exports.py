@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from cbir.csv_export import Cell
+from cbir.lib.csv_text import Cell
 from cbir.regions.models import Descriptor
 from gaze.analysis.relevance.features import FEATURES
 from gaze.analysis.relevance.model import RelevanceModel, relevance_of
 from gaze.analysis.relevance.scans import Scan
 from gaze.formats.recording import Source
 from gaze.targets.models import TargetFit
-from gaze.targets.naming import Names
+from gaze.targets.name_suggestions import Names
 from gaze.targets.relevance import name_of_relevance
 
 TARGET_COLUMNS = (

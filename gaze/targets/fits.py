@@ -12,13 +12,13 @@ from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from cbir.library.models import Collection, Image
-from gaze.analysis.relevance.scans import Seen
-from gaze.analysis.targets.looks import Indices, TooLittleGaze, shortfall
+from gaze.analysis.relevance.scans import StoredViewingData
 from gaze.analysis.targets.settings import VERSION, FitSettings
+from gaze.analysis.targets.viewing_data import Indices, TooLittleGaze, shortfall
 from gaze.formats.recording import Source
 from gaze.models import Viewing
 from gaze.targets.models import TargetFit, TargetSettings
-from gaze.targets.seen import seen_in, size_of
+from gaze.targets.viewings import size_of, viewing_data
 
 
 class Due(NamedTuple):
@@ -92,7 +92,7 @@ def _new_fit(image: Image, source: Source, due: Due, settings: FitSettings) -> T
     from gaze.analysis.targets.fitting import fit_targets
 
     viewings = image.viewings.filter(source=source.value)
-    used = seen_in(viewings)
+    used = viewing_data(viewings)
     fit = fit_targets(used, size_of(image), settings)
     assigner = Assigner(fit)
     return TargetFit(
@@ -107,7 +107,7 @@ def _new_fit(image: Image, source: Source, due: Due, settings: FitSettings) -> T
     )
 
 
-def targets_of(stored: TargetFit, viewings: Sequence[Seen]) -> dict[int, Indices]:
+def targets_of(stored: TargetFit, viewings: Sequence[StoredViewingData]) -> dict[int, Indices]:
     """Each fixation's, by viewing id. A viewing that the fit lacks is assigned with no refit."""
     targets = {s.id: np.array(known) for s in viewings if (known := stored.assigned.get(str(s.id)))}
     if new := [seen for seen in viewings if seen.id not in targets]:

@@ -1,8 +1,8 @@
 from django import forms
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from gaze.analysis.targets.settings import FitSettings, Priors
-from gaze.targets.words import flat_settings
+from gaze.targets.wording import flat_settings
 
 SAMPLING = {
     "regions": "Regions, K: a number, auto, or empty",

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from cbir.errors import UserError
-from cbir.library.labelling.imports import wait_for_labels
-from cbir.library.labels import plain_word
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Size
+from cbir.lib.tables import Table
+from cbir.lib.wording import count_of, some_of
+from cbir.library.labels.imports import wait_for_labels
+from cbir.library.labels.tables import plain_word
 from cbir.library.models import LABEL_LENGTH, Collection, ObjectBox
 from cbir.library.names import ImageNames
-from cbir.library.tables import Table
-from cbir.regions.features.regions import Box, Size
-from cbir.wording import count_of, some_of
 from gaze.analysis.relevance.labels import Labels
 from gaze.targets.models import RelevantImage
-from gaze.targets.seen import viewings_in
+from gaze.targets.viewings import viewings_in
 
 REQUIRED_COLUMNS, OPTIONAL_COLUMNS = ["image"], ["task", "relevant"]
 _ANSWERS = dict.fromkeys(("1", "1.0", "yes", "y", "true", "x"), True)

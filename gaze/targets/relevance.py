@@ -8,16 +8,16 @@ from django.db import transaction
 from django.db.models import Q
 from pydantic import ValidationError
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats
 from cbir.library.models import Collection, Image
-from cbir.regions.features.regions import Floats
 from gaze.analysis.relevance.model import RelevanceModel, Unit, relevance_of
-from gaze.analysis.relevance.scans import Region, Scan, Seen, pages_of, scan_of
-from gaze.analysis.targets.looks import Indices, TooLittleGaze
+from gaze.analysis.relevance.scans import Region, Scan, StoredViewingData, pages_of, scan_of
+from gaze.analysis.targets.viewing_data import Indices, TooLittleGaze
 from gaze.formats.recording import Source
 from gaze.targets.fits import current_fit, targets_of
 from gaze.targets.models import StoredModel, TargetFit, Training
-from gaze.targets.seen import by_image, seen_in, viewings_in
+from gaze.targets.viewings import by_image, viewing_data, viewings_in
 
 LARGEST_MODEL_FILE = 2**20
 
@@ -26,7 +26,7 @@ LARGEST_MODEL_FILE = 2**20
 class Judged:
     """One viewing of an image, in the scan of its whole page."""
 
-    seen: Seen
+    seen: StoredViewingData
     targets: Indices
     scan: Scan
     relevance: Floats
@@ -130,7 +130,7 @@ def name_of_relevance(model: RelevanceModel | None) -> str:
 
 
 def judge(
-    stored: TargetFit, viewings: Sequence[Seen], model: RelevanceModel | None
+    stored: TargetFit, viewings: Sequence[StoredViewingData], model: RelevanceModel | None
 ) -> list[Judged]:
     """For viewings of the fit's image, stored or not."""
     image, source = stored.image, Source(stored.source)
@@ -151,9 +151,11 @@ def judge(
     return judged
 
 
-def _shown_with(image: Image, source: Source, viewings: Sequence[Seen]) -> list[Seen]:
+def _shown_with(
+    image: Image, source: Source, viewings: Sequence[StoredViewingData]
+) -> list[StoredViewingData]:
     """Viewings of other images that may be of the same pages."""
     same_trial = Q(trial__in={seen.trial for seen in viewings} - {""})
     same_trial |= Q(fingerprint__in={seen.fingerprint for seen in viewings})
     theirs = viewings_in(image.collection, source).filter(viewer__in={s.viewer for s in viewings})
-    return seen_in(theirs.filter(same_trial).exclude(image=image))
+    return viewing_data(theirs.filter(same_trial).exclude(image=image))

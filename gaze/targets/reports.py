@@ -6,21 +6,21 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from cbir.errors import UserError
 from cbir.jobs.models import Job, unfinished_jobs
 from cbir.jobs.tasks import enqueue
+from cbir.lib.errors import UserError
 from cbir.library.models import Collection, Image
 from gaze.analysis.relevance.model import RelevanceModel
 from gaze.analysis.relevance.study import Assigned, Study, assign_on_image, study_relevance
 from gaze.analysis.resampling import MIN_GROUPS
-from gaze.analysis.targets.looks import shortfall
 from gaze.analysis.targets.settings import FitSettings
+from gaze.analysis.targets.viewing_data import shortfall
 from gaze.formats.recording import Source
 from gaze.targets import relevance
 from gaze.targets.fits import fits_due, key_of, settings_of
 from gaze.targets.labels import labels_of
 from gaze.targets.models import Report, ReportPart
-from gaze.targets.seen import by_image, seen_in, size_of, viewings_in
+from gaze.targets.viewings import by_image, size_of, viewing_data, viewings_in
 
 JOB_KIND = "target-report"
 IMAGES_A_BATCH = 1
@@ -129,7 +129,7 @@ def _part(report: Report, image_id: int) -> Any:
     from gaze.analysis.targets.comparison import compare_on_image
 
     image = Image.objects.filter(pk=image_id).first()
-    viewings = seen_in(image.viewings.filter(source=report.source)) if image else []
+    viewings = viewing_data(image.viewings.filter(source=report.source)) if image else []
     if not image or shortfall(len(viewings), sum(len(seen.fixations) for seen in viewings)):
         return None
     given = viewings, size_of(image), FitSettings.model_validate(report.settings)
@@ -143,7 +143,7 @@ def _finish(report: Report) -> None:
 
     collection, source, seed = report.collection, Source(report.source), report.settings["seed"]
     results = dict(report.parts.values_list("image_number", "result"))
-    viewings = seen_in(viewings_in(collection, source))
+    viewings = viewing_data(viewings_in(collection, source))
     looks, ids = by_image(viewings), dict(collection.images.values_list("name", "pk"))
     parts = {name: part for name in looks if (part := results.get(ids[name]))}
     if report.kind == Kind.COMPARISON:

@@ -11,7 +11,7 @@ from gaze.analysis.relevance.glances import Glance, features_by_image, votes_fro
 from gaze.analysis.relevance.labels import Example
 from gaze.analysis.relevance.model import Unit
 from gaze.analysis.relevance.scans import Scan
-from gaze.analysis.relevance.training import LEAST_EXAMPLES, train
+from gaze.analysis.relevance.training import MIN_EXAMPLES, train
 from gaze.formats.recording import Source
 from gaze.targets.models import Searcher
 from gaze.targets.relevance import model_of, name_of_relevance
@@ -48,7 +48,7 @@ def weigh_and_learn(
 
 
 def _retrain(searcher: Searcher) -> None:
-    if len(searcher.pages) >= LEAST_EXAMPLES:
+    if len(searcher.pages) >= MIN_EXAMPLES:
         examples = [
             Example(Scan([], np.array(features), None), np.array(relevant))
             for features, relevant in searcher.pages

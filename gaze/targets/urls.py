@@ -1,6 +1,6 @@
 from django.urls import path
 
-from gaze.targets.pages import downloads, image, overview, reports
+from gaze.targets.views import downloads, image, overview, reports
 
 app_name = "targets"
 

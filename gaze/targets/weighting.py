@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Floats
-from cbir.wording import count_of
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats
+from cbir.lib.wording import count_of
 from gaze.analysis.relevance.model import RelevanceModel
-from gaze.analysis.relevance.scans import Seen
+from gaze.analysis.relevance.scans import StoredViewingData
 from gaze.analysis.targets.fit import Fit, Target
 from gaze.targets.fits import targets_of
 from gaze.targets.models import TargetFit
@@ -24,7 +24,7 @@ def numbered_target(stored: TargetFit, number: int) -> Target:
     return targets[number - 1]
 
 
-def visit_shares(stored: TargetFit, viewings: Sequence[Seen]) -> Floats:
+def visit_shares(stored: TargetFit, viewings: Sequence[StoredViewingData]) -> Floats:
     """(targets,) the share of these viewings that visit each."""
     visits = np.concatenate([np.unique(row) for row in targets_of(stored, viewings).values()])
     return np.bincount(visits, minlength=len(stored.fit.targets)) / len(viewings)
@@ -37,7 +37,7 @@ def spread_over(fit: Fit, weights: Floats) -> Floats:
 
 
 def by_relevance(
-    stored: TargetFit, viewings: Sequence[Seen], model: RelevanceModel | None
+    stored: TargetFit, viewings: Sequence[StoredViewingData], model: RelevanceModel | None
 ) -> Floats:
     """(n, 3) x, y and weight. Each viewing has one vote, which its targets share by relevance.
 

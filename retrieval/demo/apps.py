@@ -6,7 +6,7 @@ class DemoConfig(AppConfig):
 
     def ready(self) -> None:
         from cbir.jobs.kinds import KINDS, Kind
-        from cbir.jobs.running import HANDLERS
+        from cbir.jobs.runner import HANDLERS
         from retrieval.demo import jobs
 
         HANDLERS[jobs.PHOTOS_JOB] = jobs.fetch_photos

@@ -5,7 +5,7 @@ import shutil
 
 from django.conf import settings
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 
 BYTES_A_PHOTO = 200_000
 """With its thumbnail, descriptions and gaze."""

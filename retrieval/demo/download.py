@@ -6,7 +6,7 @@ from typing import Self
 
 import httpx2
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from retrieval.demo.osie import HOME, PublishedFile
 
 SILENCE_SECONDS = 10.0

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from cbir.errors import UserError
-from cbir.wording import count_of, some_of
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of, some_of
 from retrieval.demo.osie import FIXATIONS, HOME, REPOSITORY, PublishedFile
 
 LAYOUTS = [

@@ -5,16 +5,16 @@ from contextlib import contextmanager
 
 from django.db import transaction
 
-from cbir.errors import UserError
 from cbir.jobs.models import Batch, Job, State, unfinished_jobs
 from cbir.jobs.tasks import enqueue
+from cbir.lib.errors import UserError
 from cbir.regions.indexing import queue_indexing
 from retrieval.demo.disk import require_room
 from retrieval.demo.folder import Folder
 from retrieval.demo.models import JOB_SUBJECT, Demo
 from retrieval.demo.osie import FIXATIONS
 from retrieval.demo.sources import absolute, open_source
-from retrieval.demo.storing import collection_of, store_gaze, store_photos
+from retrieval.demo.store import collection_of, store_gaze, store_photos
 
 PHOTOS_JOB = "demo-photos"
 GAZE_JOB = "demo-gaze"

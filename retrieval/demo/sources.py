@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from retrieval.demo.folder import Folder
 from retrieval.demo.osie import DOWNLOADS, PublishedFile
 

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from cbir.library.access import visible_collections
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
 from retrieval.demo import jobs, osie

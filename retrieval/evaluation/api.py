@@ -1,5 +1,6 @@
 """Starting evaluation runs, following them, and their figures."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,14 +11,15 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.errors import UserError
 from cbir.jobs.models import Progress
+from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Role
+from gaze.formats.recording import Source
 from retrieval.evaluation import report, runs
-from retrieval.evaluation.figures_schema import RunFigures
 from retrieval.evaluation.models import Run
+from retrieval.evaluation.report import Curves, Summary
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.sections import MEASURES
@@ -25,6 +27,40 @@ from retrieval.evaluation.sections import MEASURES
 router = Router(tags=["Evaluation"])
 
 RUN = COLLECTION + "/evaluations/{int:run_id}"
+
+
+class Provenance(BaseModel, extra="allow"):
+    id: int
+    started: str
+    settings: dict[str, Any]
+    source: Source | None
+    photos: int
+    data: dict[str, str]
+    versions: dict[str, str]
+    resamples: int
+    out_of_date: list[str]
+
+
+class GroupFigures(BaseModel):
+    name: str
+    queries: int
+    curves: list[Curves]
+
+
+@dataclass(frozen=True)
+class SectionFigures(Summary):
+    curves: list[Curves]
+    grouped_by: str | None
+    groups: list[GroupFigures]
+
+
+class RunFigures(BaseModel, extra="allow"):
+    collection: str
+    run: Provenance
+    verdict: str
+    notes: list[str]
+    needs: dict[str, str]
+    sections: list[SectionFigures]
 
 
 class RunStanding(BaseModel):

@@ -6,8 +6,8 @@ class EvaluationConfig(AppConfig):
 
     def ready(self) -> None:
         from cbir.jobs.kinds import KINDS, Kind, Queue
-        from cbir.jobs.running import HANDLERS
-        from cbir.library.binning import listing_contents
+        from cbir.jobs.runner import HANDLERS
+        from cbir.library.bin.deleted_collections import listing_contents
         from cbir.regions.encoder_store import encoder_is_ready
         from gaze.erasure.service import listing_derived
         from retrieval.evaluation import contents, erasure, runs

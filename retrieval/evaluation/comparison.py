@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir.lib.wording import count_of
 from retrieval.evaluation import report
 from retrieval.evaluation.bootstrap import Estimate
-from retrieval.evaluation.comparability import why_not_comparable
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import curve_of
+from retrieval.evaluation.text import queries_in_words
 
 
 @dataclass(frozen=True)
@@ -86,3 +87,21 @@ def in_words(setting: object) -> str:
     if isinstance(setting, list):
         setting = ", ".join(setting)
     return "not set" if setting in (None, "") else str(setting)
+
+
+def why_not_comparable(first: Results, second: Results) -> str:
+    """Empty if a change on the queries that they share is down to the methods and attention."""
+    before, after = first.run.record.data, second.run.record.data
+    if before["photos"] != after["photos"]:
+        return "they rank different photos"
+    kind = first.section.labels
+    labels = zip(first.run.labels.by_kind[kind], second.run.labels.by_kind[kind], strict=True)
+    if relabelled := sum(one != other for one, other in labels):
+        return f"the {kind} of {count_of(relabelled, 'photo')} differ"
+    # A run keeps only the classes of the boxes, but their places decide answers too.
+    if first.section.asks_for_objects and before[kind] != after[kind]:
+        return f"the {kind} differ"
+    wanted = {first.name_of(query): query.wanted for query in first.queries}
+    if changed := sum(wanted.get(second.name_of(q), q.wanted) != q.wanted for q in second.queries):
+        return f"the right answers to {queries_in_words(changed)} differ"
+    return ""

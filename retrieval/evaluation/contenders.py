@@ -5,7 +5,7 @@ from typing import Literal
 
 from gaze.formats.recording import Source
 from retrieval.evaluation.run_settings import RANDOM
-from retrieval.methods import METHODS
+from retrieval.search.methods import METHODS
 
 Control = Literal["none", "centre", "swapped"]
 CONTROLS: dict[Control, str] = {

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from cbir.lib.wording import count_of
 from cbir.library.models import Collection
-from cbir.wording import count_of
 
 
 def runs_in(collection: Collection, **_: Any) -> list[str]:

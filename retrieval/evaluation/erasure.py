@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from cbir.wording import count_of, some_of
+from cbir.lib.wording import count_of, some_of
 from gaze.erasure.service import Derived, Erasure
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.runs import stop_run

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import astuple
 from urllib.parse import quote
 
-from cbir.csv_export import Cell
+from cbir.lib.csv_text import Cell
 from retrieval.evaluation import report
 from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.results import Results

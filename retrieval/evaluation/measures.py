@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 
 Hits = NDArray[np.bool_]
 """(..., candidates): whether each place of a whole ranking holds a relevant image."""

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from cbir.lib.wording import count_of, some_of
 from cbir.regions.text_model import MODEL_NAME
-from cbir.wording import count_of, some_of
-from cbir.words.labelling import keyword_makers
+from cbir.words.keywords import keyword_makers
 from retrieval.evaluation import object_classes
 from retrieval.evaluation.plan import Plan
 from retrieval.evaluation.run_settings import RANDOM
@@ -17,36 +17,36 @@ from retrieval.evaluation.sections import (
     SECTIONS,
     Section,
 )
-from retrieval.methods import METHODS
-from retrieval.salient_objects import ObjectBasis
+from retrieval.search.methods import METHODS
+from retrieval.vector_store.salient_objects import ObjectBasis
 
 
 def run_notes(plan: Plan) -> list[str]:
-    evidence, notes = plan.evidence, list(plan.notices)
-    if evidence.unindexed:
-        notes.append(f"Left out, as not indexed: {count_of(evidence.unindexed, 'photo')}.")
-    if copies := len(evidence.photos) - len({photo.digest for photo in evidence.photos}):
+    dataset, notes = plan.dataset, list(plan.notices)
+    if dataset.unindexed:
+        notes.append(f"Left out, as not indexed: {count_of(dataset.unindexed, 'photo')}.")
+    if copies := len(dataset.photos) - len({photo.digest for photo in dataset.photos}):
         notes.append(
             f"Exact copies of another photo: {copies:,}. Each is ranked like any other, "
             "which flatters every method but random."
         )
     if _uses_objects(plan):
-        boxed = sum(map(bool, evidence.boxes))
-        by_model = " The boxes are model-labelled." * bool(evidence.model_labelled["object boxes"])
-        notes.append(ObjectBasis(boxed, len(evidence.photos) - boxed).notice + by_model)
+        boxed = sum(map(bool, dataset.boxes))
+        by_model = " The boxes are model-labelled." * bool(dataset.model_labelled["object boxes"])
+        notes.append(ObjectBasis(boxed, len(dataset.photos) - boxed).notice + by_model)
     return notes
 
 
 def left_out(plan: Plan, section: Section) -> dict[str, int]:
     """Counts of photos."""
-    evidence = plan.evidence
-    labels = evidence.labels[section.labels]
+    dataset = plan.dataset
+    labels = dataset.labels[section.labels]
     counts = {"unlabelled": sum(not own for own in labels), "unviewed": 0, "unmatched": 0}
     if not section.asks_for_objects:
         holders = Counter(label for own in labels for label in own)
         queries = plan.queries[section]
         counts["unmatched"] = sum(all(holders[word] == 1 for word in q.wanted) for q in queries)
-        if evidence.source:
+        if dataset.source:
             counts["unviewed"] = sum(map(bool, labels)) - sum(
                 bool(labels[photo]) for photo in plan.viewed_photos
             )
@@ -54,9 +54,9 @@ def left_out(plan: Plan, section: Section) -> dict[str, int]:
 
 
 def section_notes(plan: Plan, section: Section) -> list[str]:
-    evidence, counts, notes = plan.evidence, left_out(plan, section), []
+    dataset, counts, notes = plan.dataset, left_out(plan, section), []
     photos = {name: count_of(count, "photo") for name, count in counts.items()}
-    if by_model := evidence.model_labelled[section.labels]:
+    if by_model := dataset.model_labelled[section.labels]:
         is_own = section is KEYWORDS and keyword_makers(plan.collection)
         maker = f" by {MODEL_NAME}" if is_own else ""
         notes.append(
@@ -70,16 +70,16 @@ def section_notes(plan: Plan, section: Section) -> list[str]:
             f"Left out as queries and as results, for want of {section.labels}: "
             f"{photos['unlabelled']}."
         )
-    if counts["unviewed"] and evidence.source:
+    if counts["unviewed"] and dataset.source:
         notes.append(
-            f"Results but not queries, for want of {evidence.source.label}: {photos['unviewed']}."
+            f"Results but not queries, for want of {dataset.source.label}: {photos['unviewed']}."
         )
     if counts["unmatched"]:
         notes.append(
             f"Left out of precision, recall, nDCG and mAP, with nothing relevant to find: "
             f"{photos['unmatched']}."
         )
-    ranked = len(evidence.photos) - (0 if section.asks_for_objects else counts["unlabelled"]) - 1
+    ranked = len(dataset.photos) - (0 if section.asks_for_objects else counts["unlabelled"]) - 1
     depths = {MEASURES[key]: key.rpartition("_at_")[2] for key in section.measures if "_at_" in key}
     # nDCG still tells the orders apart.
     if alike := [name for name, at in depths.items() if ranked <= int(at) and "nDCG" not in name]:
@@ -99,28 +99,28 @@ def needs(plan: Plan) -> dict[str, str]:
 
 
 def _need(plan: Plan, section: Section) -> str:
-    evidence, settings = plan.evidence, plan.settings
-    labelled = sum(map(bool, evidence.labels[section.labels]))
+    dataset, settings = plan.dataset, plan.settings
+    labelled = sum(map(bool, dataset.labels[section.labels]))
     if not section.asks_for_objects:
         if labelled < 2:
             header = "image,category,keywords" if section is CATEGORIES else "image,keywords"
             return f"It needs {section.labels} on two or more photos, from a file of {header}."
-        viewed = f" and {evidence.source.label}" if evidence.source else ""
+        viewed = f" and {dataset.source.label}" if dataset.source else ""
         return f"None of the chosen photos has {section.labels}{viewed}."
     if not labelled:
         return "It needs object boxes, from a file of image,label,x,y,width,height."
     ignored = settings.ignored_classes
-    if not object_classes.usable_classes(evidence.boxes, ignored, settings.least_photos):
+    if not object_classes.usable_classes(dataset.boxes, ignored, settings.least_photos):
         return (
             f"It needs an object class{f' other than {some_of(ignored)}' if ignored else ''} that "
             f"is in at least {settings.least_photos} photos, and in at most "
-            f"{object_classes.MOST_PHOTOS:.0%} of them."
+            f"{object_classes.MAX_PHOTOS:.0%} of them."
         )
     if section is BOXES:
         return "None of the chosen photos has a box of a usable class."
-    if section is ATTENDED and not evidence.source:
+    if section is ATTENDED and not dataset.source:
         return "It needs viewings of the photos."
-    return f"No viewing spent {object_classes.LEAST_DWELL:.0%} of its dwell on a usable class."
+    return f"No viewing spent {object_classes.MIN_DWELL:.0%} of its dwell on a usable class."
 
 
 def _uses_objects(plan: Plan) -> bool:

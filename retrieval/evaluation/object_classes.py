@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from cbir.regions.features.regions import Box, Floats
+from cbir.lib.geometry import Box, Floats
 
 IGNORED_CLASSES = ("person",)
-LEAST_PHOTOS = 11
-LEAST_DWELL = 0.2
-MOST_PHOTOS = 0.9
+MIN_PHOTOS = 11
+MIN_DWELL = 0.2
+MAX_PHOTOS = 0.9
 """As a share. Any ranking finds a class that nearly every photo holds."""
 
 
@@ -25,18 +25,18 @@ class LabelledBox(NamedTuple):
 def usable_classes(
     boxes_by_photo: Sequence[Iterable[LabelledBox]],
     ignored: Collection[str] = IGNORED_CLASSES,
-    least_photos: int = LEAST_PHOTOS,
+    least_photos: int = MIN_PHOTOS,
 ) -> set[str]:
     """Those that a query may ask for."""
     photos = Counter(label for boxes in boxes_by_photo for label in {box.label for box in boxes})
-    most = MOST_PHOTOS * len(boxes_by_photo)
+    most = MAX_PHOTOS * len(boxes_by_photo)
     return {label for label, count in photos.items() if least_photos <= count <= most} - {*ignored}
 
 
 def attended_class(
     fixations: Floats, boxes: Iterable[LabelledBox], ignored: Collection[str] = IGNORED_CLASSES
 ) -> str | None:
-    """The class with the most dwell, if it has LEAST_DWELL of all of it, from (n, 3) fixations.
+    """The class with the most dwell, if it has MIN_DWELL of all of it, from (n, 3) fixations.
 
     A fixation belongs to the smallest box around it, even one of an ignored class.
     """
@@ -49,4 +49,4 @@ def attended_class(
     if not any(dwell.values()):
         return None
     most = max(dwell, key=dwell.__getitem__)
-    return most if dwell[most] >= LEAST_DWELL * fixations[:, 2].sum() else None
+    return most if dwell[most] >= MIN_DWELL * fixations[:, 2].sum() else None

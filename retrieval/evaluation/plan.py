@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, lru_cache
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.lib.wording import some_of
 from cbir.library.models import Collection, ObjectBox
 from cbir.regions.coverage import coverage_of
 from cbir.regions.models import Descriptor
-from cbir.wording import some_of
-from cbir.words.labelling import keyword_makers
+from cbir.words.keywords import keyword_makers
 from gaze.formats.recording import Source
-from gaze.stored import require_task
+from gaze.viewings import require_task
 from retrieval.evaluation.contenders import Contender
-from retrieval.evaluation.evidence import Evidence, read_evidence, sources_of
+from retrieval.evaluation.dataset import Dataset, read_dataset, sources_of
 from retrieval.evaluation.fairness import (
     STAND_IN_FOR_DEFAULT,
     descriptors_of,
@@ -23,7 +23,7 @@ from retrieval.evaluation.fairness import (
 from retrieval.evaluation.queries import RunQuery, queries_of
 from retrieval.evaluation.run_settings import NO_SOURCE, RANDOM, RunSettings
 from retrieval.evaluation.sections import BOXES, KEYWORDS, SECTIONS, Section
-from retrieval.methods import METHODS, choose_method
+from retrieval.search.methods import METHODS, choose_method
 
 
 @dataclass(frozen=True)
@@ -33,21 +33,21 @@ class Plan:
     methods: list[Contender]
     notices: list[str]
     """About the choice of methods."""
-    evidence: Evidence
+    dataset: Dataset
 
     @cached_property
     def queries(self) -> dict[Section, list[RunQuery]]:
         """Of the chosen sections that have any."""
         chosen = (SECTIONS[name] for name in self.settings.queries)
-        found = {section: queries_of(section, self.evidence, self.settings) for section in chosen}
+        found = {section: queries_of(section, self.dataset, self.settings) for section in chosen}
         return {section: queries for section, queries in found.items() if queries}
 
     @cached_property
     def viewed_photos(self) -> list[int]:
-        return [photo for photo, own in enumerate(self.evidence.scanpaths) if own]
+        return [photo for photo, own in enumerate(self.dataset.scanpaths) if own]
 
     def contenders(self, section: Section) -> list[Contender]:
-        source = self.evidence.source
+        source = self.dataset.source
         if section is BOXES or not source or not self.settings.controls:
             return self.methods
         can_swap = len(self.viewed_photos) > 1
@@ -68,7 +68,7 @@ def plan_for(collection: Collection, settings: RunSettings) -> Plan:
 
 def _evidence_for(
     collection: Collection, settings: RunSettings, contenders: list[Contender]
-) -> Evidence:
+) -> Dataset:
     """For the photos that all the contenders can rank."""
     ranking = (METHODS[each.answered_by] for each in contenders if each.method != RANDOM)
     descriptors = frozenset(each for method in ranking for each in descriptors_of(method))
@@ -108,11 +108,11 @@ def _evidence(
     asked: str | None,
     task: str | None,
     descriptors: frozenset[Descriptor],
-) -> Evidence:
+) -> Dataset:
     """`state` is there to key the cache."""
     sources = [] if asked == NO_SOURCE else sources_of(collection, task)
     source = next((source for source in sources if asked in (None, source)), None)
-    return read_evidence(collection, source, task, descriptors)
+    return read_dataset(collection, source, task, descriptors)
 
 
 def require_what_was_named(plan: Plan) -> None:
@@ -120,13 +120,13 @@ def require_what_was_named(plan: Plan) -> None:
     settings, collection = plan.settings, plan.collection
     if settings.task is not None:
         require_task(collection, settings.task)
-    if settings.source != NO_SOURCE and not plan.evidence.source:
+    if settings.source != NO_SOURCE and not plan.dataset.source:
         what = settings.source.label if isinstance(settings.source, Source) else "viewings"
         if settings.task is not None:
             raise UserError(f"{collection} has no {what} in use for task {settings.task!r}.")
         if settings.source:
             raise UserError(f"{collection} has no {what}.")
-    known = {category for own in plan.evidence.labels["categories"] for category in own}
+    known = {category for own in plan.dataset.labels["categories"] for category in own}
     if unknown := sorted(set(settings.categories) - known):
         raise UserError(
             f"{collection} has no category {unknown[0]!r}. "

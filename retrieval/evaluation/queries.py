@@ -7,10 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Box
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box
 from retrieval.evaluation import object_classes
-from retrieval.evaluation.evidence import Evidence, Scanpath
+from retrieval.evaluation.dataset import Dataset, Scanpath
 from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.sections import ATTENDED, BOXES, Section
 
@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 @dataclass(frozen=True)
 class RunQuery:
     photo: int
-    """Its place in `Evidence.photos`."""
+    """Its place in `Dataset.photos`."""
     wanted: list[str]
     """The labels that make a result right."""
     detail: str = ""
@@ -30,16 +30,16 @@ class RunQuery:
     box: Box | None = None
 
 
-def queries_of(section: Section, evidence: Evidence, settings: RunSettings) -> list[RunQuery]:
+def queries_of(section: Section, dataset: Dataset, settings: RunSettings) -> list[RunQuery]:
     rule = settings.ignored_classes, settings.least_photos
     if section is ATTENDED:
-        queries = attended_queries(evidence, *rule)
+        queries = attended_queries(dataset, *rule)
     elif section is BOXES:
-        queries = box_queries(evidence, *rule)
+        queries = box_queries(dataset, *rule)
     else:
-        queries = photo_queries(evidence, evidence.labels[section.labels])
+        queries = photo_queries(dataset, dataset.labels[section.labels])
     if settings.categories:
-        categories = evidence.labels["categories"]
+        categories = dataset.labels["categories"]
         queries = [q for q in queries if set(categories[q.photo]) & set(settings.categories)]
     if not queries:
         return []
@@ -48,27 +48,27 @@ def queries_of(section: Section, evidence: Evidence, settings: RunSettings) -> l
     return evenly_spaced(queries, settings.boxes if section is BOXES else None)
 
 
-def photo_queries(evidence: Evidence, labels: list[list[str]]) -> list[RunQuery]:
+def photo_queries(dataset: Dataset, labels: list[list[str]]) -> list[RunQuery]:
     """With a source of attention, only the photos that have some: the rest would dilute it."""
     if sum(map(bool, labels)) < 2:
         return []
     return [
         RunQuery(photo, own)
         for photo, own in enumerate(labels)
-        if own and (evidence.scanpaths[photo] or not evidence.source)
+        if own and (dataset.scanpaths[photo] or not dataset.source)
     ]
 
 
 def attended_queries(
-    evidence: Evidence,
+    dataset: Dataset,
     ignored: Collection[str] = object_classes.IGNORED_CLASSES,
-    least_photos: int = object_classes.LEAST_PHOTOS,
+    least_photos: int = object_classes.MIN_PHOTOS,
 ) -> list[RunQuery]:
     """One for each viewing that dwelt on a usable class."""
-    usable = object_classes.usable_classes(evidence.boxes, ignored, least_photos)
+    usable = object_classes.usable_classes(dataset.boxes, ignored, least_photos)
     queries = []
-    for photo, boxes in enumerate(evidence.boxes):
-        for viewing, scanpath in enumerate(evidence.scanpaths[photo]):
+    for photo, boxes in enumerate(dataset.boxes):
+        for viewing, scanpath in enumerate(dataset.scanpaths[photo]):
             label = object_classes.attended_class(scanpath.fixations, boxes, ignored)
             if label is not None and label in usable:
                 queries.append(RunQuery(photo, [label], viewing_name(scanpath), viewing))
@@ -80,11 +80,11 @@ def viewing_name(scanpath: Scanpath) -> str:
     return ", ".join(filter(None, [viewer, task, trial and f"trial {trial}"]))
 
 
-def box_queries(evidence: Evidence, ignored: Collection[str], least_photos: int) -> list[RunQuery]:
-    usable = object_classes.usable_classes(evidence.boxes, ignored, least_photos)
+def box_queries(dataset: Dataset, ignored: Collection[str], least_photos: int) -> list[RunQuery]:
+    usable = object_classes.usable_classes(dataset.boxes, ignored, least_photos)
     queries = [
         RunQuery(photo, [label], "box " + " ".join(f"{side:g}" for side in box), box=box)
-        for photo, boxes in enumerate(evidence.boxes)
+        for photo, boxes in enumerate(dataset.boxes)
         for label, box in boxes
         if label in usable
     ]

@@ -3,7 +3,7 @@
 import re
 
 from cbir.library.models import Image
-from retrieval.evaluation.evidence import Scanpath, counted_viewings, scanpaths_by_image
+from retrieval.evaluation.dataset import Scanpath, counted_viewings, scanpaths_by_image
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.queries import RunQuery, viewing_name
 from retrieval.evaluation.runs import out_of_date

@@ -8,8 +8,8 @@ from cbir.regions.models import Descriptor
 from gaze.formats.recording import Source
 from retrieval.evaluation import notes
 from retrieval.evaluation.contenders import Contender
-from retrieval.evaluation.judging import COLUMNS, Judge
 from retrieval.evaluation.plan import Plan
+from retrieval.evaluation.relevance import COLUMNS, Judge
 from retrieval.evaluation.sections import LabelKind, Section
 
 
@@ -55,14 +55,14 @@ def answered_by(plan: Plan) -> dict[str, str]:
 
 
 def record_of(plan: Plan) -> Record:
-    evidence = plan.evidence
+    dataset = plan.dataset
     return Record(
         versions=versions(),
-        data=evidence.digests,
-        photos=len(evidence.photos),
-        source=evidence.source,
+        data=dataset.digests,
+        photos=len(dataset.photos),
+        source=dataset.source,
         answered_by=answered_by(plan),
-        model_labelled=[kind for kind, count in evidence.model_labelled.items() if count],
+        model_labelled=[kind for kind, count in dataset.model_labelled.items() if count],
         columns=list(COLUMNS),
         sections={
             section.name: SectionRecord(
@@ -78,15 +78,15 @@ def record_of(plan: Plan) -> Record:
 
 
 def labels_of(plan: Plan) -> Labels:
-    photos = plan.evidence.photos
+    photos = plan.dataset.photos
     return Labels(
         image_ids=[photo.image_id for photo in photos],
         names=[photo.name for photo in photos],
-        by_kind=plan.evidence.labels,
+        by_kind=plan.dataset.labels,
     )
 
 
 def changes_since(record: Record, plan: Plan) -> list[str]:
     """The kinds of data, and of method, that are no longer as recorded."""
-    changed = [kind for kind, held in plan.evidence.digests.items() if record.data[kind] != held]
+    changed = [kind for kind, held in plan.dataset.digests.items() if record.data[kind] != held]
     return changed + ["methods that answer"] * (record.answered_by != answered_by(plan))

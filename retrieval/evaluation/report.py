@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from retrieval.evaluation import verdicts
 from retrieval.evaluation.bootstrap import RESAMPLES, Estimate
-from retrieval.evaluation.judging import DEPTHS, Rows
 from retrieval.evaluation.models import Run
+from retrieval.evaluation.relevance import DEPTHS, Rows
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.runs import out_of_date
 from retrieval.evaluation.sections import curve_of

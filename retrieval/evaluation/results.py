@@ -8,13 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Floats
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats
 from retrieval.evaluation.bootstrap import Estimate, estimates
 from retrieval.evaluation.contenders import Contender
-from retrieval.evaluation.judging import Rows
 from retrieval.evaluation.models import Outcome, Run
 from retrieval.evaluation.queries import RunQuery
+from retrieval.evaluation.relevance import Rows
 from retrieval.evaluation.scoring import Scored
 from retrieval.evaluation.sections import SECTIONS, LabelKind
 

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from cbir.errors import UserError
-from cbir.library.labels import plain_word
+from cbir.lib.errors import UserError
+from cbir.library.labels.tables import plain_word
 from gaze.formats.recording import Source
-from retrieval.evaluation.object_classes import IGNORED_CLASSES, LEAST_PHOTOS
+from retrieval.evaluation.object_classes import IGNORED_CLASSES, MIN_PHOTOS
 from retrieval.evaluation.sections import SECTIONS
-from retrieval.methods import METHODS
+from retrieval.search.methods import METHODS
 
 RANDOM = "random"
 NO_SOURCE = "none"
@@ -60,7 +60,7 @@ class RunSettings(BaseModel):
     """Left out, the most direct that the collection has."""
     task: Annotated[str, AfterValidator(_plain)] | None = None
     ignored_classes: Words = IGNORED_CLASSES
-    least_photos: int = Field(default=LEAST_PHOTOS, ge=2)
+    least_photos: int = Field(default=MIN_PHOTOS, ge=2)
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from django.db import transaction
 
-from cbir.errors import UserError
 from cbir.jobs import claims
 from cbir.jobs.models import unfinished_jobs
 from cbir.jobs.tasks import enqueue
+from cbir.lib.errors import UserError
 from cbir.library.models import Collection
 from cbir.regions import indexing
 from gaze.models import ViewerRecord
@@ -49,7 +49,7 @@ def start_run(plan: Plan) -> Run:
     record = record_of(plan).model_dump(mode="json")
     labels = labels_of(plan).model_dump(mode="json")
     photos = sorted({query.photo for queries in plan.queries.values() for query in queries})
-    viewers = {scanpath.viewer for own in plan.evidence.scanpaths for scanpath in own}
+    viewers = {scanpath.viewer for own in plan.dataset.scanpaths for scanpath in own}
     with transaction.atomic():
         for run in plan.collection.runs.filter(stopped="").defer("labels_json"):
             if (run.settings_json, run.record_json) == (settings, record) and run.progress:

@@ -9,26 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Floats
 from cbir.regions.features.outlines import inner_point
-from cbir.regions.features.regions import Floats
 from cbir.regions.text_model import prepare_text_model
-from retrieval.attention import Attention, Boxed, Dwell
-from retrieval.evaluation import stand_ins
+from retrieval.evaluation import control_gaze
 from retrieval.evaluation.contenders import Contender
-from retrieval.evaluation.judging import DEPTHS, Judgement, Rows
 from retrieval.evaluation.plan import Plan
 from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.record import labels_of
+from retrieval.evaluation.relevance import DEPTHS, Judgement, Rows
 from retrieval.evaluation.run_settings import RANDOM
 from retrieval.evaluation.sections import BOXES, Section
-from retrieval.local_index import index_of
-from retrieval.methods import METHODS, Formula
 from retrieval.ranking.scores import Scores
-from retrieval.scorer import Scorer
-from retrieval.snapshot import Snapshot
-from retrieval.spaces import Space
-from retrieval.subjects import Subject
+from retrieval.search.attention import Attention, Boxed, Dwell
+from retrieval.search.methods import METHODS, Formula
+from retrieval.search.query_image import QueryImage
+from retrieval.search.scorer import Scorer
+from retrieval.vector_store.cache import index_of
+from retrieval.vector_store.snapshot import Snapshot
+from retrieval.vector_store.spaces import Space
 
 CHANGED = "The collection changed while it ran."
 ON_OBJECT_DEPTH = 10
@@ -59,7 +59,7 @@ class Scoring:
         if BOXES in plan.queries and any(space.takes_words for space in spaces):
             prepare_text_model()  # This machine may not have needed it before.
         self.tables = {space: self._table(space) for space in spaces}
-        self._donors = stand_ins.donors(plan.viewed_photos, self.random("donors"))
+        self._donors = control_gaze.donors(plan.viewed_photos, self.random("donors"))
 
     def score(self, photo: int) -> Iterator[Scored]:
         ranker = _Ranker(self, photo)
@@ -71,21 +71,21 @@ class Scoring:
             yield Scored(section, position, query, measures, rankings[:, : max(DEPTHS)])
 
     def attention(self, contender: Contender, query: RunQuery) -> Attention:
-        evidence = self.plan.evidence
+        dataset = self.plan.dataset
         if query.box:
             return Boxed(query.box)
-        if not evidence.source or contender.control == "none":
+        if not dataset.source or contender.control == "none":
             return Attention()
-        photo = evidence.photos[query.photo]
-        fixations = evidence.fixations(query.photo, query.viewing)
+        photo = dataset.photos[query.photo]
+        fixations = dataset.fixations(query.photo, query.viewing)
         if contender.control == "centre":
             random = self.random("centre", photo.name, query.detail)
-            fixations = stand_ins.centre_bias(fixations, photo.size, random)
+            fixations = control_gaze.centre_bias(fixations, photo.size, random)
         elif contender.control == "swapped":
             donor = self._donors[query.photo]
-            theirs = evidence.fixations(donor, self._like_viewing(query, donor))
-            fixations = stand_ins.moved(theirs, evidence.photos[donor].size, photo.size)
-        return Dwell(fixations, evidence.source)
+            theirs = dataset.fixations(donor, self._like_viewing(query, donor))
+            fixations = control_gaze.moved(theirs, dataset.photos[donor].size, photo.size)
+        return Dwell(fixations, dataset.source)
 
     def random(self, *purpose: str) -> np.random.Generator:
         """Draws depend on the seed and the purpose, not on who does the work or in what order."""
@@ -96,7 +96,7 @@ class Scoring:
         """The same viewer's, if they saw the donor."""
         if query.viewing is None:
             return None
-        scanpaths = self.plan.evidence.scanpaths
+        scanpaths = self.plan.dataset.scanpaths
         viewer = scanpaths[query.photo][query.viewing].viewer
         viewers = [scanpath.viewer for scanpath in scanpaths[donor]]
         return viewers.index(viewer) if viewer in viewers else query.viewing % len(viewers)
@@ -104,7 +104,7 @@ class Scoring:
     def _table(self, space: Space) -> tuple[Snapshot, Rows]:
         """A snapshot, and where each of the run's photos is in it."""
         snapshot = index_of(self.plan.collection).snapshot(space)
-        ids = [photo.image_id for photo in self.plan.evidence.photos]
+        ids = [photo.image_id for photo in self.plan.dataset.photos]
         if snapshot is None or not snapshot.rows.keys() >= set(ids):
             raise UserError(CHANGED)
         return snapshot, np.array([snapshot.rows[image_id] for image_id in ids])
@@ -116,10 +116,10 @@ class _Ranker:
     def __init__(self, scoring: Scoring, photo: int) -> None:
         self._scoring, self._plan = scoring, scoring.plan
         images = self._plan.collection.images.select_related("original")
-        image = images.filter(pk=self._plan.evidence.photos[photo].image_id).first()
+        image = images.filter(pk=self._plan.dataset.photos[photo].image_id).first()
         if image is None:
             raise UserError(CHANGED)
-        self._subject = replace(Subject.of_image(image), is_awaited=False)
+        self._query_image = replace(QueryImage.of_image(image), is_awaited=False)
         self._scorers: dict[str, Scorer] = {}
         self._orders: dict[object, tuple[Scores, Rows]] = {}
 
@@ -128,15 +128,15 @@ class _Ranker:
     ) -> tuple[Rows, float]:
         """The ranking, and how often its matches lie on the object."""
         if contender.method == RANDOM:
-            random = self._scoring.random(RANDOM, self._subject.name, query.detail)
-            return judgement.ranking(random.permutation(len(self._plan.evidence.photos))), math.nan
+            random = self._scoring.random(RANDOM, self._query_image.name, query.detail)
+            return judgement.ranking(random.permutation(len(self._plan.dataset.photos))), math.nan
         method = METHODS[contender.answered_by]
         snapshot, rows = self._scoring.tables[method.space]
         varies = contender.uses_attention and contender.control != "none"
         key = method.name, contender.control, varies and (query.viewing, query.box)
         if key not in self._orders:
             scorer = self._scorers.setdefault(
-                method.name, Scorer(self._plan.collection, self._subject, method, snapshot)
+                method.name, Scorer(self._plan.collection, self._query_image, method, snapshot)
             )
             scores = self._scores(scorer, contender, query)
             self._orders[key] = scores, scores.order(among=rows)
@@ -149,7 +149,7 @@ class _Ranker:
         return ranking, fmean(on) if on else math.nan
 
     def _scores(self, scorer: Scorer, contender: Contender, query: RunQuery) -> Scores:
-        source = self._plan.evidence.source
+        source = self._plan.dataset.source
         return scorer.score(
             self._scoring.attention(contender, query),
             self._plan.settings.task,
@@ -167,5 +167,5 @@ class _Ranker:
             point = x + width / 2, y + height / 2
         else:
             point = inner_point(entry.mask == match.region, entry.size)
-        boxes = self._plan.evidence.boxes[photo]
+        boxes = self._plan.dataset.boxes[photo]
         return any(box.holds(*point) for box in boxes if box.label in query.wanted)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from cbir.wording import count_of
+from cbir.lib.wording import count_of
 from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.report import Summary
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import MEASURES
 
-MOST_GROUPS = 50
+MAX_GROUPS = 50
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -69,9 +69,9 @@ def group_lines(results: Results, measure: str) -> Iterator[str]:
                 for (mean,) in results.estimates(values, members)
             ),
         ]
-        for name, members in list(results.groups.items())[:MOST_GROUPS]
+        for name, members in list(results.groups.items())[:MAX_GROUPS]
     ]
     header = [f"{MEASURES[measure]} by {results.group_noun}", "Queries"]
     yield from aligned([header + [each.label for each in methods], *rows])
-    if len(results.groups) > MOST_GROUPS:
-        yield f"These are the largest {MOST_GROUPS} of {len(results.groups):,}. --json has all."
+    if len(results.groups) > MAX_GROUPS:
+        yield f"These are the largest {MAX_GROUPS} of {len(results.groups):,}. --json has all."

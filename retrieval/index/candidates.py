@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
+from retrieval.index.query import IndexQuery
 from retrieval.index.segment import Ids, Rows, Segment
-from retrieval.index.wanted import Wanted
 
 FIRST_DEPTH = 1000
 """Images that are scored exactly at the least, in a collection of 100,000."""
 DEPTH_A_RESULT = 20
 SAFE_SHARE = 0.5
 """The search goes deeper until every result lies within this share of its depth."""
-MOST_DEEPENING = 8
+MAX_DEEPENING = 8
 TYPICAL_IMAGES = 128
 
 
@@ -27,7 +27,7 @@ class Index:
         return sum(map(len, self.segments))
 
     def nearest(
-        self, wanted: Wanted, top: int, among: Ids | None = None, but: Ids | None = None
+        self, wanted: IndexQuery, top: int, among: Ids | None = None, but: Ids | None = None
     ) -> Ids:
         """The ids of up to `top` images, best first. `among` and `but` are ids too."""
         depth = max(round(FIRST_DEPTH * (len(self) / 100_000) ** 0.5), DEPTH_A_RESULT * top)
@@ -54,7 +54,7 @@ class Index:
 
     def typical_distances(self, regions: Floats) -> Floats:
         """(regions, images): to the nearest region of each of some evenly spread images."""
-        wanted = Wanted.of(regions, np.ones(len(regions)), regions[:0], np.empty(0))
+        wanted = IndexQuery.of(regions, np.ones(len(regions)), regions[:0], np.empty(0))
         cosines = np.vstack([each.cosines(wanted, rows) for each, rows in self._typical])
         return np.sqrt(np.maximum(2 - 2 * cosines.T, 0))
 
@@ -62,7 +62,7 @@ class Index:
         """Numba compiles at first use, and keeps the result on disk for other processes."""
         for segment in [each for each in self.segments if each.region_code][-1:]:
             vector, one = np.eye(1, segment.vectors.shape[2]), np.ones(1)
-            segment.estimates(Wanted.of(vector, one, vector, one))
+            segment.estimates(IndexQuery.of(vector, one, vector, one))
 
     @cached_property
     def _typical(self) -> list[tuple[Segment, Rows]]:
@@ -85,7 +85,7 @@ def _at(values: Floats, rows: Rows) -> Floats:
     return values if len(rows) == len(values) else values[rows]
 
 
-def _scored(wanted: Wanted, parts: list[tuple[Segment, Rows]]) -> tuple[Ids, Floats]:
+def _scored(wanted: IndexQuery, parts: list[tuple[Segment, Rows]]) -> tuple[Ids, Floats]:
     parts = [(segment, rows) for segment, rows in parts if len(rows)]
     if not parts:
         return np.empty(0, np.int64), np.empty(0, np.float32)
@@ -98,7 +98,7 @@ def _bounds(estimates: list[Floats], depth: int) -> Iterator[tuple[float, float]
     # A sample is enough. However it falls, more images than are asked for lie within its depth.
     step = min(max(depth // 200, 1), DEPTH_A_RESULT - 1)
     sample, depth = np.concatenate([each[::step] for each in estimates]), depth // step
-    deepest = min(depth * MOST_DEEPENING, len(sample) - 1)
+    deepest = min(depth * MAX_DEEPENING, len(sample) - 1)
     ranked = np.sort(np.partition(sample, deepest)[: deepest + 1])
     while depth < 2 * deepest:
         yield ranked[int(min(depth, deepest) * SAFE_SHARE)], ranked[min(depth, deepest)]

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from cbir.regions.features.learned import REGIONS
-from retrieval.index.lanes import (
+from retrieval.index.simd import (
     add,
     larger,
     load,

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from retrieval.index import kernels
 from retrieval.index.kernels import LANES, TABLE_UNIT
-from retrieval.index.wanted import INTEGER_UNIT, Wanted
+from retrieval.index.query import INTEGER_UNIT, IndexQuery
 
 Ids = NDArray[np.int64]
 Rows = NDArray[np.intp]
@@ -40,14 +40,16 @@ class Code:
 
     @staticmethod
     def of(vectors: NDArray[np.int8], stages: int, size: int) -> "Code":
-        from retrieval.index.quantising import quantise
+        from retrieval.index.quantisation import quantise
 
         entries, numbers = quantise(vectors, stages, size)
         scales = np.abs(entries).max(axis=1).clip(1e-9) / 127
         integers = np.rint(entries / scales[:, None]).astype(np.int8, order="C")
         return Code(integers, scales.astype(np.float32), numbers * np.uint16(LANES))
 
-    def add_estimates(self, wanted: Wanted, which: range, kernel: Any, distances: Floats) -> None:
+    def add_estimates(
+        self, wanted: IndexQuery, which: range, kernel: Any, distances: Floats
+    ) -> None:
         """For the vectors `which` of `wanted`."""
         for start in which[::LANES]:
             lanes = slice(start, min(start + LANES, which.stop))
@@ -127,7 +129,7 @@ class Segment:
             name="",
         )
 
-    def estimates(self, wanted: Wanted) -> Floats:
+    def estimates(self, wanted: IndexQuery) -> Floats:
         """Of every row's distance."""
         assert self.region_code
         assert self.whole_code
@@ -140,7 +142,7 @@ class Segment:
         )
         return distances
 
-    def cosines(self, wanted: Wanted, rows: Rows) -> Floats:
+    def cosines(self, wanted: IndexQuery, rows: Rows) -> Floats:
         """(rows, wanted's vectors), to about 1e-5."""
         regions, wholes = np.split(wanted.integers, [len(wanted.regions)])
         products, checksums = _read(self.vectors, self.scales, rows, regions, wholes)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cbir.regions.features.regions import Floats, Regions, unit_length
+from cbir.lib.geometry import Floats
+from cbir.regions.features.regions import Regions, unit_length
 
 WORTH_COMPILING = 3_000_000
 """Filled values, or about 1,000 images, from which Numba saves more than loading it costs."""

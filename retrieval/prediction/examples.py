@@ -6,17 +6,16 @@ import numpy as np
 from django.db import transaction
 from django.db.models import QuerySet
 
-from cbir.errors import UserError
-from cbir.library.decoding import decode
+from cbir.lib.geometry import Size
+from cbir.library.files.decoder import UnreadableImage, decode
 from cbir.library.models import Image
-from cbir.regions.describing import WORKING_PIXELS
+from cbir.regions.descriptions import WORKING_PIXELS, regions_of
 from cbir.regions.encoder_store import require_encoder
 from cbir.regions.features.regions import unit_length
 from cbir.regions.models import Descriptor
 from gaze.analysis.prediction import Example, dwell_map
-from retrieval.prediction.lessons import counted_fixations
 from retrieval.prediction.models import Patches
-from retrieval.subjects import Subject, reading
+from retrieval.prediction.training_set import counted_fixations
 
 logger = logging.getLogger(__name__)
 
@@ -28,10 +27,11 @@ def example_of(image_id: int, viewing_ids: list[int]) -> Example | None:
     rows = np.array(fixations.values_list("x", "y", "duration_ms"))
     if not (image and len(rows) and (packed := _packed_patches(image))):
         return None
-    subject = Subject.of_image(image)
-    regions = subject.regions(Descriptor.LEARNED)
+    if not (stored := image.original.descriptions.filter(descriptor=Descriptor.LEARNED).first()):
+        return None
+    regions, size = regions_of(stored), Size(image.original.width, image.original.height)
     patches = np.frombuffer(packed, np.int8).reshape(*regions.mask.shape, -1).astype(np.float32)
-    return Example(regions, unit_length(patches), dwell_map(rows, subject.size, regions.mask.shape))
+    return Example(regions, unit_length(patches), dwell_map(rows, size, regions.mask.shape))
 
 
 def keep_patches(image_id: int) -> None:
@@ -56,10 +56,10 @@ def _packed_patches(image: Image) -> bytes | None:
     if kept := kept_patches().filter(image=image).first():
         return bytes(kept.vectors)
     try:
-        with reading(image.name, Subject.of_image(image).opener) as file:
+        with image.original.open() as file:
             pixels = decode(file, WORKING_PIXELS)
-    except UserError as error:
-        logger.warning("%s Attention is learned without it.", error)
+    except (UnreadableImage, OSError) as error:
+        logger.warning("Cannot read %s: %s. Attention is learned without it.", image.name, error)
         return None
     patches = require_encoder().encode(pixels).patches
     scaled = patches * 127 / np.abs(patches).max(axis=-1, keepdims=True)

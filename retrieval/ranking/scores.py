@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Box, Floats
+from cbir.lib.geometry import Box, Floats
 from retrieval.index.table import RegionTable, root
 
 WORDS = -1
@@ -108,7 +108,7 @@ class Comparison:
 
         return Scores(shares.sum(axis=0) + whole_share * self._whole_distances, matches)
 
-    def printed_score(self, importance: Floats, table_importance: Floats) -> Scores:
+    def ren_2015_score(self, importance: Floats, table_importance: Floats) -> Scores:
         """Ren et al. 2015, equation 2: min_ij |(1 + C_i) r_i - (1 + C_j) r_j|.
 
         `table_importance` holds C_j for every region of the table.

@@ -3,7 +3,7 @@
 import { replayMoment } from "./replay.js";
 
 const LONGER_SIDE = 1600;
-const LEAST_WIDTH = 900;
+const MIN_WIDTH = 900;
 const MARGIN = 28;
 const LINE = 36;
 const STROKE_SCALE = 2;
@@ -94,7 +94,7 @@ export async function saveFigure(figure, suffix) {
 
   const canvas = document.createElement("canvas");
   const pen = canvas.getContext("2d");
-  canvas.width = Math.max(width, LEAST_WIDTH);
+  canvas.width = Math.max(width, MIN_WIDTH);
   const room = canvas.width - 2 * MARGIN;
   const lines = captionOf(figure, imageName).flatMap((line) => wrapped(pen, line, room));
   canvas.height = height + 2 * MARGIN + LINE * (lines.length + Boolean(ramp));

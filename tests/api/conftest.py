@@ -2,7 +2,7 @@ import pytest
 
 from cbir.jobs.models import Job
 from cbir.jobs.tasks import work
-from cbir.library import binning, photo_bin
+from cbir.library.bin import deleted_collections, deleted_images
 from cbir.library.models import Collection, Role
 from tests.api.calling import Caller
 from tests.api.filling import fill
@@ -24,11 +24,11 @@ def filled(pairs, run, write):
 @pytest.fixture
 def ids(filled):
     binned = Collection.objects.create(name="binned")
-    binning.move_to_bin(binned)
+    deleted_collections.move_to_bin(binned)
     filled.target_reports.create(kind="relevance", source="gaze", settings={}, part_count=0)
-    parcel = photo_bin.bin_photos(filled, filled.images.filter(name="yellow-white.png"))
+    deletion = deleted_images.bin_photos(filled, filled.images.filter(name="yellow-white.png"))
     return {
-        "parcel_id": parcel.pk,
+        "parcel_id": deletion.pk,
         "box_id": filled.images.get(name="red-blue.png").boxes.get().pk,
         "collection_id": filled.pk,
         "binned_id": binned.pk,

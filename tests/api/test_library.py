@@ -146,10 +146,10 @@ def test_labels_are_edited_and_come_back_from_the_bin(api, pairs):
     assert made["width"] == 50
 
     assert "id 0" in api.refused(400, "post", "bin", {"image_ids": [first, 0]})
-    parcel = api("post", "bin", both)
+    deletion = api("post", "bin", both)
     api.refused(404, "get", f"images/{first}")
-    assert api("get", "bin")["items"] == [parcel]
-    assert api("post", f"bin/{parcel['id']}/restore") == {"photos": 2, "renamed": {}}
+    assert api("get", "bin")["items"] == [deletion]
+    assert api("post", f"bin/{deletion['id']}/restore") == {"photos": 2, "renamed": {}}
     assert api("get", f"images/{first}") == photo
     api("delete", f"images/{first}/boxes/{made['id']}")
     assert not api("get", f"images/{first}")["boxes"]

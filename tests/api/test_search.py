@@ -1,6 +1,6 @@
 import json
 
-from retrieval.query import Query
+from retrieval.search.query import Query
 from tests.api.calling import upload
 
 QUERIES = [
@@ -70,5 +70,5 @@ def test_the_description_has_every_key_of_a_query_but_file(api):
 def test_too_many_results_are_refused_only_if_the_collection_has_them(api, pairs, monkeypatch):
     query = {"image": "red-blue.png", "top": 10**6}
     assert len(api("post", "search", query)["results"]) == pairs.images.count() - 1
-    monkeypatch.setattr("retrieval.api.MOST_RESULTS", 2)
+    monkeypatch.setattr("retrieval.api.MAX_RESULTS", 2)
     assert "at most 2 results" in api.refused(400, "post", "search", query)

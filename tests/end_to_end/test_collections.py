@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from cbir.library.decoding import MAX_BYTES
+from cbir.library.files.decoder import MAX_BYTES
 from tests.end_to_end.accessibility import assert_accessible
 from tests.end_to_end.test_browser import create_admin
 from tests.photos import encoded, halves, write_pairs, zipped

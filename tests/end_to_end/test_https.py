@@ -8,7 +8,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from cbir.environment import https_host_setting
+from cbir.server.environment import https_host_setting
 
 HOST = "lookalike.example.org"
 SITE = f"https://{HOST}"

@@ -38,7 +38,7 @@ def test_the_server_is_killed_mid_upload(site, photos, assert_unharmed):
     upload = site.post("/collections/new/", name="photos").headers["Location"] + "file/"
     files = {"file": ("photos.zip", zipped({photo.name: photo.read_bytes() for photo in photos}))}
 
-    site.gate.close(to="cbir.library.receiving")
+    site.gate.close(to="cbir.library.imports.uploads")
     with (
         socket.create_connection(("127.0.0.1", site.browser.base_url.port)) as half_sent,
         site.browser.stream("POST", upload, files=files, headers=site.csrf) as response,

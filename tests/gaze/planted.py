@@ -6,10 +6,10 @@ and leaves a truncated-Poisson number of fixations there. The sampler follows th
 
 import numpy as np
 
-from cbir.regions.features.regions import Size
+from cbir.lib.geometry import Size
 from gaze.analysis.relevance.features import INPUTS
 from gaze.analysis.relevance.model import RelevanceModel
-from gaze.analysis.targets.looks import Look
+from gaze.analysis.targets.viewing_data import ViewingData
 from tests.photos import LEFT, PAIRS, RIGHT
 
 SIZE = Size(1024, 768)
@@ -35,7 +35,9 @@ def simulated_fixations(rng, centres, visiting, spread=35, rate=2.0):
 
 def simulated_looks(rng, centres, visiting_by_task, viewers=15, **options):
     return [
-        Look(f"{task}{viewer}", task, simulated_fixations(rng, centres, visiting, **options)[0])
+        ViewingData(
+            f"{task}{viewer}", task, simulated_fixations(rng, centres, visiting, **options)[0]
+        )
         for task, visiting in visiting_by_task.items()
         for viewer in range(viewers)
     ]

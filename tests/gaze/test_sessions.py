@@ -8,7 +8,7 @@ from cbir.jobs.tasks import work
 from gaze.importing.drafts import hand_to_worker
 from gaze.models import Draft, Fixation, GazeSession, Viewing
 from gaze.sessions import erase_viewer
-from gaze.stored import gaze_on
+from gaze.viewings import gaze_on
 from tests.gaze.formats import made_up
 from tests.stored import stored_files
 

@@ -7,10 +7,10 @@ from PIL import Image as Picture
 from skimage import data
 
 from cbir.accounts.tokens import make_token
-from cbir.library.models import Collection, parcels
-from cbir.library.photo_bin import bin_photos, restore_photos
-from cbir.library.publishing import set_published
-from cbir.words.labelling import model_keywords
+from cbir.library.bin.deleted_images import bin_photos, restore_photos
+from cbir.library.models import Collection, deletions
+from cbir.library.views.public import set_published
+from cbir.words.keywords import model_keywords
 from cbir.words.vocabulary import set_words, vocabulary_of
 from tests.photos import write_pairs
 
@@ -50,7 +50,7 @@ def check(expected, client):
     assert vocabulary_of(collection).words == WORDS
     assert [keyword.word for keyword in model_keywords(collection)] == ["cat"]
     assert "cat.jpg" in client.get(f"/collections/{collection.pk}/").text
-    restore_photos(parcels().get())
+    restore_photos(deletions().get())
     headers = {"Authorization": f"Bearer {expected['token']}"}
     for name, content in expected["files"].items():
         address = f"/api/collections/{collection.pk}/images/{collection.images.get(name=name).pk}"

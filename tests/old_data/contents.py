@@ -124,7 +124,7 @@ def _pages(client, collection):
         ("retrieval:history", [], "query.png"),
         ("gaze:sessions", [], "simulated-rig.csv"),
         ("gaze:session", [session.pk], "V11"),
-        ("looking:image", [image.pk], "V11"),
+        ("gaze:image", [image.pk], "V11"),
         ("studies:study", [study.pk], study.participants.get().viewer),
         ("studies:points", [study.pk], "80.5"),
         ("targets:images", [], "red-blue.png"),

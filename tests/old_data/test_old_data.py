@@ -9,7 +9,7 @@ import pytest
 from django.conf import global_settings
 from django.db import connection
 
-from cbir.command import migrate_if_needed
+from cbir.common.command import migrate_if_needed
 from cbir.library.models import Collection, Keyword, ObjectBox, Role
 from gaze.models import Fixation
 from gaze.studies.models import Trial

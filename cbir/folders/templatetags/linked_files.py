@@ -5,7 +5,7 @@ from typing import Any
 
 from django import template
 
-from cbir.folders.opening import file_faults
+from cbir.folders.linked_files import file_faults
 from cbir.library.models import Collection, Image
 
 register = template.Library()

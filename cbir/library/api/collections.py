@@ -13,17 +13,17 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.reading import Given
-from cbir.errors import UserError
-from cbir.library import binning
+from cbir.api.parsing import Given
+from cbir.lib.errors import UserError
 from cbir.library.access import binned_collections, collection_for, visible_collections
 from cbir.library.api.access import COLLECTION
 from cbir.library.api.members import RoleName, name_of_role
-from cbir.library.emptying import start_emptying
+from cbir.library.bin import deleted_collections
+from cbir.library.bin.purge import start_emptying
 from cbir.library.models import LABEL_LENGTH, Collection, Image, Member, Role
 from cbir.library.names import clean_name
-from cbir.library.naming import NameForm
-from cbir.library.publishing import set_published
+from cbir.library.views.manage import NameForm
+from cbir.library.views.public import set_published
 
 router = Router(tags=["Collections"])
 
@@ -92,7 +92,7 @@ def publish_collection(
 @router.delete(COLLECTION, response={204: None})
 def bin_collection(request: HttpRequest, collection_id: int) -> None:
     """For owners. It keeps all that it has, and can be restored."""
-    binning.move_to_bin(collection_for(request, collection_id, Role.OWNER))
+    deleted_collections.move_to_bin(collection_for(request, collection_id, Role.OWNER))
 
 
 @router.get("/bin", response=Page[CollectionSummary])
@@ -106,7 +106,7 @@ def list_bin(request: HttpRequest, paging: Query[Paging]) -> Page[CollectionSumm
 def restore_collection(request: HttpRequest, binned_id: int) -> CollectionSummary:
     """It comes back private. Its name is numbered if another collection has taken it."""
     binned = get_object_or_404(binned_collections(request), pk=binned_id)
-    if binning.restore(binned) is None:
+    if deleted_collections.restore(binned) is None:
         raise Refusal(409, f"{binned} is already being deleted for good.")
     return _summary(request, binned_id)
 

@@ -10,16 +10,16 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.errors import UserError
-from cbir.library import views
+from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
-from cbir.library.finding import images_matching
-from cbir.library.labelling.imports import wait_for_labels
+from cbir.library.files.renditions import Rendition
+from cbir.library.image_filter import images_matching
+from cbir.library.imports.uploads import Outcome, receive_upload
+from cbir.library.labels.imports import wait_for_labels
 from cbir.library.models import Image, OutOfReach, Role
 from cbir.library.names import relative_name
-from cbir.library.receiving import Outcome, receive_upload
-from cbir.library.renditions import Rendition
+from cbir.library.views import collections
 
 router = Router(tags=["Photos"])
 
@@ -114,8 +114,8 @@ def download_photo(
     """The file as it was imported, or an upright JPEG with no metadata."""
     try:
         if size == "original":
-            return views.original(request, collection_id, image_id)
-        return views.picture(request, collection_id, image_id, Rendition[size.upper()])
+            return collections.original(request, collection_id, image_id)
+        return collections.picture(request, collection_id, image_id, Rendition[size.upper()])
     except Http404 as error:
         if isinstance(error.__cause__, OutOfReach):
             raise Refusal(404, f"The photo cannot be opened: {error.__cause__}.") from error

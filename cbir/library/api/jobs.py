@@ -13,7 +13,7 @@ from cbir.api.paging import Page, Paging, page_of
 from cbir.jobs import control
 from cbir.jobs.heartbeat import live_workers
 from cbir.jobs.models import Job, State
-from cbir.jobs.overview import most_pressing_first, standings_of
+from cbir.jobs.status import most_pressing_first, standings_of
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Role

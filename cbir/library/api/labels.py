@@ -7,15 +7,15 @@ from ninja import File, Form, Router, UploadedFile
 from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
-from cbir.api.reading import Given
-from cbir.errors import UserError
+from cbir.api.parsing import Given
+from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
+from cbir.library.api.bin import Selection
 from cbir.library.api.images import LabelledBox
-from cbir.library.api.photo_bin import Selection
-from cbir.library.labelling import editing
-from cbir.library.labelling.files import Kind, plan_file, read_upload
-from cbir.library.labelling.imports import apply_import, undo_import
+from cbir.library.labels import edits
+from cbir.library.labels.files import Kind, plan_file, read_upload
+from cbir.library.labels.imports import apply_import, undo_import
 from cbir.library.models import ObjectBox, Role
 
 router = Router(tags=["Labels"])
@@ -106,18 +106,18 @@ def edit_labels(request: HttpRequest, collection_id: int, body: LabelChange) -> 
     images = body.images_in(collection)
     with transaction.atomic():
         if removed := ";".join(body.remove_keywords):
-            editing.remove_keywords(collection, images, removed)
+            edits.remove_keywords(collection, images, removed)
         if added := ";".join(body.add_keywords):
-            editing.add_keywords(collection, images, added, model_labelled=by_model)
+            edits.add_keywords(collection, images, added, model_labelled=by_model)
         if body.category is not None:
-            editing.set_category(collection, images, body.category, model_labelled=by_model)
+            edits.set_category(collection, images, body.category, model_labelled=by_model)
 
 
 @router.post(IMAGE + "/boxes", response={201: LabelledBox})
 def add_box(request: HttpRequest, collection_id: int, image_id: int, body: NewBox) -> ObjectBox:
     """For editors. It is clipped to the photo."""
     image = image_for(request, collection_id, image_id, Role.EDITOR)
-    return editing.save_box(image, ObjectBox(**body.model_dump()))
+    return edits.save_box(image, ObjectBox(**body.model_dump()))
 
 
 @router.put(BOX, response=LabelledBox)
@@ -127,11 +127,11 @@ def replace_box(
     """For editors. The new box has a new id."""
     image = image_for(request, collection_id, image_id, Role.EDITOR)
     old = get_object_or_404(image.boxes, pk=box_id)
-    return editing.save_box(image, ObjectBox(**body.model_dump()), replacing=old.pk)
+    return edits.save_box(image, ObjectBox(**body.model_dump()), replacing=old.pk)
 
 
 @router.delete(BOX, response={204: None})
 def delete_box(request: HttpRequest, collection_id: int, image_id: int, box_id: int) -> None:
     """For editors."""
     image = image_for(request, collection_id, image_id, Role.EDITOR)
-    editing.delete_box(image, get_object_or_404(image.boxes, pk=box_id).pk)
+    edits.delete_box(image, get_object_or_404(image.boxes, pk=box_id).pk)

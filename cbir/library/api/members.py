@@ -10,12 +10,12 @@ from ninja import Query, Router
 from pydantic import BaseModel
 
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.reading import Given
-from cbir.errors import UserError
+from cbir.api.parsing import Given
+from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
-from cbir.library.members import MemberForm, delete_member, members_of
 from cbir.library.models import Member, Role
+from cbir.library.views.members import MemberForm, delete_member, members_of
 
 router = Router(tags=["Members"])
 

@@ -14,7 +14,7 @@ class Migration(migrations.Migration):
             model_name="collection",
             name="taken_from",
             field=models.ForeignKey(
-                help_text="Set on a parcel: a binned collection that holds photos deleted from this one.",
+                help_text="Set on a binned collection that holds photos deleted from this one.",
                 null=True,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="+",

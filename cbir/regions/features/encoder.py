@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from cbir.regions.features.regions import Box, Floats, Pixels, unit_length
+from cbir.lib.geometry import Box, Floats
+from cbir.regions.features.regions import Pixels, unit_length
 from cbir.regions.features.sessions import open_session
 
 PATCH_SIDE = 14

@@ -10,18 +10,16 @@ from onnxruntime.quantization import quantize_dynamic
 from safetensors.numpy import load_file
 from skimage import data
 
-from cbir.durable_files import replace_durably
+from cbir.lib.durable_files import replace_durably
 from cbir.regions.features.encoder import GRAPH_FILE, POSITIONS_FILE, Encoder
 from cbir.regions.features.sessions import has_gpu_build
 from cbir.regions.features.vit_graph import PATCH_PROJECTION, build_graph, position_grid
 
-LEAST_AGREEMENT = 0.98
+MIN_AGREEMENT = 0.98
 """Mean cosine between int8 and float32 patch vectors. A sound int8 graph gives about 0.99."""
 
 
-def build_encoder(
-    weights_file: Path, folder: Path, least_agreement: float = LEAST_AGREEMENT
-) -> str:
+def build_encoder(weights_file: Path, folder: Path, least_agreement: float = MIN_AGREEMENT) -> str:
     """Create `folder` whole or not at all. Returns "int8", or "float32" where int8 is unsound.
 
     Int8 kernels differ between processors and can saturate, so the two are compared on this one.

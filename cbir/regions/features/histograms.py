@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from cbir.regions.features.regions import Box, Floats, Mask, Pixels, Regions, Size
+from cbir.lib.geometry import Box, Floats, Size
+from cbir.regions.features.regions import Mask, Pixels, Regions
 
 WORKING_SIDE = 192
 SMALLEST_REGION = 0.015

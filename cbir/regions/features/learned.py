@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from cbir.lib.geometry import Box, Floats, Size
 from cbir.regions.features.encoder import Encoder
-from cbir.regions.features.regions import Box, Floats, Mask, Pixels, Regions, Size, unit_length
+from cbir.regions.features.regions import Mask, Pixels, Regions, unit_length
 
 REGIONS = 16
 

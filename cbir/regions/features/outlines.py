@@ -5,7 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from cbir.regions.features.regions import Box, Floats, Mask, Size
+from cbir.lib.geometry import Box, Floats, Size
+from cbir.regions.features.regions import Mask
 
 Cells = NDArray[np.bool_]
 """(rows, columns), true for the cells of a mask that belong to the region."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cbir.lib.geometry import Box, Floats, Size
 from cbir.regions.features.histograms import COLOUR_BINS, bin_colours
 from cbir.regions.features.outlines import bounds
-from cbir.regions.features.regions import Box, Floats, Regions, Size
+from cbir.regions.features.regions import Regions
 
 REACH = 0.4
 """The distance, in image sides, over which a region's contrast with another falls by e."""

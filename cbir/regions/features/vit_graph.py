@@ -12,7 +12,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 
 HEAD_WIDTH = 64
 PATCH_PROJECTION = "patch_projection"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
-from gaze.analysis.targets.looks import Indices
+from cbir.lib.geometry import Floats
+from gaze.analysis.targets.viewing_data import Indices
 
 FEATURES = (
     *("fixation_count", "dwell_ms", "first_fixation_length_ms", "visits"),

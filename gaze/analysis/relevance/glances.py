@@ -6,14 +6,14 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.relevance.features import DWELL, features_of
 from gaze.analysis.relevance.model import RelevanceModel, relevance_of
 
 STRONGEST_VOTE = 0.5
 """Beside a thumb's 1."""
-MOST_VOTES = 3
-LEAST_DWELL_MS = 300
+MAX_VOTES = 3
+MIN_DWELL_MS = 300
 
 Milliseconds = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -34,7 +34,7 @@ def votes_from(glances: Sequence[Glance], model: RelevanceModel | None) -> dict[
     """For the few most relevant images. Passing one over says too little for a vote against."""
     images, features = features_by_image(glances)
     relevance = relevance_of(features, model)
-    stands_out = (relevance >= relevance.mean() - 1e-9) & (features[:, DWELL] >= LEAST_DWELL_MS)
+    stands_out = (relevance >= relevance.mean() - 1e-9) & (features[:, DWELL] >= MIN_DWELL_MS)
     best = [row for row in np.argsort(-relevance, kind="stable").tolist() if stands_out[row]]
     votes = STRONGEST_VOTE * relevance / (relevance.max() or 1)
-    return {images[row]: round(float(votes[row]), 2) for row in best[:MOST_VOTES]}
+    return {images[row]: round(float(votes[row]), 2) for row in best[:MAX_VOTES]}

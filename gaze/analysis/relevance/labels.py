@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Box, Floats, Size
+from cbir.lib.geometry import Box, Floats, Size
 from gaze.analysis.relevance.features import inputs_of
-from gaze.analysis.relevance.scans import Region, Scan, Seen
+from gaze.analysis.relevance.scans import Region, Scan, StoredViewingData
 from gaze.analysis.targets.fit import Pair
-from gaze.analysis.targets.looks import scale_of
+from gaze.analysis.targets.viewing_data import scale_of
 
 NEAR_BOX = 32
 """A target is relevant if its centre is this near the task's box, in px of 1,024."""
@@ -37,14 +37,14 @@ class Labels:
     """The tasks to which the whole image is relevant."""
     sizes: Mapping[str, Size]
 
-    def boxes_for(self, seen: Seen) -> Sequence[Box]:
+    def boxes_for(self, seen: StoredViewingData) -> Sequence[Box]:
         """A viewing with no task takes the image's only one."""
         by_task = self.boxes.get(seen.image, {})
         if not seen.task and len(by_task) == 1:
             return next(iter(by_task.values()))
         return by_task.get(_plain(seen.task), ())
 
-    def is_marked(self, seen: Seen) -> bool:
+    def is_marked(self, seen: StoredViewingData) -> bool:
         return not self.marked.get(seen.image, set()).isdisjoint({"", _plain(seen.task)})
 
     def is_relevant(self, region: Region, centres: Mapping[str, Sequence[Pair]]) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, field_validator
 from scipy.special import expit
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.relevance.features import DWELL, INPUTS, inputs_of
 
 Weight = Annotated[float, Field(ge=-1e6, le=1e6)]

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.onsets import Timing, onsets_of
 from gaze.analysis.relevance.features import features_of
-from gaze.analysis.targets.looks import Indices, Look
+from gaze.analysis.targets.viewing_data import Indices, ViewingData
 
 OVERLAP_MS = 20
 """One fixation may seem to outlast the next one's start by this, as trackers round."""
 
 
 @dataclass(frozen=True)
-class Seen(Look):
+class StoredViewingData(ViewingData):
     """A viewing whose fixations are (n, 4): x, y, duration and onset, which is NaN if unknown."""
 
     id: int
@@ -34,7 +34,7 @@ class Seen(Look):
 
 
 class Region(NamedTuple):
-    seen: Seen
+    seen: StoredViewingData
     target: int | None
     """An index into its image's targets. None for the whole image."""
 
@@ -47,7 +47,7 @@ class Scan:
     """The region that was fixated last. None for images that were shown one by one."""
 
 
-def pages_of(viewings: Iterable[Seen]) -> list[list[Seen]]:
+def pages_of(viewings: Iterable[StoredViewingData]) -> list[list[StoredViewingData]]:
     """Viewings of images that were on the screen together. Most pages have one."""
     trials = defaultdict(list)
     for seen in viewings:
@@ -59,7 +59,7 @@ def pages_of(viewings: Iterable[Seen]) -> list[list[Seen]]:
     return pages
 
 
-def _is_page(trial: Sequence[Seen]) -> bool:
+def _is_page(trial: Sequence[StoredViewingData]) -> bool:
     """Different images, whose fixations fit on one clock."""
     if len({seen.image for seen in trial}) < max(len(trial), 2):
         return False
@@ -70,7 +70,9 @@ def _is_page(trial: Sequence[Seen]) -> bool:
     return bool((np.diff(onsets) > np.maximum(durations[:-1] - OVERLAP_MS, 0)).all())
 
 
-def scan_of(page: Sequence[Seen], targets: Mapping[int, Indices] | None = None) -> Scan:
+def scan_of(
+    page: Sequence[StoredViewingData], targets: Mapping[int, Indices] | None = None
+) -> Scan:
     """`targets` has each fixation's, by viewing id. Without it, each image is one region."""
     regions: list[Region] = []
     numbers = []
@@ -89,13 +91,15 @@ def scan_of(page: Sequence[Seen], targets: Mapping[int, Indices] | None = None) 
     return Scan(regions, features_of(in_order, durations, onsets[order]), int(in_order[-1]))
 
 
-def target_scans(viewings: Iterable[Seen], targets: Mapping[int, Indices]) -> list[Scan]:
+def target_scans(
+    viewings: Iterable[StoredViewingData], targets: Mapping[int, Indices]
+) -> list[Scan]:
     """An image with no targets is left off its page."""
     pages = ([seen for seen in page if seen.id in targets] for page in pages_of(viewings))
     return [scan_of(page, targets) for page in pages if page]
 
 
-def image_scans(viewings: Iterable[Seen]) -> list[Scan]:
+def image_scans(viewings: Iterable[StoredViewingData]) -> list[Scan]:
     """One for each page, and one for all that a viewer saw one by one in a task."""
     scans, series = [], defaultdict(list)
     for page in pages_of(viewings):

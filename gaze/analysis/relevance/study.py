@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cbir.regions.features.regions import Size
+from cbir.lib.geometry import Size
 from gaze.analysis.relevance.labels import Labels
 from gaze.analysis.relevance.model import RelevanceModel, Unit
-from gaze.analysis.relevance.scans import Seen, image_scans, target_scans
+from gaze.analysis.relevance.scans import StoredViewingData, image_scans, target_scans
 from gaze.analysis.relevance.training import CHOOSERS, Accuracy, cross_validate, train
 from gaze.analysis.targets.fit import Frozen, Pair
 from gaze.analysis.targets.settings import FIXATIONS_A_REGION, FitSettings
@@ -35,7 +35,9 @@ class Study(Frozen):
         return row.scores[CHOOSERS[0]].value
 
 
-def assign_on_image(viewings: Sequence[Seen], size: Size, settings: FitSettings) -> list[Assigned]:
+def assign_on_image(
+    viewings: Sequence[StoredViewingData], size: Size, settings: FitSettings
+) -> list[Assigned]:
     """For each of REGIONS, or fewer where gaze is scarce. The fits know nothing of the labels."""
     from gaze.analysis.targets.assigning import Assigner
     from gaze.analysis.targets.fitting import fit_targets
@@ -51,7 +53,7 @@ def assign_on_image(viewings: Sequence[Seen], size: Size, settings: FitSettings)
 
 
 def study_relevance(
-    viewings: Sequence[Seen],
+    viewings: Sequence[StoredViewingData],
     assigned: Mapping[str, Sequence[Assigned]],
     labels: Labels,
     trained_on: str,

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.onsets import Timing
 from gaze.analysis.relevance.features import COUNT, INPUTS
 from gaze.analysis.relevance.labels import Example
 from gaze.analysis.relevance.model import RelevanceModel, Unit, regression
 from gaze.analysis.resampling import Estimate, mean_estimate
 from gaze.analysis.targets.fit import Frozen
-from gaze.analysis.targets.looks import Indices
+from gaze.analysis.targets.viewing_data import Indices
 
 FOLDS = 10
-LEAST_EXAMPLES = 10
+MIN_EXAMPLES = 10
 CHOOSERS = ("Predictor", "Most fixated", "Random", "Last fixated")
 
 
@@ -70,7 +70,7 @@ def cross_validate(title: str, examples: Sequence[Example], seed: int) -> Accura
                 # A tie counts as a pick at random among the tied.
                 hits.append([relevant[r[here] == r[here].max()].mean() for r in ranks])
                 resampled_with.append(int(own_groups[here].min()))
-    if len(hits) < LEAST_EXAMPLES:
+    if len(hits) < MIN_EXAMPLES:
         return None
     columns = dict(zip(CHOOSERS, np.transpose(hits), strict=True))
     viewings = {r.seen.id: r.seen for example in examples for r in example.scan.regions}

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.targets.chains import hyper_of
 from gaze.analysis.targets.fit import Fit
 from gaze.analysis.targets.gibbs import Parameters, memberships
-from gaze.analysis.targets.looks import Indices, Look, Packed
+from gaze.analysis.targets.viewing_data import Indices, Packed, ViewingData
 
 SWEEPS = 200
 
@@ -26,7 +26,7 @@ class Assigner:
         }
         self._average = np.average([*self._weights.values()], 0, [*fit.viewings.values()])
 
-    def probabilities(self, look: Look) -> Floats:
+    def probabilities(self, look: ViewingData) -> Floats:
         """(fixations, targets), which depend on this viewing alone."""
         points = np.ascontiguousarray(look.fixations[:, :2], np.float64)
         data = Packed(points, np.zeros(len(points), np.int64), np.zeros(1, np.int64), 1)
@@ -36,6 +36,6 @@ class Assigner:
         rng = np.random.default_rng(self._fit.settings.seed)
         return memberships(rng, data, fixed, self._hyper, nearest.astype(np.int64), SWEEPS)
 
-    def targets_of(self, look: Look) -> Indices:
+    def targets_of(self, look: ViewingData) -> Indices:
         """(fixations,) each one's most probable target, as an index into the fit's."""
         return self.probabilities(look).argmax(axis=1)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.targets.gibbs import Draws, Hyper, compiled, run_chain
-from gaze.analysis.targets.looks import Indices, Packed
 from gaze.analysis.targets.settings import FitSettings
+from gaze.analysis.targets.viewing_data import Indices, Packed
 
 DRAWS_A_CHAIN = 50
 PILOTS = 5

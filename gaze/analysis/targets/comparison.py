@@ -5,15 +5,15 @@ from statistics import fmean
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats, Size
+from cbir.lib.geometry import Floats, Size
 from gaze.analysis.resampling import Estimate, mean_estimate
 from gaze.analysis.targets.chains import pooled, run_chains
 from gaze.analysis.targets.fit import Fit, Frozen
 from gaze.analysis.targets.fitting import fit_targets
-from gaze.analysis.targets.looks import Indices, Look, in_order, pack, tasks_of
 from gaze.analysis.targets.matching import tallies
 from gaze.analysis.targets.permutation import TaskTest, task_differences
 from gaze.analysis.targets.settings import FitSettings
+from gaze.analysis.targets.viewing_data import Indices, ViewingData, in_order, pack, tasks_of
 
 REGIONS = (5, 10, 15, 20)
 MODELS = {"Target mixture": None, "GMM, alpha 0.1": 0.1, "GMM, alpha 100": 100.0}
@@ -58,7 +58,9 @@ class Comparison(Frozen):
     task_test: TaskTest | None
 
 
-def compare_on_image(looks: Sequence[Look], size: Size, settings: FitSettings) -> ImageComparison:
+def compare_on_image(
+    looks: Sequence[ViewingData], size: Size, settings: FitSettings
+) -> ImageComparison:
     data = pack(in_order(looks), size, tasks_of(looks))
     measures = []
     for regions in REGIONS:
@@ -68,7 +70,7 @@ def compare_on_image(looks: Sequence[Look], size: Size, settings: FitSettings) -
             measures.append(measure(model, *tallies(data, draws.labels, regions)))
     if data.tasks < 2:
         return ImageComparison(measures=measures, task_blind=None)
-    blind = [Look(look.viewer, "", look.fixations) for look in looks]
+    blind = [ViewingData(look.viewer, "", look.fixations) for look in looks]
     usual = settings.model_copy(update={"regions": None, "gmm_alpha": None})
     return ImageComparison(measures=measures, task_blind=fit_targets(blind, size, usual))
 
@@ -92,7 +94,7 @@ def measure(model: str, fixations: Indices, visited: Indices) -> Measures:
 
 
 def summarise(
-    images: Mapping[str, ImageComparison], looks: Mapping[str, Sequence[Look]], seed: int
+    images: Mapping[str, ImageComparison], looks: Mapping[str, Sequence[ViewingData]], seed: int
 ) -> Comparison:
     """Both are by image name. Intervals are over images."""
     rows = []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from cbir.regions.features.regions import Box, Floats, Size
+from cbir.lib.geometry import Box, Floats, Size
 from gaze.analysis.targets.settings import FitSettings
 
 CONVERGED_BELOW = 1.1

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats, Size
+from cbir.lib.geometry import Floats, Size
 from gaze.analysis.targets import chains as sampling
 from gaze.analysis.targets.fit import Convergence, Fit, Pair, Target, TaskVisits
 from gaze.analysis.targets.gibbs import Draws
 from gaze.analysis.targets.held_out import best_regions, held_out_scores
-from gaze.analysis.targets.looks import (
+from gaze.analysis.targets.matching import matched, tallies
+from gaze.analysis.targets.settings import FIXATIONS_A_REGION, USUAL_REGIONS, VERSION, FitSettings
+from gaze.analysis.targets.viewing_data import (
     Indices,
-    Look,
     TooLittleGaze,
+    ViewingData,
     digest_of,
     in_order,
     pack,
@@ -22,15 +24,15 @@ from gaze.analysis.targets.looks import (
     shortfall,
     tasks_of,
 )
-from gaze.analysis.targets.matching import matched, tallies
-from gaze.analysis.targets.settings import FIXATIONS_A_REGION, USUAL_REGIONS, VERSION, FitSettings
 
 SAME_PLACE = 2.0
 """A draw has a target when its mean is within this many of the target's standard deviations."""
-LEAST_FIXATIONS_HELD = 0.5
+MIN_FIXATIONS_HELD = 0.5
 
 
-def fit_targets(looks: Sequence[Look], size: Size, settings: FitSettings | None = None) -> Fit:
+def fit_targets(
+    looks: Sequence[ViewingData], size: Size, settings: FitSettings | None = None
+) -> Fit:
     """The same viewings, in any order, and the same settings give the same fit."""
     settings, looks, tasks = settings or FitSettings(), in_order(looks), tasks_of(looks)
     fixations = sum(len(look.fixations) for look in looks)
@@ -53,7 +55,7 @@ def fit_targets(looks: Sequence[Look], size: Size, settings: FitSettings | None 
         targets=[
             _target(draws, k, held, dict(zip(tasks, visited[:, :, k].T, strict=True)), size)
             for k in order
-            if held[:, k].mean() >= LEAST_FIXATIONS_HELD
+            if held[:, k].mean() >= MIN_FIXATIONS_HELD
         ],
         regions=regions,
         size=size,

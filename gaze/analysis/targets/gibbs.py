@@ -8,8 +8,8 @@ from numba import njit
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from cbir.regions.features.regions import Floats
-from gaze.analysis.targets.looks import Indices, Packed
+from cbir.lib.geometry import Floats
+from gaze.analysis.targets.viewing_data import Indices, Packed
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 

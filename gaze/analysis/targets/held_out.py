@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import logsumexp
 
-from cbir.regions.features.regions import Floats, Size
+from cbir.lib.geometry import Floats, Size
 from gaze.analysis.targets.chains import pooled, run_chains
 from gaze.analysis.targets.fit import HeldOut
 from gaze.analysis.targets.gibbs import Draws, compiled
-from gaze.analysis.targets.looks import Look, pack, scale_of, tasks_of
 from gaze.analysis.targets.settings import FIXATIONS_A_REGION, FitSettings
+from gaze.analysis.targets.viewing_data import ViewingData, pack, scale_of, tasks_of
 
 CANDIDATES = (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20)
 FOLDS = 5
@@ -21,7 +21,9 @@ DRAWS_SCORED = 10
 PARTICLES = 128
 
 
-def held_out_scores(looks: Sequence[Look], size: Size, settings: FitSettings) -> list[HeldOut]:
+def held_out_scores(
+    looks: Sequence[ViewingData], size: Size, settings: FitSettings
+) -> list[HeldOut]:
     """For each candidate K. A viewer's viewings are held out together, if there are others."""
     tasks, viewers = tasks_of(looks), list(dict.fromkeys(look.viewer for look in looks))
     units = [viewers.index(look.viewer) for look in looks] if viewers[1:] else range(len(looks))

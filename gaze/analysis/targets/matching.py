@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.targets.gibbs import Draws, compiled
-from gaze.analysis.targets.looks import Indices, Packed
+from gaze.analysis.targets.viewing_data import Indices, Packed
 
 ROUNDS = 3
 

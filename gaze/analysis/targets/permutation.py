@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy.stats import false_discovery_control
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from gaze.analysis.targets.assigning import Assigner
 from gaze.analysis.targets.fit import Fit, Frozen
-from gaze.analysis.targets.looks import Indices, Look
+from gaze.analysis.targets.viewing_data import Indices, ViewingData
 
 SHUFFLES = 1999
 
@@ -41,14 +41,14 @@ class TaskTest(Difference):
 
 
 def task_differences(
-    images: Mapping[str, tuple[Fit, Sequence[Look]]], seed: int
+    images: Mapping[str, tuple[Fit, Sequence[ViewingData]]], seed: int
 ) -> TaskTest | None:
     """From each image's viewings and a fit that was not told their tasks."""
     visits = {name: visits_of(fit, looks) for name, (fit, looks) in images.items()}
     return permutation_test(visits, seed) if visits else None
 
 
-def visits_of(fit: Fit, looks: Sequence[Look]) -> Visits:
+def visits_of(fit: Fit, looks: Sequence[ViewingData]) -> Visits:
     assigner, by_cell = Assigner(fit), defaultdict(list)
     for look in looks:
         missed = (1 - assigner.probabilities(look)).prod(axis=0)

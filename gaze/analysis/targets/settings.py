@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 
 VERSION = 1
 """Raise it when the same gaze and settings would give another fit."""
 USUAL_REGIONS = 10
-MOST_REGIONS = 50
+MAX_REGIONS = 50
 FIXATIONS_A_REGION = 5
 PAPER_WIDTH = 1024
 """The paper's lengths are for a screen this wide, and scale with an image's longer side."""
@@ -37,7 +37,7 @@ class Priors(BaseModel):
 class FitSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    regions: Annotated[int, Field(ge=1, le=MOST_REGIONS)] | Literal["auto"] | None = None
+    regions: Annotated[int, Field(ge=1, le=MAX_REGIONS)] | Literal["auto"] | None = None
     """K. None is 10, or fewer where gaze is scarce; "auto" chooses by held-out viewings."""
     chains: int = Field(default=4, ge=1, le=16)
     sweeps: int = Field(default=1000, ge=100, le=20_000)
@@ -57,5 +57,5 @@ class FitSettings(BaseModel):
         except ValidationError as invalid:
             first = invalid.errors()[0]
         if first["loc"][0] == "regions":
-            raise UserError(f"regions must be a whole number from 1 to {MOST_REGIONS}, or auto.")
+            raise UserError(f"regions must be a whole number from 1 to {MAX_REGIONS}, or auto.")
         raise UserError(f"{first['loc'][-1]}: {first['msg']}.")

@@ -4,18 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of, some_of
 from cbir.library.names import clean_name, find_collection
-from cbir.wording import count_of, some_of
 from gaze.formats.bundle import GazeFile
 from gaze.formats.recording import Check
-from gaze.importing import checking
+from gaze.importing import unattended
 from gaze.importing.choices import Choices, Part, read_trial_table
 from gaze.importing.choices_form import numbers_in, rectangle_in, repeats_from
 from gaze.importing.mappings import saved_mappings
-from gaze.importing.planning import Plan
-from gaze.importing.storing import Stored, store
-from gaze.management.gaze_command import GazeCommand
+from gaze.importing.plan import Plan
+from gaze.importing.store import Stored, store
+from gaze.management.base import GazeCommand
 
 
 class Command(GazeCommand):
@@ -55,10 +55,10 @@ class Command(GazeCommand):
         refused = []
         with tempfile.TemporaryDirectory() as scratch:
             files = self.read(paths, scratch, choices, saved_mappings(collection))
-            together = checking.plan_as_chosen(collection, files, choices, options["viewer"])
+            together = unattended.plan_as_chosen(collection, files, choices, options["viewer"])
             for file in files:
                 try:
-                    if checking.is_passed_over(file, files):
+                    if unattended.is_passed_over(file, files):
                         self.say(f"Passed over: {file.problem}")
                     else:
                         self.import_file(file, together, options["dry_run"])
@@ -78,11 +78,11 @@ class Command(GazeCommand):
             choices = choices.model_copy(update={"mapping_name": "", "reading": reading})
         plan = together if len(together.files) == 1 else Plan(collection, [file], choices)
         beside_others = next(each for each in together.files if each.file is file)
-        for note in checking.unmatched_notes(collection, plan):
+        for note in unattended.unmatched_notes(collection, plan):
             self.say(note)
         if questions := list(dict.fromkeys([*plan.questions, *plan.confirmations(beside_others)])):
             raise UserError(f"{' '.join(questions[:3])} (--help lists the flags.)")
-        for note in checking.reading_notes(plan):
+        for note in unattended.reading_notes(plan):
             self.say(note)
         if is_dry_run:
             for shown in plan.stimuli.values():

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cbir.errors import UserError
-from cbir.wording import some_of
+from cbir.lib.errors import UserError
+from cbir.lib.wording import some_of
 from gaze.formats.recording import LeftOut, Recording, Stimulus
-from gaze.management.gaze_command import GazeCommand
+from gaze.management.base import GazeCommand
 
 
 class Command(GazeCommand):

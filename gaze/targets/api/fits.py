@@ -9,18 +9,18 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.reading import Given
+from cbir.api.parsing import Given
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
 from cbir.library.api.jobs import JobStanding, job_standings
 from cbir.library.models import Collection, Image, Role
 from gaze.analysis.targets.fit import Fit
-from gaze.analysis.targets.looks import shortfall
 from gaze.analysis.targets.settings import FitSettings
+from gaze.analysis.targets.viewing_data import shortfall
 from gaze.formats.recording import Source
 from gaze.targets import fits
-from gaze.targets.refitting import queue_fitting
-from gaze.targets.seen import chosen_source, sources_of, viewings_in
+from gaze.targets.refit import queue_fitting
+from gaze.targets.viewings import chosen_source, sources_of, viewings_in
 
 router = Router(tags=["Targets"])
 

@@ -7,7 +7,7 @@ from ninja import Router
 from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
-from cbir.api.reading import Given
+from cbir.api.parsing import Given
 from cbir.jobs.models import failure_of, unfinished_jobs
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
@@ -16,7 +16,7 @@ from cbir.library.models import Role
 from gaze.formats.recording import Source
 from gaze.targets import reports
 from gaze.targets.models import Report
-from gaze.targets.seen import chosen_source, sources_of, viewings_in
+from gaze.targets.viewings import chosen_source, sources_of, viewings_in
 
 router = Router(tags=["Targets"])
 

@@ -7,28 +7,27 @@ from typing import Any
 
 from tqdm import tqdm
 
-from cbir.command import LookalikeCommand
-from cbir.errors import UserError
+from cbir.common.command import LookalikeCommand
 from cbir.jobs.claims import count_running
-from cbir.jobs.running import see_through
+from cbir.jobs.runner import run_until_done
+from cbir.lib.errors import UserError
+from cbir.lib.text_files import read_text
+from cbir.lib.wording import count_of
 from cbir.library.models import Collection
 from cbir.library.names import clean_name, find_collection
-from cbir.library.text_files import read_text
 from cbir.regions.coverage import coverage_of
 from cbir.regions.encoder_store import prepare_encoder
 from cbir.regions.indexing import queue_indexing
 from cbir.regions.text_model import bytes_to_download, prepare_text_model
-from cbir.wording import count_of
 from gaze.formats.recording import Source
-from retrieval.answers import Answer
-from retrieval.large.tidying import tidy_indexes
-from retrieval.methods import METHODS
-from retrieval.prediction.attending import wants_prediction
-from retrieval.prediction.attention import Predicted
-from retrieval.prediction.relearning import learn_once
-from retrieval.query import Weighting, parse_query
-from retrieval.search import search
-from retrieval.subjects import subject_named_by
+from retrieval.prediction.retrain import learn_once
+from retrieval.search.answers import Answer
+from retrieval.search.methods import METHODS
+from retrieval.search.pipeline import search
+from retrieval.search.predicted_attention import Predicted, wants_prediction
+from retrieval.search.query import Weighting, parse_query
+from retrieval.search.query_image import query_image_named_by
+from retrieval.vector_store.compaction import tidy_indexes
 
 WORTH_AN_INDEX = 200
 """Queries of a batch after which exact scans have cost about as much as coding the index."""
@@ -97,7 +96,7 @@ class Command(LookalikeCommand):
             prepare_text_model()
         jobs = queue_indexing(collection)
         if not count_running(jobs):
-            see_through(jobs, "Indexing", "image")
+            run_until_done(jobs, "Indexing", "image")
 
     def search_one(
         self, collection: Collection, image: str | None, fields: dict[str, Any], as_json: bool
@@ -142,7 +141,7 @@ def answer_query(
     collection: Collection, given: str | dict[str, Any], defaults: dict[str, Any]
 ) -> Answer:
     query = parse_query(given, defaults)
-    subject = subject_named_by(collection, query)
-    if subject and wants_prediction(subject, query):
+    query_image = query_image_named_by(collection, query)
+    if query_image and wants_prediction(query_image, query):
         learn_once(collection)
-    return search(collection, subject, query)
+    return search(collection, query_image, query)

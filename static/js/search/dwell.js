@@ -5,7 +5,7 @@ import { onPhoto, pointText, regionUnder, stage } from "./photo.js";
 import { askAhead } from "./server.js";
 import * as state from "./state.js";
 
-const MOST_RESTS = 200;
+const MAX_RESTS = 200;
 const LONGEST_POINTER_REST_MS = 1500; // A parked pointer is not attention.
 const FULL_GLOW_MS = 1200;
 const WORTH_ASKING = 0.08; // How much of the attention has to shift.
@@ -50,7 +50,7 @@ function begin(rest, source) {
   if (!point || isMarked || avoiding.checked || !following.checked) return null;
   // Sources are never pooled.
   const before = (state.get("live") || "pointer") === source ? state.items("rests") : [];
-  return { rest, before: before.slice(1 - MOST_RESTS), point: pointText(point), written: state.get("rests") };
+  return { rest, before: before.slice(1 - MAX_RESTS), point: pointText(point), written: state.get("rests") };
 }
 
 function glow(rests) {

@@ -4,8 +4,8 @@ import * as results from "./results.js";
 import { post } from "./server.js";
 import * as state from "./state.js";
 
-const MOST_NOTICED = 12;
-const MOST_GLANCES = 1000;
+const MAX_NOTICED = 12;
+const MAX_GLANCES = 1000;
 const grid = document.querySelector("#grid");
 const following = document.querySelector("#follow-attention");
 const basis = document.querySelector("#attention-basis");
@@ -20,7 +20,7 @@ export function restOnResults(rest, source) {
   rest.tile ??= document.elementFromPoint(rest.x, rest.y)?.closest(".tiles a")?.parentElement ?? false;
   if (!rest.tile?.isConnected) return;
   if (source !== glanceSource) [glances, glanceSource] = [new Map(), source];
-  if (glances.size < MOST_GLANCES) glances.set(rest, Number(rest.tile.dataset.image));
+  if (glances.size < MAX_GLANCES) glances.set(rest, Number(rest.tile.dataset.image));
   rest.tile.classList.add("glanced");
   updateButton.hidden = false;
 }
@@ -44,7 +44,7 @@ async function weigh(noticed) {
   const votes = Object.entries(answer?.votes ?? {});
   if (!votes.length) return;
   const earlier = state.items("noticed").filter((item) => !(item.split(":")[0] in answer.votes));
-  const all = [...earlier, ...votes.map((vote) => vote.join(":"))].slice(-MOST_NOTICED);
+  const all = [...earlier, ...votes.map((vote) => vote.join(":"))].slice(-MAX_NOTICED);
   state.change({ noticed: all }, { cause: "feedback" });
 }
 

@@ -7,9 +7,9 @@ import pytest
 from django.urls import reverse
 
 from cbir.jobs.tasks import work
-from cbir.library.binning import move_to_bin
-from cbir.library.emptying import start_emptying
-from cbir.library.importing import add_image, reject_original
+from cbir.library.bin.deleted_collections import move_to_bin
+from cbir.library.bin.purge import start_emptying
+from cbir.library.imports.importer import add_image, reject_original
 from cbir.library.models import Collection, Original, OutOfReach
 from cbir.regions.models import Description
 from tests.photos import encoded, halves, noise_jpeg
@@ -136,8 +136,8 @@ def test_what_cannot_be_linked_creates_nothing(drive, run, settings, write):
 
 @pytest.mark.local_files
 def test_an_estimate_is_close_on_disk_and_imports_nothing(drive, run, settings, monkeypatch):
-    from cbir.library.folders import find_files
-    from cbir.regions.estimating import estimate_import
+    from cbir.library.imports.discovery import find_files
+    from cbir.regions.import_estimate import estimate_import
 
     assert "5 new photos will take" in run("import_images", "c", drive, "--estimate").out
     assert not Collection.objects.exists()

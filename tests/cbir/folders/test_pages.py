@@ -8,11 +8,11 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from cbir.environment import folders_setting
 from cbir.folders.models import ServerFolder
-from cbir.folders.scanning import on_sweep
+from cbir.folders.scans import on_sweep
 from cbir.jobs.tasks import work
 from cbir.library.models import Collection, Image, OutOfReach, Role
+from cbir.server.environment import folders_setting
 from tests.cbir.library.test_access import signed_in
 from tests.photos import noise_jpeg, write_pairs
 

@@ -9,18 +9,18 @@ from hypothesis import strategies as st
 from PIL import Image as Picture
 from PIL import PngImagePlugin
 
-from cbir.errors import UserError
-from cbir.folders import reading, scanning
-from cbir.folders.managing import remove_missing
+from cbir.folders import file_reader, scans
 from cbir.folders.models import ServerFolder
+from cbir.folders.server_folders import remove_missing
 from cbir.jobs import claims, control
 from cbir.jobs.models import Job
-from cbir.jobs.running import run_batch
+from cbir.jobs.runner import run_batch
 from cbir.jobs.sweep import sweeping
 from cbir.jobs.tasks import work
-from cbir.library.binning import move_to_bin
-from cbir.library.exclusions import Exclusions
-from cbir.library.models import Collection, FailedFile, Image, Original, parcels
+from cbir.lib.errors import UserError
+from cbir.library.bin.deleted_collections import move_to_bin
+from cbir.library.imports.exclusions import Exclusions
+from cbir.library.models import Collection, FailedFile, Image, Original, deletions
 from cbir.regions.models import Description
 from tests.photos import encoded, halves, noise_jpeg, write_pairs
 
@@ -34,8 +34,10 @@ def gazed():
 
 
 def test_only_what_differs_in_size_or_time_is_read(linked, drive, run, monkeypatch):
-    read, real = [], reading.read_photo
-    monkeypatch.setattr(reading, "read_photo", lambda seen: read.append(seen.name) or real(seen))
+    read, real = [], file_reader.read_photo
+    monkeypatch.setattr(
+        file_reader, "read_photo", lambda seen: read.append(seen.name) or real(seen)
+    )
     for name in ("clip.MOV", "a.nef", "b.CR3", "notes.txt"):
         (drive / name).write_bytes(b"no picture")
     write_pairs(drive / "new", ["blue-green"])
@@ -137,7 +139,7 @@ def test_gaze_stays_with_the_picture_that_was_looked_at(linked, drive, run, edit
     path.write_bytes(content)
     assert "1 back again" in run("rescan", "--remove-missing").out
     assert gazed().original.open().read() == content
-    assert parcels().get().images.get().name == "red-blue (2).png"
+    assert deletions().get().images.get().name == "red-blue (2).png"
 
 
 def test_a_file_that_is_half_written_takes_nothing_away(linked, drive, run):
@@ -207,7 +209,7 @@ def test_missing_photos_go_only_when_asked_and_never_with_gaze(linked, drive, ru
     assert len(names()) == 5
     assert "Moved 1 photo to the bin." in run("rescan", "--remove-missing").out
     assert gazed().name == "red-blue.png"
-    assert (linked.images.count(), parcels().get().images.get().name) == (4, "green-red.png")
+    assert (linked.images.count(), deletions().get().images.get().name) == (4, "green-red.png")
 
 
 def test_a_photo_that_was_deleted_here_stays_out(linked, drive, run):
@@ -232,7 +234,7 @@ def test_indexing_that_an_unplugged_drive_stopped_goes_on(drive, run):
     work()
     away.rename(drive)
     assert not Description.objects.exists()
-    scanning.start_scan(ServerFolder.objects.get())
+    scans.start_scan(ServerFolder.objects.get())
     work()
     assert Description.objects.count() == 5
 
@@ -250,7 +252,7 @@ def test_the_sweep_rescans_when_it_is_due(drive, run):
     assert "flag.png" not in names()
     sweep(1)
     assert "flag.png" in names()
-    assert Job.objects.filter(kind=scanning.LISTING).count() == 1
+    assert Job.objects.filter(kind=scans.LISTING).count() == 1
 
     move_to_bin(Collection.objects.get())
     sweep(99)
@@ -260,11 +262,11 @@ def test_the_sweep_rescans_when_it_is_due(drive, run):
 def test_a_cancelled_scan_settles_and_removes_nothing(linked, drive, run):
     (drive / "green-red.png").rename(drive / "moved.png")
     folder, before = ServerFolder.objects.get(), names()
-    assert scanning.start_scan(folder)
-    assert not scanning.start_scan(folder)
+    assert scans.start_scan(folder)
+    assert not scans.start_scan(folder)
     run_batch(claims.claim_next())
-    control.suspend(Job.objects.filter(kind=scanning.READING), control.CANCELLED_BY_HAND)
-    assert not scanning.advance(folder)
+    control.suspend(Job.objects.filter(kind=scans.READING), control.CANCELLED_BY_HAND)
+    assert not scans.advance(folder)
     with pytest.raises(UserError, match="may only have moved"):
         remove_missing(folder)
     assert "1 moved" in run("rescan").out

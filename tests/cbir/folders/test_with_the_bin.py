@@ -1,9 +1,9 @@
 import shutil
 
 from cbir.jobs.tasks import work
-from cbir.library.emptying import start_emptying
-from cbir.library.models import Original, parcels
-from cbir.library.photo_bin import bin_photos, restore_photos
+from cbir.library.bin.deleted_images import bin_photos, restore_photos
+from cbir.library.bin.purge import start_emptying
+from cbir.library.models import Original, deletions
 
 
 def opens(collection, name):
@@ -12,10 +12,10 @@ def opens(collection, name):
 
 
 def test_a_binned_photo_follows_its_file_and_is_no_news(linked, drive, run):
-    parcel = bin_photos(linked, linked.images.filter(name="red-blue.png"))
+    deletion = bin_photos(linked, linked.images.filter(name="red-blue.png"))
     (drive / "red-blue.png").rename(drive / "moved.png")
     assert "0 images added, 4 already there, 0 failed." in run("rescan", "--full").out
-    restore_photos(parcel)
+    restore_photos(deletion)
     assert linked.images.get(viewings__isnull=False).name == "moved.png"
     assert opens(linked, "moved.png")
 
@@ -25,7 +25,7 @@ def test_a_removed_photo_that_is_restored_is_linked_as_before(linked, drive, run
     run("import_images", "c", drive, "--link", "--exclude", "trip")
     assert "Moved 2 photos to the bin." in run("rescan", "--remove-missing").out
     assert "3 already there, 0 failed." in run("rescan").out
-    restore_photos(parcels().get())
+    restore_photos(deletions().get())
     assert opens(linked, "trip/red-white.png")
     assert "0 failed, 1 missing, 1 excluded." in run("rescan").out
 
@@ -35,7 +35,7 @@ def test_the_file_of_a_removed_photo_is_new_if_it_returns(linked, drive, run, tm
     run("rescan", "--remove-missing")
     (tmp_path / "away.png").rename(drive / "green-red.png")
     assert "1 image added, 4 already there, 0 failed." in run("rescan").out
-    start_emptying(parcels().get())
+    start_emptying(deletions().get())
     work()
     assert "0 images added, 5 already there" in run("rescan").out
     assert opens(linked, "green-red.png")

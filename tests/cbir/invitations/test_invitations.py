@@ -7,8 +7,9 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from cbir.invitations import inviting, joining
+from cbir.invitations import links
 from cbir.invitations.models import Invitation
+from cbir.invitations.views import join
 from cbir.library.models import Collection, Role
 from tests.cbir.library.test_access import signed_in
 
@@ -107,7 +108,7 @@ def test_an_ended_link_admits_nobody_and_names_nothing(birds, owner, link, end, 
 
 def test_of_two_people_at_once_only_the_first_gets_an_account(birds, link, monkeypatch):
     found_by_both = Invitation.objects.get()
-    monkeypatch.setattr(joining, "find_open", lambda token: found_by_both)
+    monkeypatch.setattr(join, "find_open", lambda token: found_by_both)
     assert [sign_up(link, name).status_code for name in ("ben", "eve")] == [302, 404]
     assert not User.objects.filter(username="eve").exists()
 
@@ -115,9 +116,9 @@ def test_of_two_people_at_once_only_the_first_gets_an_account(birds, link, monke
 def test_a_name_taken_at_the_last_moment_does_not_spend_it(link, monkeypatch):
     def accept_late(invitation, user):
         User.objects.create(username=user.username)
-        return inviting.accept(invitation, user)
+        return links.accept(invitation, user)
 
-    monkeypatch.setattr(joining, "accept", accept_late)
+    monkeypatch.setattr(join, "accept", accept_late)
     assert "just taken that name" in sign_up(link).text
     assert Invitation.objects.exists()
 

@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
 
-from cbir.invitations.inviting import find_open, invite
+from cbir.invitations.links import find_open, invite
 from cbir.library.models import Collection, Role
 
 

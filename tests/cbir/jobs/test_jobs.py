@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from cbir.jobs import claims, running, tasks
+from cbir.jobs import claims, runner, tasks
 from cbir.jobs.broker import tend_embedded_broker
 from cbir.jobs.kinds import Queue
 from cbir.jobs.models import Batch, Progress, State, progress_of
@@ -23,7 +23,7 @@ def handled(monkeypatch):
             raise ValueError("a bad item")
         items_done.extend(items)
 
-    monkeypatch.setitem(running.HANDLERS, "test", handler)
+    monkeypatch.setitem(runner.HANDLERS, "test", handler)
     return items_done
 
 
@@ -52,7 +52,7 @@ def test_a_short_job_does_not_wait_for_a_long_one(handled):
 
 
 def test_a_bad_item_fails_alone_at_the_cap(handled):
-    running.see_through([enqueue([1, "bad", 3], 3)], "Testing", "item")
+    runner.run_until_done([enqueue([1, "bad", 3], 3)], "Testing", "item")
     failed = Batch.objects.get(state=State.FAILED)
     assert sorted(handled) == [1, 3]
     assert (failed.items, failed.attempts, failed.error) == (["bad"], 3, "ValueError: a bad item")
@@ -94,9 +94,9 @@ def test_a_running_batch_keeps_its_lease(monkeypatch):
         raise TimeoutError
 
     monkeypatch.setattr(claims, "LEASE", timedelta(seconds=0.3))
-    monkeypatch.setitem(running.HANDLERS, "test", wait_for_renewal)
+    monkeypatch.setitem(runner.HANDLERS, "test", wait_for_renewal)
     enqueue([1])
-    running.run_batch(claims.claim_next())
+    runner.run_batch(claims.claim_next())
     assert Batch.objects.get().state == State.DONE
 
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from cbir.jobs import priority, running, tasks
+from cbir.jobs import priority, runner, tasks
 from cbir.jobs.kinds import KINDS, Queue
 from gaze.importing.drafts import JOB_KIND as UPLOAD
 
@@ -18,7 +18,7 @@ def test_awaited_work_goes_before_older_work_of_either_queue(monkeypatch):
             tasks.enqueue(UPLOAD, "second", "UU", 1)
 
     for kind in ("indexing", "target-fitting", UPLOAD):
-        monkeypatch.setitem(running.HANDLERS, kind, take)
+        monkeypatch.setitem(runner.HANDLERS, kind, take)
     tasks.enqueue("target-fitting", "targets", "f", 1)
     tasks.enqueue("indexing", "photos", "i", 1)
     tasks.enqueue(UPLOAD, "first", "uu", 1)
@@ -37,9 +37,9 @@ def test_only_awaited_work_runs_beside_the_batch_in_hand(monkeypatch):
         beside.join()
         order.extend(items)
 
-    monkeypatch.setitem(running.HANDLERS, "target-fitting", fit)
+    monkeypatch.setitem(runner.HANDLERS, "target-fitting", fit)
     for kind in ("indexing", UPLOAD):
-        monkeypatch.setitem(running.HANDLERS, kind, order.extend)
+        monkeypatch.setitem(runner.HANDLERS, kind, order.extend)
     tasks.enqueue("target-fitting", "targets", "f", 1)
     tasks.work()
     assert "".join(order) == "ufi"

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import pytest
 from kombu.transport.sqlalchemy import Channel
 
-from cbir.errors import UserError
-from cbir.jobs import claims, running, tasks
+from cbir.jobs import claims, runner, tasks
 from cbir.jobs.broker import waiting_messages
 from cbir.jobs.kinds import Queue
 from cbir.jobs.models import Batch, State
 from cbir.jobs.sweep import sweep, sweeping
+from cbir.lib.errors import UserError
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -24,7 +24,7 @@ def test_a_new_evaluation_does_not_starve_an_import_that_is_far_along(monkeypatc
 
     monkeypatch.setattr(tasks, "time", SimpleNamespace(monotonic=lambda: clock.now))
     for kind in ("indexing", "evaluation"):
-        monkeypatch.setitem(running.HANDLERS, kind, take)
+        monkeypatch.setitem(runner.HANDLERS, kind, take)
     job = tasks.enqueue("indexing", "photos", "i" * 110, 1)
     job.batches.filter(position__lt=100).update(state=State.DONE)
     tasks.enqueue("evaluation", "run", "E" * 4, 1)
@@ -57,11 +57,11 @@ def test_a_full_disk_holds_a_job_up_without_failing_it(monkeypatch, admin_client
     def write(items):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setitem(running.HANDLERS, "test", write)
+    monkeypatch.setitem(runner.HANDLERS, "test", write)
     job = tasks.enqueue("test", "subject", [1, 2], 2)
     for _ in range(claims.MAX_ATTEMPTS + 1):
         Batch.objects.update(lease_until=None)
         with pytest.raises(UserError, match="the disk is full"):
-            running.see_through([job], "Testing", "item")
+            runner.run_until_done([job], "Testing", "item")
     assert Batch.objects.values_list("state", "attempts", "size").get() == (State.PENDING, 0, 2)
     assert "put right: the disk is full" in admin_client.get("/jobs/").text

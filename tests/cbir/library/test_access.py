@@ -7,13 +7,13 @@ from django.test import Client
 from django.urls import get_resolver, reverse
 
 from cbir.library.models import Collection, Role
-from cbir.library.publishing import set_published
+from cbir.library.views.public import set_published
 from gaze.importing.drafts import start_placing_again
 from gaze.targets.relevance import use_models
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.runs import start_run
-from retrieval.uploads import keep_upload
+from retrieval.search.uploads import keep_upload
 from tests.gaze.planted import model_of_weights
 from tests.photos import noise_jpeg
 
@@ -56,9 +56,9 @@ NEEDS = {
     "gaze:upload": ("post", Role.EDITOR),
     "gaze:review": ("get", Role.EDITOR),
     "gaze:mappings": ("get", Role.EDITOR),
-    "looking:image": ("get", Role.VIEWER),
-    "looking:measures": ("get", Role.VIEWER),
-    "looking:fixations": ("get", Role.VIEWER),
+    "gaze:image": ("get", Role.VIEWER),
+    "gaze:measures": ("get", Role.VIEWER),
+    "gaze:fixations": ("get", Role.VIEWER),
     "targets:images": ("get", Role.VIEWER),
     "targets:settings": ("post", Role.EDITOR),
     "targets:image": ("get", Role.VIEWER),

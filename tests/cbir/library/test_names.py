@@ -1,6 +1,6 @@
 import pytest
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from cbir.library.models import Collection, Original
 from cbir.library.names import ImageNames, find_image
 

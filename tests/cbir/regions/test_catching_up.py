@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from cbir.regions import catching_up
+from cbir.regions import backfill
 from cbir.regions.encoder_process import build_apart
 
 
@@ -16,11 +16,11 @@ def test_a_failed_set_up_is_one_line_or_none_if_the_server_is_stopping(
     released = threading.Event()
     main = threading.Thread(target=released.wait if is_running else None)
     main.start()
-    monkeypatch.setattr(catching_up, "prepare_encoder", fail)
-    monkeypatch.setattr(catching_up, "EXIT_SECONDS", 0 if is_running else None)
+    monkeypatch.setattr(backfill, "prepare_encoder", fail)
+    monkeypatch.setattr(backfill, "EXIT_SECONDS", 0 if is_running else None)
     monkeypatch.setattr(threading, "main_thread", lambda: main)
     try:
-        catching_up._prepare_in_background()
+        backfill._prepare_in_background()
     finally:
         released.set()
     said = ["The image model could not be set up. FileNotFoundError: model.onnx"]

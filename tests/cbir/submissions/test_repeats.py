@@ -11,11 +11,12 @@ from django.db import OperationalError, connection
 from django.db.models import F
 from django.test import Client, RequestFactory
 
-from cbir.accounts import throttle, token_pages
+from cbir.accounts import throttle
 from cbir.accounts.models import ApiToken
-from cbir.invitations.inviting import invite
+from cbir.accounts.views import tokens
+from cbir.invitations.links import invite
 from cbir.jobs.sweep import sweeping
-from cbir.library import binning
+from cbir.library.bin import deleted_collections
 from cbir.library.models import Collection, Role
 from cbir.submissions import claims
 from cbir.submissions.keys import key_of
@@ -107,7 +108,7 @@ def test_joining_twice_signs_the_newcomer_in(ada, birds, has_new_cookies):
 
 
 def test_restoring_twice_says_that_it_is_restored(ada, birds):
-    binning.move_to_bin(birds)
+    deleted_collections.move_to_bin(birds)
     form, restore = filled_in(ada, "/bin/"), f"/bin/{birds.pk}/restore/"
     copy_of(ada).post(restore, form)
     assert ada.post(restore, form, follow=True).text.count("birds is restored") == 1
@@ -134,7 +135,7 @@ def test_a_refused_form_runs_again(ada, birds):
 def test_each_wrong_password_counts(ada):
     guest, page = Client(), "/accounts/sign-in/"
     form = filled_in(guest, page, username="ada", password="wrong")
-    for _ in range(throttle.MOST_FOR_ONE_ACCOUNT):
+    for _ in range(throttle.MAX_FOR_ONE_ACCOUNT):
         guest.post(page, form)
     assert "Too many" in guest.post(page, form).text
 
@@ -143,7 +144,7 @@ def test_a_form_that_crashed_runs_again(ada, monkeypatch):
     form = filled_in(ada, TOKENS, name="notebook")
     ada.raise_request_exception = False
     with monkeypatch.context() as patch:
-        patch.setattr(token_pages, "make_token", lambda *_: 1 / 0)
+        patch.setattr(tokens, "make_token", lambda *_: 1 / 0)
         assert ada.post(TOKENS, form).status_code == 500
     assert ada.post(TOKENS, form).context["secret"]
 
@@ -174,7 +175,7 @@ def test_answers_expire(ada):
 
 def test_copies_that_arrive_together_run_once(transactional_db, ada, monkeypatch):
     form, is_waiting = filled_in(ada, TOKENS, name="notebook"), threading.Event()
-    make_token, sleep = token_pages.make_token, claims.time.sleep
+    make_token, sleep = tokens.make_token, claims.time.sleep
 
     def make_once_another_waits(*arguments):
         assert is_waiting.wait(30)
@@ -186,7 +187,7 @@ def test_copies_that_arrive_together_run_once(transactional_db, ada, monkeypatch
         finally:
             connection.close()
 
-    monkeypatch.setattr(token_pages, "make_token", make_once_another_waits)
+    monkeypatch.setattr(tokens, "make_token", make_once_another_waits)
     monkeypatch.setattr(claims.time, "sleep", lambda seconds: is_waiting.set() or sleep(seconds))
     with ThreadPoolExecutor(4) as pool:
         (page,) = set(pool.map(send, [copy_of(ada) for _ in range(4)]))
@@ -201,7 +202,7 @@ def test_a_form_that_is_out_of_date_says_so(ada):
 
 
 def test_a_form_that_another_tab_has_sent_says_that_it_may_be_done(ada, birds):
-    binning.move_to_bin(birds)
+    deleted_collections.move_to_bin(birds)
     for form in [filled_in(ada, "/bin/") for _ in range(2)]:
         response = ada.post(f"/bin/{birds.pk}/restore/", form)
     assert (response.status_code, "may have been done already" in response.text) == (404, True)

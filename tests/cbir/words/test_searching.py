@@ -5,7 +5,7 @@ from django.urls import reverse
 from PIL import Image
 from skimage import data
 
-from retrieval.large import places
+from retrieval.vector_store import index_paths
 
 
 @pytest.fixture
@@ -48,13 +48,13 @@ def test_words_find_the_region_alone_or_with_a_photo_at_any_size(scenes, ask, ph
     assert [each["names"][0] for each in steered.values()] == ["rocket.jpg", "wall.jpg"]
     assert ask(photo("cat"), "--box", "100,50,250,200")["names"][0] == "chelsea.jpg"
 
-    monkeypatch.setattr(places, "MOST_SCANNED_WITH_WORDS", 0)
+    monkeypatch.setattr(index_paths, "MAX_SCANNED_WITH_WORDS", 0)
     assert ask("--text", "A  Cat", "--top", 1)["names"] == cats["names"][:1]
     assert ask("coffee.jpg", "--text", "bricks")["names"] == steered["bricks"]["names"]
 
 
 def test_default_leaves_no_photo_out_while_words_are_indexed(worded, run, ask, photo, monkeypatch):
-    monkeypatch.setattr("cbir.regions.finishing.see_text_through", lambda _: None)
+    monkeypatch.setattr("cbir.regions.foreground.see_text_through", lambda _: None)
     run("import_images", "things", photo("rocket"))
     answer = ask("coffee.jpg")
     assert (answer["method"], len(answer["names"])) == ("regions-dinov2", 2)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cbir.regions.features.regions import Box
+from cbir.lib.geometry import Box
 from gaze.analysis.area_measures import Measures, Pooled, in_box, measure, pool
 from gaze.analysis.onsets import Timing, onsets_of
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from gaze.analysis.detection import DetectionSettings, detect_fixations
-from retrieval.evaluation.detection_quality import downsampled_detection, fixation_detection
+from retrieval.benchmarks.fixation_detection import downsampled_detection, fixation_detection
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 both_methods = pytest.mark.parametrize("method", ["velocity", "dispersion"])

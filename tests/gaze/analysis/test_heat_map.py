@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cbir.regions.features.regions import Size
+from cbir.lib.geometry import Size
 from gaze.analysis.heat_map import heat_colours, heat_map
 
 SIZE = Size(960, 480)

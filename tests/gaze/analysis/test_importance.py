@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cbir.regions.features.regions import Box, Size
+from cbir.lib.geometry import Box, Size
 from gaze.analysis.importance import box_importance, chosen_importance, dwell_importance
 
 MASK = np.array([[0, 0, 1], [2, 2, 1]], np.uint8)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Box, Size
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Size
 from gaze.analysis.placement import Layout, NeedsLayout, Timing, in_time, transform_for
 from gaze.formats.recording import Frame, LeftOut, Stimulus
 

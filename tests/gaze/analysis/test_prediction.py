@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from cbir.regions.features.regions import Regions, Size
+from cbir.lib.geometry import Size
+from cbir.regions.features.regions import Regions
 from gaze.analysis.prediction import Example, check, dwell_map, fit, map_importance, predict
 
 

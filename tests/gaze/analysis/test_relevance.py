@@ -5,12 +5,18 @@ from itertools import count
 import numpy as np
 import pytest
 
-from cbir.regions.features.regions import Box, Size
+from cbir.lib.geometry import Box, Size
 from gaze.analysis.relevance import training
 from gaze.analysis.relevance.features import FEATURES, features_of, inputs_of
 from gaze.analysis.relevance.labels import Labels
 from gaze.analysis.relevance.model import RelevanceModel, Unit, relevance_of
-from gaze.analysis.relevance.scans import Seen, image_scans, pages_of, scan_of, target_scans
+from gaze.analysis.relevance.scans import (
+    StoredViewingData,
+    image_scans,
+    pages_of,
+    scan_of,
+    target_scans,
+)
 from gaze.analysis.relevance.training import cross_validate, train
 
 IDS = count(1)
@@ -19,7 +25,7 @@ IDS = count(1)
 def seen(image, times, viewer="V", task="", **fields):
     """`times` has each fixation's duration and onset."""
     fixations = np.array([(5, 5, *pair) for pair in times], float)
-    return Seen(viewer, task, fixations, next(IDS), image, **fields)
+    return StoredViewingData(viewer, task, fixations, next(IDS), image, **fields)
 
 
 def test_the_ten_features_of_table_1():

@@ -11,8 +11,8 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage, storages
 from django.db.migrations.recorder import MigrationRecorder
 
+from cbir.common.temporary_files import remove_leftovers
 from cbir.jobs.sweep import sweeping
-from cbir.temporary import remove_leftovers
 from gaze.erasure import folders, originals, service
 from gaze.erasure.models import PendingFolder
 from gaze.models import GazeSession
@@ -24,7 +24,7 @@ from tests.stored import stored_files
 GAZE = "image,viewer,x,y,duration_ms\nred-blue,ann,5,5,5\n"
 HOLDING_FILES = """
 import sys, tempfile, pathlib
-from cbir.temporary import own_temporary_folder, partial_file
+from cbir.common.temporary_files import own_temporary_folder, partial_file
 
 with own_temporary_folder(), partial_file(pathlib.Path(sys.argv[1])):
     with tempfile.NamedTemporaryFile(suffix=".upload"):

@@ -12,7 +12,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 
 from cbir.jobs.tasks import work
-from cbir.library import binning
+from cbir.library.bin import deleted_collections
 from cbir.library.models import Collection, Role
 from gaze.erasure.folders import files_below
 from gaze.models import Viewing
@@ -153,7 +153,7 @@ def test_no_route_leaves_a_trace(route, planted, pairs, run, admin_client, tmp_p
     else:
         person = planted.person
         if "bin" in route:
-            binning.move_to_bin(pairs)
+            deleted_collections.move_to_bin(pairs)
             assert "Erase my data" in person.get(person.link).text
             assert Person(person.participant.study).get(person.link).status_code == 404
         assert "is erased" in person.post(f"{person.link}leave/", {"erase": planted.viewer}).text

@@ -9,7 +9,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from cbir.jobs.tasks import work
-from cbir.library import binning, emptying
+from cbir.library.bin import deleted_collections, purge
 from cbir.library.models import Collection
 from gaze.erasure import file_names, name_search
 from gaze.formats.recording import Source
@@ -121,10 +121,13 @@ def test_deleting_a_collection_for_good_names_and_takes_copies_of_its_models(pai
     record_training(pairs, Source.GAZE, model := model_of_weights(), [])
     use_models(pairs, [model])
     copy_models(pairs, other := Collection.objects.create(name="other"))
-    assert "Copies of its relevance models in 1 other collection" in binning.contents_of(pairs)
-    binning.move_to_bin(pairs)
+    assert (
+        "Copies of its relevance models in 1 other collection"
+        in deleted_collections.contents_of(pairs)
+    )
+    deleted_collections.move_to_bin(pairs)
     assert model_of(other)
-    emptying.start_emptying(pairs)
+    purge.start_emptying(pairs)
     work()
     assert model_of(other) is None
 

@@ -7,8 +7,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from cbir.errors import UserError
-from cbir.library import unpacking
+from cbir.lib import zip_guards
+from cbir.lib.errors import UserError
 from gaze.formats.bundle import read_files
 from gaze.formats.export_file import ExportFile
 from gaze.formats.recording import ReadOptions
@@ -62,7 +62,7 @@ def test_a_workbook(tmp_path, part):
 
 @pytest.mark.parametrize("part", ["xl/sharedStrings.xml", "xl/worksheets/sheet1.xml"])
 def test_a_workbook_that_packs_as_usual_but_cannot_be_streamed(tmp_path, monkeypatch, part):
-    monkeypatch.setattr(unpacking, "MAX_WORKBOOK_TEXT_BYTES", 2**22)
+    monkeypatch.setattr(zip_guards, "MAX_WORKBOOK_TEXT_BYTES", 2**22)
     assert "too much text" in problem_of(workbook(tmp_path, part, varied(5 * 2**20)))
 
 
@@ -84,8 +84,8 @@ def test_a_workbook_that_packs_as_usual_but_cannot_be_streamed(tmp_path, monkeyp
     ids=["far row", "many rows", "wide row", "merged", "long cell", "strings", "styles"],
 )
 def test_a_workbook_of_costly_parts(tmp_path, monkeypatch, part, xml, words):
-    monkeypatch.setattr(unpacking, "MAX_STRINGS", 100)
-    monkeypatch.setattr(unpacking, "MAX_ELEMENTS", 100)
+    monkeypatch.setattr(zip_guards, "MAX_STRINGS", 100)
+    monkeypatch.setattr(zip_guards, "MAX_ELEMENTS", 100)
     assert words in problem_of(workbook(tmp_path, f"xl/{part}.xml", f"<a>{xml}"))
 
 
@@ -95,9 +95,9 @@ def test_a_workbook_that_declares_entities(tmp_path):
 
 
 def test_rows_and_strings_do_not_count_as_held(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacking, "MAX_ELEMENTS", 100)
+    monkeypatch.setattr(zip_guards, "MAX_ELEMENTS", 100)
     xml = "<a>" + "<row><c><v>1</v></c></row><si><t>a</t></si>" * 20_000 + "</a>"
-    unpacking.require_modest_workbook(workbook(tmp_path, "xl/worksheets/a.xml", xml), 2**30)
+    zip_guards.require_modest_workbook(workbook(tmp_path, "xl/worksheets/a.xml", xml), 2**30)
 
 
 @pytest.mark.parametrize("suffix", ["csv.gz", "xlsx"])

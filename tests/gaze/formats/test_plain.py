@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cbir.csv_export import csv_text
-from cbir.errors import UserError
-from gaze.formats.reading import read_gaze
+from cbir.lib.csv_text import csv_text
+from cbir.lib.errors import UserError
+from gaze.formats.readers import read_gaze
 from gaze.formats.recording import LeftOut
 
 CLEAN = """image,viewer,task,x,y,duration_ms

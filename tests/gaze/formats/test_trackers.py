@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cbir.errors import UserError
-from gaze.formats.reading import read_gaze
+from cbir.lib.errors import UserError
+from gaze.formats.readers import read_gaze
 from gaze.formats.recording import Frame, ReadOptions
 from tests.gaze.formats import made_up
 

@@ -5,11 +5,11 @@ import json
 
 import pytest
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Size
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Size
 from gaze.analysis.detection import DetectionSettings
 from gaze.formats.export_file import ExportFile
-from gaze.formats.reading import read_gaze
+from gaze.formats.readers import read_gaze
 from gaze.formats.recording import ColumnMapping, Frame, LeftOut, ReadOptions
 from gaze.formats.stimulus_names import spellings
 from gaze.formats.suggestions import columns_of

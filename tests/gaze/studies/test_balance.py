@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from gaze.models import Viewing
 from gaze.sessions import set_excluded
-from gaze.studies.joining import join
+from gaze.studies.assignment import join
 from gaze.studies.progress import DROPPED_OUT_AFTER, State, progress_in
 from tests.gaze.studies.people import Person
 

@@ -9,10 +9,10 @@ from PIL import ExifTags, Image
 
 from cbir.library.models import Collection
 from gaze.models import Viewing
-from gaze.studies.limits import JOINS, MOST_BODY_BYTES, REQUESTS, VISITS
 from gaze.studies.models import Study, Trial
-from gaze.studies.recording import record
+from gaze.studies.rate_limits import JOINS, MAX_BODY_BYTES, REQUESTS, VISITS
 from gaze.studies.trace import Trace
+from gaze.studies.trials import record
 from tests.gaze.studies.people import Person, create_study
 from tests.photos import encoded, halves
 
@@ -55,7 +55,7 @@ def test_a_bad_body_loses_nothing(study, body):
 
 def test_a_large_body_is_refused_unread(study):
     person = Person(study).join()
-    response = person.send(1, body=b" " * (MOST_BODY_BYTES + 1))
+    response = person.send(1, body=b" " * (MAX_BODY_BYTES + 1))
     assert (response.status_code, response.text) == (413, "A request may hold 512 KB at most.")
     assert not response.wsgi_request._read_started
 
@@ -145,7 +145,7 @@ def clock(monkeypatch):
         def time(self):
             return self.now
 
-    monkeypatch.setattr("gaze.studies.limits.time", clock := Clock())
+    monkeypatch.setattr("gaze.studies.rate_limits.time", clock := Clock())
     return clock
 
 

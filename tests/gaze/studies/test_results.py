@@ -5,8 +5,8 @@ import json
 import pytest
 
 from gaze.models import Fixation, GazeSession, Viewing
-from gaze.stored import gaze_on
 from gaze.studies.models import Participant, Study, Trial
+from gaze.viewings import gaze_on
 from tests.gaze.studies.people import Person
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Size
-from gaze.studies.trace import MOST_SAMPLES, bubbles, read_trace, rests
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Size
+from gaze.studies.trace import MAX_SAMPLES, bubbles, read_trace, rests
 
 SIZE = Size(200, 100)
 
@@ -66,7 +66,7 @@ def test_a_rest_at_the_far_edge_stays_on_the_image():
         ([(-1, 5, 5)], "samples.0.0"),
         ([(9, 5, 5), (8, 5, 5)], "times must not fall"),
         ([(1001, 5, 5)], "nor pass duration_ms"),
-        ([(0, 5, 5)] * (MOST_SAMPLES + 1), "at most 10000"),
+        ([(0, 5, 5)] * (MAX_SAMPLES + 1), "at most 10000"),
     ],
 )
 def test_a_bad_trace_is_refused_with_its_cause(samples, message):

@@ -141,7 +141,7 @@ def test_it_does_not_start_without_room(run, mirror, monkeypatch):
 @pytest.mark.local_files
 @pytest.mark.parametrize(
     "writer",
-    ["cbir.library.storage.WholeFileStorage._save", "retrieval.demo.storing.write_plain_gaze"],
+    ["cbir.library.files.storage.WholeFileStorage._save", "retrieval.demo.store.write_plain_gaze"],
 )
 def test_a_disk_that_fills_loses_nothing(run, mirror, monkeypatch, writer):
     def full(*_):

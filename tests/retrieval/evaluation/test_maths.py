@@ -6,15 +6,15 @@ import pytest
 import pytrec_eval
 from scipy import stats
 
-from cbir.regions.features.regions import Box, Size
+from cbir.lib.geometry import Box, Size
 from gaze.analysis.resampling import mean_estimate
-from retrieval.evaluation import stand_ins
+from retrieval.evaluation import control_gaze
 from retrieval.evaluation.bootstrap import Estimate, estimates
-from retrieval.evaluation.evidence import Evidence, Scanpath
-from retrieval.evaluation.judging import COLUMNS, DEPTHS, Judge
+from retrieval.evaluation.dataset import Dataset, Scanpath
 from retrieval.evaluation.measures import mean_similarity
 from retrieval.evaluation.object_classes import LabelledBox, attended_class, usable_classes
 from retrieval.evaluation.queries import attended_queries
+from retrieval.evaluation.relevance import COLUMNS, DEPTHS, Judge
 
 
 @pytest.mark.parametrize("photos", [8, 300])
@@ -125,9 +125,9 @@ def test_attended_queries_reproduce_the_published_ones(shared_data):
         [Scanpath(v, "", "", np.array(fixations[image, v], float)) for v in ("V01", "V02", "V03")]
         for image in images
     ]
-    evidence = Evidence([], 0, {}, {}, [boxes[image] for image in images], None, scanpaths)
+    dataset = Dataset([], 0, {}, {}, [boxes[image] for image in images], None, scanpaths)
 
-    derived = [[images[q.photo], q.detail, *q.wanted] for q in attended_queries(evidence)]
+    derived = [[images[q.photo], q.detail, *q.wanted] for q in attended_queries(dataset)]
 
     assert derived == rows("attended.csv")
 
@@ -135,12 +135,12 @@ def test_attended_queries_reproduce_the_published_ones(shared_data):
 def test_stand_ins_keep_the_durations_and_stay_on_the_photo():
     random, size = np.random.default_rng(0), Size(800, 200)
     fixations = np.column_stack([np.full((4000, 2), 10.0), np.arange(4000)])
-    central = stand_ins.centre_bias(fixations, size, random)
+    central = control_gaze.centre_bias(fixations, size, random)
     assert (central[:, 2] == fixations[:, 2]).all()
     assert ((central[:, :2] >= 0) & (central[:, :2] < size)).all()
     assert central[:, :2].mean(axis=0) == pytest.approx([400, 100], rel=0.03)
-    assert stand_ins.moved(fixations, size, Size(400, 400))[7].tolist() == [5, 20, 7]
+    assert control_gaze.moved(fixations, size, Size(400, 400))[7].tolist() == [5, 20, 7]
 
-    donors = stand_ins.donors([3, 5, 8, 9], random)
+    donors = control_gaze.donors([3, 5, 8, 9], random)
     assert sorted(donors.values()) == sorted(donors) == [3, 5, 8, 9]
     assert all(photo != donor for photo, donor in donors.items())

@@ -5,7 +5,7 @@ from django.db import connection
 
 from cbir.jobs import claims, tasks
 from cbir.jobs.models import Progress
-from cbir.jobs.running import run_batch
+from cbir.jobs.runner import run_batch
 from gaze.sessions import delete_session, erase_viewer, set_excluded
 from retrieval.evaluation import runs, scoring
 from retrieval.evaluation.models import Outcome, Run

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 import pytest
 from django.urls import reverse
 
-from cbir.library.photo_bin import bin_photos, restore_photos
+from cbir.library.bin.deleted_images import bin_photos, restore_photos
 from gaze.sessions import set_excluded
 from tests import colour_study
 from tests.colour_study import NAMES, OTHER_VIEWER, VIEWER
@@ -61,9 +61,9 @@ def test_random_does_not_improve_when_the_labels_change(study, finish, relabel, 
 
 def test_runs_on_other_photos_are_not_comparable(study, finish, compared):
     first = finish()
-    parcel = bin_photos(study, study.images.filter(name__startswith=NAMES[0]))
+    deletion = bin_photos(study, study.images.filter(name__startswith=NAMES[0]))
     assert "they rank different photos" in compared(first, finish(), "attended").text
-    restore_photos(parcel)
+    restore_photos(deletion)
     assert "not comparable" not in compared(first, finish(seed=1), "attended").text
 
 

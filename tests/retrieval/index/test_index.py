@@ -8,8 +8,8 @@ from retrieval.index import candidates, files, merging, table
 from retrieval.index.candidates import Index
 from retrieval.index.segment import Damaged, Segment
 from retrieval.index.table import RegionTable
-from retrieval.ranking.refining import WeightedQuery
 from retrieval.ranking.scores import Comparison
+from retrieval.ranking.weighted_query import WeightedQuery
 
 STORED = 3960
 
@@ -145,5 +145,5 @@ def test_the_compiled_scan_of_histograms_is_exact_even_near_zero(monkeypatch):
     monkeypatch.setattr(table, "WORTH_COMPILING", 0)
     assert len(vectors) > 16
     assert stored.regions.products_with(vectors).dtype == np.float32
-    found = Comparison(vectors, vectors[0], stored).printed_score(own, theirs).distances
+    found = Comparison(vectors, vectors[0], stored).ren_2015_score(own, theirs).distances
     assert found == pytest.approx(expected, abs=1e-5)

@@ -10,20 +10,19 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.library.bin.deleted_images import bin_photos, restore_photos
 from cbir.library.models import Collection, Image, Original, mark_images_changed
-from cbir.library.photo_bin import bin_photos, restore_photos
 from cbir.regions.features.packing import pack_mask
 from cbir.regions.models import Description, Descriptor
-from retrieval import local_index
 from retrieval.index import files
-from retrieval.large import mapped, places, tending
-from retrieval.large.folder import IndexFolder
-from retrieval.large.tidying import tidy_indexes
-from retrieval.methods import REGIONS_DINOV2
-from retrieval.query import parse_query
-from retrieval.search import search
-from retrieval.subjects import subject_named_by
+from retrieval.search.methods import REGIONS_DINOV2
+from retrieval.search.pipeline import search
+from retrieval.search.query import parse_query
+from retrieval.search.query_image import query_image_named_by
+from retrieval.vector_store import cache, index_paths, mapped_index, rebuild_schedule
+from retrieval.vector_store.compaction import tidy_indexes
+from retrieval.vector_store.index_files import IndexFolder
 
 QUERIES = [
     {"fixations": [[5, 5, 300], [35, 25, 100]]},
@@ -64,7 +63,7 @@ def delete(images):
 
 @pytest.fixture
 def large(transactional_db, images, monkeypatch):
-    monkeypatch.setattr(places, "MOST_SCANNED", 100)
+    monkeypatch.setattr(index_paths, "MAX_SCANNED", 100)
     collection = Collection.objects.create(name="large")
     add(collection, images, range(300))
     return collection
@@ -77,14 +76,14 @@ def folder(large):
 
 def answer(collection, **fields):
     query = parse_query({"image": "0.jpg", **fields})
-    found = search(collection, subject_named_by(collection, query), query).as_json()["results"]
+    found = search(collection, query_image_named_by(collection, query), query).as_json()["results"]
     return [(each["image"], pytest.approx(each["distance"], abs=1e-5)) for each in found]
 
 
 def assert_as_scanned(collection, queries=QUERIES):
     through_index = [answer(collection, **query) for query in queries]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(places, "MOST_SCANNED", 10**9)
+        patch.setattr(index_paths, "MAX_SCANNED", 10**9)
         scanned = [answer(collection, **query) for query in queries]
     assert through_index == [[(name, d.expected) for name, d in each] for each in scanned]
 
@@ -111,7 +110,7 @@ def test_changes_show_in_the_next_search_and_rewrite_nothing(large, folder, imag
 
 
 def test_many_changes_go_to_disk_and_are_merged_and_coded(large, folder, images, monkeypatch):
-    monkeypatch.setattr(mapped, "MOST_IN_MEMORY", 50)
+    monkeypatch.setattr(mapped_index, "MAX_IN_MEMORY", 50)
     answer(large)
     delete(large.images.filter(name__endswith="9.jpg"))
     add(large, images, range(300, 1300))
@@ -145,7 +144,7 @@ def test_an_index_from_before_a_restore_is_not_trusted(large):
     large.images.filter(name=best).delete()
     Collection.objects.update(revision=10**15, logged_since=10**15)
     assert len(answer(large, top=1000)) == 298
-    local_index._index.cache_clear()
+    cache._index.cache_clear()
     assert_as_scanned(large)
 
 
@@ -163,13 +162,13 @@ def test_a_search_makes_no_more_queries_in_a_larger_collection(large, images):
 def test_the_sweep_tidies_large_collections_and_forgets_deleted_ones(large, folder, monkeypatch):
     started = []
     monkeypatch.setattr("multiprocessing.context.SpawnProcess.start", lambda p: started.append(p))
-    tending.Tending().on_sweep()
+    rebuild_schedule.Tending().on_sweep()
     assert [process._args for process in started] == [([large.pk],)]
     tidy_indexes(large)
-    tending.Tending().on_sweep()
+    rebuild_schedule.Tending().on_sweep()
     assert len(started) == 1
     large.delete()
-    tending.Tending().on_sweep()
+    rebuild_schedule.Tending().on_sweep()
     assert not folder.path.parent.exists()
 
 
@@ -183,10 +182,10 @@ def test_the_command_answers_from_the_index(large, folder, run, monkeypatch):
 
 def test_a_binned_photo_leaves_the_index_and_comes_back(large):
     best = answer(large)[0][0]
-    parcel = bin_photos(large, large.images.filter(name=best))
+    deletion = bin_photos(large, large.images.filter(name=best))
     assert len(answer(large, top=1000)) == 298
     assert_as_scanned(large, QUERIES[:1])
-    restore_photos(parcel)
+    restore_photos(deletion)
     assert answer(large)[0][0] == best
 
 
@@ -216,7 +215,7 @@ def test_vectors_that_were_made_again_show_in_the_next_search(large, images):
     mark_images_changed(repaired)
     assert answer(large)[0][0] == "7.jpg"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(places, "MOST_SCANNED", 10**9)
+        patch.setattr(index_paths, "MAX_SCANNED", 10**9)
         assert answer(large)[0][0] == "7.jpg"
 
 
@@ -240,6 +239,6 @@ def test_a_photo_that_lacks_vectors_does_not_bring_in_histograms(large, method):
     )
     mark_images_changed(lacking)
     query = parse_query({"image": "0.jpg", "method": method, "fold": True})
-    found = search(large, subject_named_by(large, query), query)
+    found = search(large, query_image_named_by(large, query), query)
     assert found.method.space.is_learned
     assert found.notices == ["Only 299 of 300 photos are indexed so far."]

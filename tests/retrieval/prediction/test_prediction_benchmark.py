@@ -1,15 +1,17 @@
 import json
 
-from retrieval.prediction import benchmark
+from retrieval.benchmarks import predicted_attention
 from retrieval.prediction.models import Patches, Predictor
 from tests.retrieval.prediction.scenes import VIEWED
 
 
 def test_no_photo_is_scored_by_a_predictor_that_learned_from_it(scenes, look, monkeypatch):
     look("V1", "red")
-    monkeypatch.setattr(benchmark, "FEW_IMAGES", 24)
-    monkeypatch.setattr(benchmark, "taught_by", lambda lesson, _: set(lesson.viewings))
-    learned_from = benchmark.held_out_predictors(scenes)
+    monkeypatch.setattr(predicted_attention, "FEW_IMAGES", 24)
+    monkeypatch.setattr(
+        predicted_attention, "taught_by", lambda training_data, _: set(training_data.viewings)
+    )
+    learned_from = predicted_attention.held_out_predictors(scenes)
     for image in scenes.images.all():
         many, few = learned_from[image.original_id].values()
         assert image.pk not in many | few

@@ -33,7 +33,7 @@ def test_printed_score_by_hand():
 
     # The query's regions become (2, 0) and (0, 1); the candidates' (1.5, 0), (0, 4.5) and (1, 0).
     comparison = Comparison(vectors, np.zeros(2), table)
-    scores = comparison.printed_score(np.array([1.0, 0]), np.array([0.5, 0.5, 0]))
+    scores = comparison.ren_2015_score(np.array([1.0, 0]), np.array([0.5, 0.5, 0]))
 
     assert scores.distances == pytest.approx([0.5, 1])
     assert [(m.query_region, m.region, m.distance) for m in scores.matches(0)] == [(0, 0, 0.5)]
@@ -53,7 +53,7 @@ def test_every_score_equals_a_naive_loop(seed, as_sparse):
     table = RegionTable.of(candidates, as_sparse=as_sparse)
     comparison = Comparison(query.vectors, query.whole, table)
     default = comparison.weighted_distance(own, 0.3)
-    printed = comparison.printed_score(own, np.concatenate(theirs))
+    printed = comparison.ren_2015_score(own, np.concatenate(theirs))
     whole = whole_distance(query.whole, table)
 
     for index, candidate in enumerate(candidates):

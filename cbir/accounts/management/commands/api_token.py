@@ -4,9 +4,9 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from cbir.accounts.tokens import make_token, plain_name, tokens_of
-from cbir.command import LookalikeCommand
-from cbir.errors import UserError
-from cbir.wording import some_of
+from cbir.common.command import LookalikeCommand
+from cbir.lib.errors import UserError
+from cbir.lib.wording import some_of
 
 
 class Command(LookalikeCommand):

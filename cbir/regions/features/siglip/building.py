@@ -8,14 +8,14 @@ import onnx
 from safetensors import safe_open
 from skimage import data
 
-from cbir.durable_files import replace_durably
-from cbir.regions.features.regions import Floats
+from cbir.lib.durable_files import replace_durably
+from cbir.lib.geometry import Floats
 from cbir.regions.features.sessions import has_gpu_build
 from cbir.regions.features.siglip import encoders
 from cbir.regions.features.siglip.graphs import image_graph, text_graph
 from cbir.regions.features.siglip.pooling import describe_regions
 
-LEAST_AGREEMENT = 0.98
+MIN_AGREEMENT = 0.98
 """Mean cosine between int8 and float32 vectors. Sound int8 graphs give over 0.99."""
 
 _TABLE = "text_model.embeddings.token_embedding.weight"
@@ -23,7 +23,7 @@ _TABLE_ROWS_AT_ONCE = 8000
 
 
 def build_encoders(
-    weights_file: Path, tokenizer_file: Path, folder: Path, least_agreement: float = LEAST_AGREEMENT
+    weights_file: Path, tokenizer_file: Path, folder: Path, least_agreement: float = MIN_AGREEMENT
 ) -> dict[str, float]:
     """Create `folder` whole or not at all. Returns how well int8 agrees, for "image" and "text".
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from cbir.regions.features.regions import Box, Floats, Pixels, unit_length
+from cbir.lib.geometry import Box, Floats
+from cbir.regions.features.regions import Pixels, unit_length
 from cbir.regions.features.sessions import open_session
 
 WIDTH = 768
@@ -22,7 +23,7 @@ TABLE_FILE = "tokens.float16"
 TABLE_TYPE = np.dtype("<f2")
 
 _PAD, _END = 0, 1
-_MOST_CHARACTERS = TOKENS * 32
+_MAX_CHARACTERS = TOKENS * 32
 """More than the tokens can hold, so a book is cut before it is tokenised."""
 
 
@@ -80,7 +81,7 @@ _NARROW = {ord(each) + 0xFEE0: each for each in string.ascii_letters + string.di
 
 def plain_words(text: str) -> str:
     """In lower case, as the model was trained, and without what cannot be seen."""
-    spaced = " ".join(text.split())[:_MOST_CHARACTERS]
+    spaced = " ".join(text.split())[:_MAX_CHARACTERS]
     visible = "".join(each for each in spaced if unicodedata.category(each) not in ("Cc", "Cs"))
     return unicodedata.normalize("NFC", visible.translate(_NARROW)).lower().strip(" \ufeff\u200b.")
 

@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from cbir.regions.features.regions import Floats
+from cbir.lib.geometry import Floats
 from cbir.regions.features.siglip.encoders import GRID, TOKENS, WIDTH
 from cbir.regions.features.vit_graph import HEAD_WIDTH, GraphBuilder
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from cbir.regions.features.regions import Floats, Regions
+from cbir.lib.geometry import Floats
+from cbir.regions.features.regions import Regions
 
-MOST_KEYWORDS = 6
-LEAST_FOR_A_KEYWORD = 0.08
-LEAST_FOR_A_NAME = 0.07
+MAX_KEYWORDS = 6
+MIN_FOR_A_KEYWORD = 0.08
+MIN_FOR_A_NAME = 0.07
 """Cosines between photos and words are small: a clear match has about 0.11, and none 0.03."""
 WITHIN_OF_BEST = 0.025
 
@@ -19,11 +20,11 @@ def word_scores(regions: Regions, words: Floats) -> Floats:
 def fitting_words(regions: Regions, words: Floats) -> list[int]:
     """Rows of `words`, best first. There are none if nothing fits."""
     scores = word_scores(regions, words)
-    least = max(LEAST_FOR_A_KEYWORD, scores.max() - WITHIN_OF_BEST)
-    return [int(row) for row in np.argsort(-scores)[:MOST_KEYWORDS] if scores[row] >= least]
+    least = max(MIN_FOR_A_KEYWORD, scores.max() - WITHIN_OF_BEST)
+    return [int(row) for row in np.argsort(-scores)[:MAX_KEYWORDS] if scores[row] >= least]
 
 
 def best_word(regions: Regions, shares: Floats, words: Floats) -> int | None:
     """The row that fits the part of the photo that has these (regions,) shares, if any does."""
     scores = words @ (shares @ regions.vectors)
-    return int(scores.argmax()) if scores.max() >= LEAST_FOR_A_NAME else None
+    return int(scores.argmax()) if scores.max() >= MIN_FOR_A_NAME else None

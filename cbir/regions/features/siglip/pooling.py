@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from cbir.lib.geometry import Box, Floats, Size
 from cbir.regions.features.learned import context_window
-from cbir.regions.features.regions import Box, Floats, Mask, Pixels, Regions, Size
+from cbir.regions.features.regions import Mask, Pixels, Regions
 from cbir.regions.features.siglip.encoders import GRID, ImageEncoder
 
 

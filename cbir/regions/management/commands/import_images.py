@@ -8,20 +8,20 @@ from django.db import transaction
 from django.utils import timezone
 from tqdm import tqdm
 
-from cbir.command import LookalikeCommand
-from cbir.errors import UserError
-from cbir.folders.managing import link_by_command
+from cbir.common.command import LookalikeCommand
 from cbir.folders.models import SCHEDULES, Schedule
-from cbir.library.folders import FoundFile, count_reasons, find_files
-from cbir.library.importing import ImportReport, import_files
-from cbir.library.labelling.options import LabelOptions
+from cbir.folders.server_folders import link_by_command
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of, some_of
+from cbir.library.imports.discovery import FoundFile, count_reasons, find_files
+from cbir.library.imports.importer import ImportReport, import_files
+from cbir.library.labels.command_options import LabelOptions
 from cbir.library.models import Collection
 from cbir.library.names import clean_name, find_collection, find_or_create_collection
 from cbir.regions.encoder_store import prepare_encoder
-from cbir.regions.estimating import LARGE_IMPORT, estimate_import
-from cbir.regions.finishing import finish_indexing, rescan
+from cbir.regions.foreground import finish_indexing, rescan
+from cbir.regions.import_estimate import LARGE_IMPORT, estimate_import
 from cbir.regions.indexing import stuck_images
-from cbir.wording import count_of, some_of
 
 
 class Command(LookalikeCommand):

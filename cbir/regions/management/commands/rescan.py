@@ -2,16 +2,16 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from cbir.command import LookalikeCommand
-from cbir.errors import UserError
-from cbir.folders.managing import move_folder, remove_missing
+from cbir.common.command import LookalikeCommand
 from cbir.folders.models import ServerFolder
-from cbir.folders.relinking import relink
-from cbir.folders.scanning import folders_in_use
-from cbir.library.folders import real_path
+from cbir.folders.relink import relink
+from cbir.folders.scans import folders_in_use
+from cbir.folders.server_folders import move_folder, remove_missing
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of, some_of
+from cbir.library.imports.discovery import real_path
 from cbir.library.names import find_collection, find_image
-from cbir.regions.finishing import rescan
-from cbir.wording import count_of, some_of
+from cbir.regions.foreground import rescan
 
 
 class Command(LookalikeCommand):

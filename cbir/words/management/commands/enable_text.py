@@ -1,9 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from cbir.command import LookalikeCommand
-from cbir.errors import UserError
-from cbir.jobs.running import see_through
+from cbir.common.command import LookalikeCommand
+from cbir.jobs.runner import run_until_done
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of
 from cbir.library.models import Collection
 from cbir.library.names import find_collection
 from cbir.regions.coverage import text_coverage
@@ -11,8 +12,7 @@ from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
 from cbir.regions.indexing import queue_indexing
 from cbir.regions.text_indexing import see_text_through, text_problem
 from cbir.regions.text_model import prepare_text_model
-from cbir.wording import count_of
-from cbir.words import switching, vocabulary
+from cbir.words import text_search, vocabulary
 
 
 class Command(LookalikeCommand):
@@ -30,14 +30,14 @@ class Command(LookalikeCommand):
     def handle(self, *, name: str, off: bool, dry_run: bool, no_wait: bool, **_: Any) -> None:
         collection = find_collection(name)
         if off:
-            switching.turn_off(collection)
+            text_search.turn_off(collection)
             self.stdout.write(f"{collection}: search with words is off.")
         elif dry_run:
-            self.stdout.write(str(switching.cost_of(collection)))
+            self.stdout.write(str(text_search.cost_of(collection)))
         else:
-            self.say(str(switching.cost_of(collection)))
+            self.say(str(text_search.cost_of(collection)))
             if no_wait:
-                switching.turn_on(collection)
+                text_search.turn_on(collection)
             else:
                 self.turn_on_and_wait(collection)
             coverage = text_coverage(collection)
@@ -51,9 +51,9 @@ class Command(LookalikeCommand):
         if not prepare_encoder():
             raise UserError(f"Words need the regions that the image model finds. {NO_MODEL_NOTICE}")
         prepare_text_model()
-        see_through(queue_indexing(collection), "Indexing", "image")
-        switching.turn_on(collection)
+        run_until_done(queue_indexing(collection), "Indexing", "image")
+        text_search.turn_on(collection)
         see_text_through(collection)
-        see_through(vocabulary.queue_encoding(collection), "Reading the vocabulary", "word")
+        run_until_done(vocabulary.queue_encoding(collection), "Reading the vocabulary", "word")
         if problem := text_problem(collection):
             self.say(f"Some photos were not indexed. {problem}")

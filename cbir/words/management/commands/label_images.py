@@ -2,16 +2,16 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from cbir.command import LookalikeCommand
-from cbir.errors import UserError
+from cbir.common.command import LookalikeCommand
 from cbir.jobs.models import failure_of
-from cbir.jobs.running import see_through
+from cbir.jobs.runner import run_until_done
+from cbir.lib.errors import UserError
+from cbir.lib.text_files import read_text
+from cbir.lib.wording import count_of
 from cbir.library.names import find_collection
-from cbir.library.text_files import read_text
 from cbir.regions.text_indexing import see_text_through, text_is_on
 from cbir.regions.text_model import prepare_text_model
-from cbir.wording import count_of
-from cbir.words import labelling, vocabulary
+from cbir.words import keywords, vocabulary
 
 
 class Command(LookalikeCommand):
@@ -32,7 +32,7 @@ class Command(LookalikeCommand):
             self.stdout.write("\n".join(vocabulary.words_of(collection)))
             return
         if remove:
-            removed = labelling.remove_labels(collection)
+            removed = keywords.remove_labels(collection)
             self.stdout.write(f"Removed {count_of(removed, 'model-labelled keyword')}.")
             return
         if text_is_on(collection):
@@ -40,9 +40,11 @@ class Command(LookalikeCommand):
                 vocabulary.set_words(collection, vocabulary.read_words(read_text(file, 2**20)))
             if collection.terms.filter(vector=None).exists():
                 prepare_text_model()
-                see_through(vocabulary.queue_encoding(collection), "Reading the vocabulary", "word")
+                run_until_done(
+                    vocabulary.queue_encoding(collection), "Reading the vocabulary", "word"
+                )
             see_text_through(collection)
-        see_through([labelling.start_labelling(collection)], "Labelling", "image")
-        if cause := failure_of(labelling.labelling_subject(collection)):
+        run_until_done([keywords.start_labelling(collection)], "Labelling", "image")
+        if cause := failure_of(keywords.labelling_subject(collection)):
             raise UserError(f"Labelling failed: {cause}")
-        self.stdout.write(f"{collection}: {labelling.describe_labels(collection)}")
+        self.stdout.write(f"{collection}: {keywords.describe_labels(collection)}")

@@ -1,13 +1,13 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
 from gaze.analysis.targets.comparison import Comparison, compare_on_image, summarise
-from gaze.analysis.targets.looks import shortfall
 from gaze.analysis.targets.settings import FitSettings
-from gaze.targets.management.targets_command import TargetsCommand
+from gaze.analysis.targets.viewing_data import shortfall
+from gaze.targets.management.base import TargetsCommand
 from gaze.targets.models import Report
-from gaze.targets.words import comparison_table, task_verdict
+from gaze.targets.wording import comparison_table, task_verdict
 
 
 class Command(TargetsCommand):

@@ -2,22 +2,22 @@ from argparse import ArgumentParser
 from collections import Counter
 from typing import Any
 
-from cbir.errors import UserError
 from cbir.jobs.models import failure_of
-from cbir.jobs.running import see_through
-from cbir.library.labels import plain_word
+from cbir.jobs.runner import run_until_done
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of, some_of
+from cbir.library.labels.tables import plain_word
 from cbir.library.models import Collection
 from cbir.regions.models import Descriptor
-from cbir.wording import count_of, some_of
 from gaze.analysis.targets.fit import CONVERGED_BELOW, Fit
-from gaze.analysis.targets.looks import TooLittleGaze
 from gaze.analysis.targets.settings import FitSettings
+from gaze.analysis.targets.viewing_data import TooLittleGaze
 from gaze.targets import fits
-from gaze.targets.management.targets_command import TargetsCommand
-from gaze.targets.naming import suggested_names
-from gaze.targets.refitting import fitting_subject, queue_fitting
-from gaze.targets.seen import viewings_in
-from gaze.targets.words import settings_in_words
+from gaze.targets.management.base import TargetsCommand
+from gaze.targets.name_suggestions import suggested_names
+from gaze.targets.refit import fitting_subject, queue_fitting
+from gaze.targets.viewings import viewings_in
+from gaze.targets.wording import settings_in_words
 
 Found = dict[str, dict[str, Any]]
 
@@ -90,7 +90,7 @@ class Command(TargetsCommand):
         if options["unpin"]:
             stored.update(pinned=False)
         while jobs := queue_fitting(collection):
-            see_through(jobs, "Fitting", "image")
+            run_until_done(jobs, "Fitting", "image")
             if cause := failure_of(fitting_subject(collection)):
                 raise UserError(f"Fitting failed: {cause}")
         if options["pin"]:

@@ -2,14 +2,14 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from cbir.errors import UserError
+from cbir.lib.errors import UserError
+from cbir.lib.tables import read_table
+from cbir.lib.text_files import read_text
 from cbir.library.names import find_collection
-from cbir.library.tables import read_table
-from cbir.library.text_files import read_text
 from gaze.analysis.relevance.study import Study
 from gaze.formats.recording import Source
-from gaze.targets import labels, relevance, reports, words
-from gaze.targets.management.targets_command import TargetsCommand
+from gaze.targets import labels, relevance, reports, wording
+from gaze.targets.management.base import TargetsCommand
 from gaze.targets.models import Report
 
 
@@ -41,7 +41,7 @@ class Command(TargetsCommand):
             source = self.source_in(collection, options["source"])
             study = Study.model_validate(self.report_on(collection, Report.Kind.RELEVANCE, source))
             if not study.rows:
-                raise UserError(words.TOO_FEW_CASES)
+                raise UserError(wording.TOO_FEW_CASES)
             unused = [] if options["replace"] else reports.unused_models(collection, study)
             if used := [model for model in study.models if model not in unused]:
                 self.say(relevance.use_models(collection, used))
@@ -50,5 +50,5 @@ class Command(TargetsCommand):
             if options["json"]:
                 self.print_json(study.model_dump(mode="json"))
             else:
-                self.print_table(words.accuracy_table(study))
-                self.stdout.write("\n".join(words.accuracy_verdicts(study)))
+                self.print_table(wording.accuracy_table(study))
+                self.stdout.write("\n".join(wording.accuracy_verdicts(study)))

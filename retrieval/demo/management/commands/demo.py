@@ -1,14 +1,14 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from cbir.command import LookalikeCommand
-from cbir.errors import UserError
+from cbir.common.command import LookalikeCommand
 from cbir.jobs.models import unfinished_jobs
-from cbir.jobs.running import see_through
+from cbir.jobs.runner import run_until_done
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of
 from cbir.library.models import Collection
 from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
 from cbir.regions.indexing import queue_indexing
-from cbir.wording import count_of
 from gaze.models import Fixation
 from retrieval.demo import osie
 from retrieval.demo.jobs import PHOTOS_JOB, start
@@ -55,14 +55,14 @@ class Command(LookalikeCommand):
             )
         while not demo.failure and (jobs := unfinished_jobs(JOB_SUBJECT)):
             job = min(jobs, key=lambda job: job.pk)
-            see_through([job], "Photos" if job.kind == PHOTOS_JOB else "Gaze", "file")
+            run_until_done([job], "Photos" if job.kind == PHOTOS_JOB else "Gaze", "file")
             demo.refresh_from_db()
 
     def wait_for_indexing(self, collection: Collection) -> None:
         if not prepare_encoder():
             self.say(NO_MODEL_NOTICE)
         while jobs := queue_indexing(collection):
-            see_through(jobs, "Indexing", "image")
+            run_until_done(jobs, "Indexing", "image")
 
     def report(self, collection: Collection, example: str) -> None:
         fixations = Fixation.objects.filter(viewing__session__collection=collection).count()

@@ -5,16 +5,16 @@ from typing import Any
 
 from tqdm import tqdm
 
-from cbir.command import LookalikeCommand
-from cbir.csv_export import csv_text
-from cbir.errors import UserError
+from cbir.common.command import LookalikeCommand
 from cbir.jobs.models import unfinished_jobs
-from cbir.jobs.running import see_through
+from cbir.jobs.runner import run_until_done
+from cbir.lib.csv_text import csv_text
+from cbir.lib.errors import UserError
+from cbir.lib.wording import some_of
 from cbir.library.models import Collection
 from cbir.library.names import find_collection
 from cbir.regions.encoder_store import prepare_encoder
 from cbir.regions.indexing import queue_indexing
-from cbir.wording import some_of
 from gaze.formats.recording import Source
 from retrieval.evaluation import exports, notes, report, text
 from retrieval.evaluation.models import Run
@@ -69,7 +69,7 @@ class Command(LookalikeCommand):
             raise UserError("A stored run has its own settings. Leave out --run to choose others.")
         else:
             run = _stored_run(collection, options["run"])
-        see_through(unfinished_jobs(run.job_subject), "Evaluating", "photo")
+        run_until_done(unfinished_jobs(run.job_subject), "Evaluating", "photo")
         run = _stored_run(collection, run.pk)
         if run.problem:
             raise UserError(f"{run} has no results. {run.problem}")
@@ -86,7 +86,7 @@ class Command(LookalikeCommand):
     def plan(self, collection: Collection, settings: RunSettings) -> Plan:
         prepare_encoder(download=False)
         while jobs := queue_indexing(collection):
-            see_through(jobs, "Indexing", "image")
+            run_until_done(jobs, "Indexing", "image")
         plan = plan_for(collection, settings)
         require_what_was_named(plan)
         return plan

@@ -1,15 +1,15 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from cbir.command import LookalikeCommand
-from cbir.errors import UserError
-from cbir.jobs.running import see_through
+from cbir.common.command import LookalikeCommand
+from cbir.jobs.runner import run_until_done
+from cbir.lib.errors import UserError
 from cbir.library.names import find_collection
 from cbir.regions.encoder_store import prepare_encoder
 from cbir.regions.indexing import queue_indexing
-from retrieval.prediction.learning import predictor_of
-from retrieval.prediction.relearning import learn_now
-from retrieval.prediction.words import summary, why_unavailable
+from retrieval.prediction.retrain import learn_now
+from retrieval.prediction.training import predictor_of
+from retrieval.prediction.wording import summary, why_unavailable
 
 
 class Command(LookalikeCommand):
@@ -22,7 +22,7 @@ class Command(LookalikeCommand):
     def handle(self, *, name: str, **options: Any) -> None:
         collection = find_collection(name)
         prepare_encoder(download=False)
-        see_through(queue_indexing(collection), "Indexing", "image")
+        run_until_done(queue_indexing(collection), "Indexing", "image")
         learn_now(collection)
         predictor = predictor_of(collection)
         if predictor is None:

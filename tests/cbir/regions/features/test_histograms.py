@@ -4,8 +4,8 @@ import math
 import numpy as np
 import pytest
 
+from cbir.lib.geometry import Box
 from cbir.regions.features import histograms, packing
-from cbir.regions.features.regions import Box
 from tests.photos import halves
 
 

@@ -3,10 +3,11 @@ import pytest
 from scipy import ndimage
 from skimage import data
 
+from cbir.lib.geometry import Box, Size
 from cbir.regions.features import learned, packing
 from cbir.regions.features.encoder import Encoder, model_input, patch_grid
 from cbir.regions.features.encoder_build import build_encoder
-from cbir.regions.features.regions import Box, Size, unit_length
+from cbir.regions.features.regions import unit_length
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import numpy as np
 
+from cbir.lib.geometry import Size
 from cbir.regions.features.outlines import bounds, inner_point, outline
-from cbir.regions.features.regions import Size
 
 SIZE = Size(800, 400)
 

@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 from skimage import data
 
-from cbir.regions.features.regions import Box, unit_length
+from cbir.lib.geometry import Box
+from cbir.regions.features.regions import unit_length
 from cbir.regions.features.siglip import pooling
 from cbir.regions.features.siglip.building import build_encoders
 from cbir.regions.features.siglip.encoders import ImageEncoder, TextEncoder, plain_words

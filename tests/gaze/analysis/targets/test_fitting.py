@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from cbir.errors import UserError
-from cbir.regions.features.regions import Size
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Size
 from gaze.analysis.targets.assigning import Assigner
 from gaze.analysis.targets.chains import split_r_hat
 from gaze.analysis.targets.fit import Fit
 from gaze.analysis.targets.fitting import fit_targets
-from gaze.analysis.targets.looks import Look, TooLittleGaze
 from gaze.analysis.targets.settings import FitSettings
+from gaze.analysis.targets.viewing_data import TooLittleGaze, ViewingData
 from tests.gaze.planted import SIZE, scattered_centres, simulated_fixations, simulated_looks
 
 VISITING = {"buyer": [0.9, 0.9, 0.1, 0.1, 0.6, 0.6], "burglar": [0.1, 0.1, 0.9, 0.9, 0.6, 0.6]}
@@ -73,7 +73,7 @@ def test_a_fit_repeats_exactly_in_any_order_and_survives_json():
 
 def test_the_prior_scales_with_the_image():
     looks, settings = planted(0)[1], FitSettings(regions=6)
-    larger = [Look(look.viewer, look.task, look.fixations * 4) for look in looks]
+    larger = [ViewingData(look.viewer, look.task, look.fixations * 4) for look in looks]
     small, large = (
         fit_targets(looks, SIZE, settings),
         fit_targets(larger, Size(4096, 3072), settings),
@@ -102,7 +102,7 @@ def test_held_out_viewings_mostly_choose_the_planted_number_and_never_fewer():
 
 def test_scarce_gaze_gets_fewer_regions_or_a_message():
     points = np.random.default_rng(0).uniform(0, 700, (3, 7, 2))
-    looks = [Look(str(viewer), "", rows) for viewer, rows in enumerate(points)]
+    looks = [ViewingData(str(viewer), "", rows) for viewer, rows in enumerate(points)]
     assert fit_targets(looks, SIZE).regions == 4
     with pytest.raises(TooLittleGaze, match="7 fixations in 1 viewing"):
         fit_targets(looks[:1], SIZE)
@@ -112,7 +112,7 @@ def test_scarce_gaze_gets_fewer_regions_or_a_message():
 
 @pytest.mark.parametrize("regions", [None, 1, "auto"])
 def test_fixations_on_one_pixel_give_a_target_there(regions):
-    looks = [Look(viewer, "", np.full((8, 2), 300.0)) for viewer in "abc"]
+    looks = [ViewingData(viewer, "", np.full((8, 2), 300.0)) for viewer in "abc"]
     fit = fit_targets(looks, SIZE, FitSettings(regions=regions))
     assert fit.targets[0].mean == pytest.approx((300, 300), abs=6)
 
@@ -122,7 +122,7 @@ def test_a_new_viewer_is_assigned_without_a_refit(task):
     centres, looks = planted(1)
     fit = fit_targets(looks, SIZE, FitSettings(regions=6))
     points, truth = simulated_fixations(np.random.default_rng(9), centres, 0.9)
-    assigned = Assigner(fit).targets_of(Look("new", task, points))
+    assigned = Assigner(fit).targets_of(ViewingData("new", task, points))
     assert (assigned == nearest(fit, centres)[0][truth]).all()
 
 

@@ -10,8 +10,8 @@ from scipy import integrate, stats
 from gaze.analysis.targets import gibbs
 from gaze.analysis.targets.chains import hyper_of
 from gaze.analysis.targets.held_out import log_likelihood
-from gaze.analysis.targets.looks import Packed
 from gaze.analysis.targets.settings import FitSettings
+from gaze.analysis.targets.viewing_data import Packed
 
 POINTS = np.array([(-30.0, 5), (10, -20), (40, 10), (0, 30), (-20, -10), (35, 25)])
 GAUSSIANS = np.array(

@@ -1,0 +1,100 @@
+"""Moves the gaze and labels of a photo whose linked file has changed or gone to another file.
+
+The photo keeps its id and takes the file of a newer photo, so all that refers to it stays attached.
+"""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from cbir.folders.linked_files import file_faults
+from cbir.folders.models import Presence, SeenFile
+from cbir.folders.reconcile import gazed_among, picture_replaced, rename
+from cbir.lib.errors import UserError
+from cbir.library.bin.deleted_collections import listing_photo_contents
+from cbir.library.bin.deleted_images import bin_photos
+from cbir.library.bin.purge import delete_unused
+from cbir.library.labels.changes import Changes, LabelKind, make_changes, stored_labels
+from cbir.library.labels.diff import built_in_keywords
+from cbir.library.labels.frames import same_shape
+from cbir.library.models import Image, mark_images_changed
+
+MAX_SUGGESTED = 8
+
+
+def suggested_for(image: Image) -> list[Image]:
+    """The photo that is at its path now, and then the newest ones of its size."""
+    later = image.collection.images.filter(pk__gt=image.pk).select_related("original")
+    later = later.exclude(pk__in=gazed_among(later).values("pk")).order_by("-pk")
+    at_its_path = [
+        other
+        for row in SeenFile.objects.filter(image=image)
+        for other in later.filter(
+            pk__in=row.folder.files.filter(presence=Presence.HERE, raw_path=row.raw_path).values(
+                "image"
+            )
+        )
+    ]
+    alike = later.filter(original__width=_size(image)[0], original__height=_size(image)[1])
+    found = list(dict.fromkeys([*at_its_path, *alike[:MAX_SUGGESTED]]))
+    faults = file_faults(found)
+    return [other for other in found if other.pk not in faults]
+
+
+def require_fit(image: Image, newer: Image) -> None:
+    faults = file_faults([image, newer])
+    if image.pk not in faults:
+        raise UserError(f"{image} has its file, so it needs no other.")
+    if newer.pk in faults:
+        raise UserError(f"{newer} cannot be opened: {faults[newer.pk]}. Rescan its folder first.")
+    if any(held for _, held in listing_photo_contents.send(None, images=_only(newer))):
+        raise UserError(f"{newer} has gaze of its own, or is in a study, so the two stay apart.")
+    sizes = "{} is {} by {} pixels, and {} was {} by {}".format(
+        newer, *_size(newer), image, *_size(image)
+    )
+    if _size(image) != _size(newer) and gazed_among(_only(image)).exists():
+        raise UserError(f"{sizes}, so the gaze would miss. Save the file at the old size.")
+    if not same_shape(_size(image), _size(newer)) and image.boxes.exists():
+        raise UserError(f"{sizes}, so the boxes would miss. Delete them first.")
+
+
+def relink(image: Image, newer: Image) -> str:
+    """The newer photo goes to the bin, after the older has been given its labels too."""
+    with transaction.atomic():
+        image.collection.mark_changed()
+        current = image.collection.images.select_related("original").in_bulk([image.pk, newer.pk])
+        if current.keys() != {image.pk, newer.pk}:
+            raise UserError("One of the two photos has been deleted meanwhile.")
+        image, newer = current[image.pk], current[newer.pk]
+        require_fit(image, newer)
+        _scale_boxes(image, newer)
+        built_in = built_in_keywords([newer.pk])  # A copy would not say which model gave it.
+        own = [x for x, _ in stored_labels([newer.pk], set(LabelKind)) if x not in built_in]
+        make_changes(Changes(added=[label._replace(image_id=image.pk) for label in own]))
+        SeenFile.objects.filter(image=image).delete()
+        seen = SeenFile.objects.filter(image=newer).first()
+        SeenFile.objects.filter(image=newer).update(image=image)
+        bin_photos(image.collection, _only(newer))
+        _only(image).update(original=newer.original_id)
+        rename(image, seen.name if seen else newer.name)
+        mark_images_changed(_only(image))
+        picture_replaced.send(Image, image=image)
+    delete_unused({image.original_id})
+    return f"{image} has the new file, with all its gaze and labels. The spare photo is in the bin."
+
+
+def _scale_boxes(image: Image, newer: Image) -> None:
+    """They become new rows, so that what was cached from the old pixels goes."""
+    across, down = (new / old for old, new in zip(_size(image), _size(newer), strict=True))
+    for box in list(image.boxes.order_by("pk")):
+        box.delete()
+        box.x, box.width = round(box.x * across, 9), round(box.width * across, 9)
+        box.y, box.height = round(box.y * down, 9), round(box.height * down, 9)
+        box.save()
+
+
+def _size(image: Image) -> tuple[int, int]:
+    return image.original.width, image.original.height
+
+
+def _only(image: Image) -> QuerySet[Image]:
+    return Image.objects.filter(pk=image.pk)

@@ -1,0 +1,110 @@
+"""Scans as jobs: list the folder, read what differs, then settle what moved or changed."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from cbir.folders import file_list, reconcile
+from cbir.folders.models import ABSENT, ServerFolder
+from cbir.jobs import control
+from cbir.jobs.models import Batch, Job, State, unfinished_jobs
+from cbir.jobs.runner import run_until_done
+from cbir.jobs.tasks import enqueue
+from cbir.lib.errors import UserError
+from cbir.library.models import OutOfReach
+
+LISTING, READING, SETTLING = "listing-folder", "reading-folder", "settling-folder"
+BATCH_SIZE = 16
+_COMMAND_BARS = {LISTING: ("Listing", "folder"), READING: ("Reading", "file")}
+
+
+def folders_in_use() -> QuerySet[ServerFolder]:
+    return ServerFolder.objects.filter(collection__binned_at=None)
+
+
+@transaction.atomic
+def start_scan(folder: ServerFolder, *, full: bool = False) -> bool:
+    """False if one is under way. A full one reads every file, whatever its size and time."""
+    row = folders_in_use().filter(pk=folder.pk)
+    if not (now := row.select_for_update(of=["self"]).first()) or advance(now):
+        return False
+    Job.objects.filter(subject=folder.job_subject).delete()  # A schedule would fill the jobs page.
+    row.update(scan=now.scan + 1, scanned_at=timezone.now(), problem="")
+    if full:
+        folder.files.update(byte_count=None)
+    _enqueue(LISTING, now, [folder.pk])
+    return True
+
+
+@transaction.atomic
+def advance(folder: ServerFolder) -> list[Job]:
+    """The scan's unfinished jobs, after queueing its last step if that is due."""
+    if jobs := unfinished_jobs(folder.job_subject):
+        return jobs
+    # With files unread, one that has moved could be taken for one that has changed.
+    if Batch.objects.filter(job__subject=folder.job_subject, state=State.CANCELLED).exists():
+        return []
+    if folders_in_use().filter(pk=folder.pk, needs_settling=True).update(needs_settling=False):
+        return [_enqueue(SETTLING, folder, [folder.pk])]
+    return []
+
+
+def scan_now(folder: ServerFolder, *, full: bool = False) -> None:
+    """For commands. A scan that was under way is finished first: it may have missed a change."""
+    _see_through(folder)
+    start_scan(folder, full=full)
+    _see_through(folder)
+    folder.refresh_from_db()
+
+
+def _see_through(folder: ServerFolder) -> None:
+    while jobs := advance(folder):
+        run_until_done(jobs, *_COMMAND_BARS.get(jobs[-1].kind, ("Matching", "folder")))
+
+
+def on_sweep(**_: Any) -> None:
+    for folder in folders_in_use().filter(needs_settling=True):
+        advance(folder)
+    for folder in folders_in_use().filter(every_hours__gt=0):
+        wait = timedelta(hours=folder.every_hours)
+        if not folder.scanned_at or folder.scanned_at + wait <= timezone.now():
+            start_scan(folder)
+
+
+def list_files(ids: list[int]) -> None:
+    for folder in folders_in_use().filter(pk__in=ids):
+        row = ServerFolder.objects.filter(pk=folder.pk)
+        try:
+            found = file_list.look_at(folder)
+        except UserError as problem:
+            row.update(problem=str(problem))
+            continue
+        to_read = file_list.compare(folder, found)
+        _retry_indexing(folder)
+        with transaction.atomic():
+            if to_read:
+                _enqueue(READING, folder, to_read)
+            absent = folder.files.filter(presence__in=ABSENT)
+            if absent.exists() or folder.files.filter(is_unsettled=True).exists():
+                row.update(needs_settling=True)
+
+
+def settle_files(ids: list[int]) -> None:
+    for folder in folders_in_use().filter(pk__in=ids):
+        reconcile.settle(folder)
+        _retry_indexing(folder)
+
+
+def _retry_indexing(folder: ServerFolder) -> None:
+    """It gave up on the photos that were moved or unplugged before their turn came."""
+    jobs = Job.objects.filter(subject=folder.collection.job_subject)
+    failed = Batch.objects.filter(job__in=jobs, error__startswith=OutOfReach.__name__)
+    for cause in set(failed.values_list("error", flat=True)):
+        control.retry(jobs, cause)
+
+
+def _enqueue(kind: str, folder: ServerFolder, items: list[int]) -> Job:
+    return enqueue(kind, folder.job_subject, items, BATCH_SIZE, folder.collection.job_subject)

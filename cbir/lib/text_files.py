@@ -1,0 +1,44 @@
+"""Text saved as UTF-8, as UTF-16 or by a Western Windows program."""
+
+import re
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from cbir.lib.errors import UserError
+
+MAX_TEXT_BYTES = 64 * 2**20
+
+
+def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
+    require_size(path, most_bytes)
+    return text_of(path.read_bytes(), path.name)
+
+
+def text_of(data: bytes, file_name: str) -> str:
+    return data.decode(encoding_of(data, file_name)).removeprefix("\ufeff")
+
+
+def require_size(path: Path, most_bytes: int) -> None:
+    """Also refuses a file that cannot be opened."""
+    try:
+        with path.open("rb"):
+            size = path.stat().st_size
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    if size > most_bytes:
+        limit = f"{most_bytes >> 30} GB" if most_bytes >> 30 else f"{most_bytes >> 20} MB"
+        raise UserError(f"{path.name} is over the limit of {limit}. Split it into several files.")
+
+
+def encoding_of(data: bytes, file_name: str) -> str:
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None or "\0" in str(text):
+        raise UserError(f"{file_name} is not a text file. From Excel, save it as CSV UTF-8.")
+    return text.encoding
+
+
+def whole_lines(start_of_file: bytes) -> bytes:
+    """Cut after the last line ending, so that no character is left in half."""
+    lines = re.match(rb"(?s).*[\r\n]\0?", start_of_file)
+    return lines[0] if lines else start_of_file

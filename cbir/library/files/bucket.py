@@ -1,0 +1,111 @@
+"""Stored files in an S3 bucket, for machines that share no disk."""
+
+import errno
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from django.core.files import File
+from storages.backends.s3 import S3Storage
+from storages.utils import clean_name
+
+from cbir.lib.errors import StorageUnavailable
+
+_MAX_BYTES_IN_MEMORY = 32 * 2**20
+
+
+class BucketStorage(S3Storage):  # type: ignore[misc]
+    """It fails as a disk does, with OSError."""
+
+    client_config = Config(connect_timeout=5, retries={"mode": "standard", "max_attempts": 2})
+    transfer_config = TransferConfig(use_threads=False)
+    object_parameters = {"ContentType": "application/octet-stream"}
+
+    def _open(self, name: str, mode: str = "rb") -> "File[bytes]":
+        """In one request, where the library's lazy file makes three."""
+        copy = tempfile.SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY)  # noqa: SIM115
+        with _as_os_errors(name):
+            shutil.copyfileobj(self._object(name).get()["Body"], copy)
+        copy.seek(0)
+        return File(copy, name)
+
+    def _save(self, name: str, content: Any) -> str:
+        with _as_os_errors(name):
+            return super()._save(name, content)
+
+    def exists(self, name: str) -> bool:
+        with _as_os_errors(name):
+            return super().exists(name)
+
+    def size(self, name: str) -> int:
+        with _as_os_errors(name):
+            return super().size(name)
+
+    def delete(self, name: str) -> None:
+        with _as_os_errors(name):
+            super().delete(name)
+
+    def listdir(self, name: str) -> tuple[list[str], list[str]]:
+        with _as_os_errors(name):
+            return super().listdir(name)
+
+    def address(self, name: str) -> str:
+        return f"s3://{self.bucket_name}/{self._normalize_name(name)}"
+
+    def require_reachable(self) -> None:
+        with _as_os_errors(""):
+            self.connection.meta.client.list_objects_v2(
+                Bucket=self.bucket_name, Prefix=self._normalize_name(""), MaxKeys=1
+            )
+
+    def delete_folder(self, folder: str) -> None:
+        for name in list(self._names_below(folder)):
+            self.delete(name)
+
+    @contextmanager
+    def on_disk(self, *folders: str) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(prefix="lookalike-") as private:
+            # One level down, since a reader of gaze may look in the folder above for sidecars.
+            root = Path(private, "files")
+            fetched = {name for folder in folders for name in self._names_below(folder)}
+            for name in fetched:
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                with _as_os_errors(name), (root / name).open("wb") as copy:
+                    shutil.copyfileobj(self._object(name).get()["Body"], copy)
+            yield root
+            for path in root.rglob("*"):
+                if path.is_file() and (name := path.relative_to(root).as_posix()) not in fetched:
+                    with path.open("rb") as file:
+                        self.save(name, File(file))
+
+    def _object(self, name: str) -> Any:
+        return self.connection.Object(self.bucket_name, self._normalize_name(clean_name(name)))
+
+    def _names_below(self, folder: str) -> Iterator[str]:
+        folders, files = self.listdir(folder)
+        yield from (f"{folder}/{name}" for name in files)
+        for name in folders:
+            yield from self._names_below(f"{folder}/{name}")
+
+
+@contextmanager
+def _as_os_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ClientError as error:
+        cause = f"the file store answered {error.response['Error'].get('Code')}"
+        if error.response["Error"].get("Code") == "NoSuchKey":
+            raise FileNotFoundError(errno.ENOENT, "No such file", name) from error
+        if error.response["ResponseMetadata"]["HTTPStatusCode"] >= 500:
+            raise StorageUnavailable(errno.EIO, cause) from error
+        raise OSError(errno.EIO, cause) from error
+    except (BotoCoreError, Boto3Error) as error:
+        cause = f"the file store cannot be used ({type(error).__name__})"
+        raise StorageUnavailable(errno.EIO, cause) from error

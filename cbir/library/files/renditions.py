@@ -1,0 +1,50 @@
+"""Smaller JPEGs of an original, for pages. They carry none of its metadata."""
+
+import io
+from enum import IntEnum
+from typing import IO
+
+import numpy as np
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from numpy.typing import NDArray
+from PIL import Image
+
+from cbir.library.files.decoder import decode
+from cbir.library.models import Original
+
+
+class Rendition(IntEnum):
+    """The longest side, in pixels."""
+
+    THUMBNAIL = 480
+    PREVIEW = 1400
+
+    def from_pixels(self, pixels: NDArray[np.uint8]) -> bytes:
+        image = Image.fromarray(pixels)
+        image.thumbnail((self, self), Image.Resampling.BILINEAR)
+        jpeg = io.BytesIO()
+        image.save(jpeg, "JPEG", quality=85)
+        return jpeg.getvalue()
+
+    def from_file(self, file: IO[bytes]) -> bytes:
+        return self.from_pixels(decode(file, self * self * 0.75))
+
+    def path(self, digest: str) -> str:
+        return f"renditions/{digest[:2]}/{digest}-{self.value}.jpg"
+
+
+def store_thumbnail(original: Original, pixels: NDArray[np.uint8]) -> None:
+    thumbnail = Rendition.THUMBNAIL
+    default_storage.save(
+        thumbnail.path(original.digest), ContentFile(thumbnail.from_pixels(pixels))
+    )
+
+
+def open_rendition(original: Original, rendition: Rendition) -> IO[bytes]:
+    """It is made on first use, and again if it was deleted."""
+    path = rendition.path(original.digest)
+    if not default_storage.exists(path):
+        with original.open() as file:
+            default_storage.save(path, ContentFile(rendition.from_file(file)))
+    return default_storage.open(path)

@@ -1,0 +1,104 @@
+"""Changes to labels, on one photo or many. Those that take `images` return how many there were."""
+
+import math
+import unicodedata
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from cbir.lib.chunking import chunks
+from cbir.lib.errors import UserError
+from cbir.library.labels.store import store_categories, store_keywords
+from cbir.library.labels.tables import plain_word, words_in
+from cbir.library.models import LABEL_LENGTH, Collection, Image, Keyword, ObjectBox
+
+MAX_WORDS_AT_ONCE = 50
+
+
+@transaction.atomic
+def add_keywords(
+    collection: Collection, images: QuerySet[Image], typed: str, *, model_labelled: bool = False
+) -> int:
+    """`typed` has ; between keywords."""
+    by_id = dict.fromkeys(_begin_change(collection, images), _typed_words(typed))
+    store_keywords(by_id, model_labelled=model_labelled)
+    return len(by_id)
+
+
+@transaction.atomic
+def remove_keywords(collection: Collection, images: QuerySet[Image], typed: str) -> int:
+    """Counts only the photos that had one of them."""
+    words = _typed_words(typed)
+    having = images.filter(pk__in=Keyword.objects.filter(word__in=words).values("image"))
+    image_ids = _begin_change(collection, having)
+    for some in chunks(image_ids):
+        Keyword.objects.filter(image__in=some, word__in=words).delete()
+    return len(image_ids)
+
+
+@transaction.atomic
+def set_category(
+    collection: Collection, images: QuerySet[Image], typed: str, *, model_labelled: bool = False
+) -> int:
+    """An empty one clears it."""
+    by_id = dict.fromkeys(_begin_change(collection, images), _short(tidy(typed), "A category"))
+    store_categories(by_id, model_labelled=model_labelled, over_people=not model_labelled)
+    return len(by_id)
+
+
+@transaction.atomic
+def save_box(image: Image, box: ObjectBox, replacing: int | None = None) -> ObjectBox:
+    """Clips it to the photo. A changed box is a new row, so what was cached for the old goes."""
+    box.label = _short(plain_word(tidy(box.label)), "A label")
+    box.task = _short(tidy(box.task), "A task")
+    if not box.label:
+        raise UserError("Give the box a label.")
+    _clip(box, image.original.width, image.original.height)
+    image.collection.mark_changed()
+    if replacing is not None:
+        if box.model_labelled and image.boxes.filter(pk=replacing, model_labelled=False).exists():
+            raise UserError("A model's box cannot replace a person's.")
+        delete_box(image, replacing)
+    box.pk, box.image = None, image
+    box.save()
+    return box
+
+
+@transaction.atomic
+def delete_box(image: Image, box_id: int) -> None:
+    image.collection.mark_changed()
+    if not image.boxes.filter(pk=box_id).delete()[0]:
+        raise UserError("That box has been changed or deleted meanwhile.")
+
+
+def tidy(text: str) -> str:
+    """One Unicode form and single spaces, as a table's cells have."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
+
+
+def _begin_change(collection: Collection, images: QuerySet[Image]) -> list[int]:
+    """The ids are read first, since a filter on labels would match others as the labels change."""
+    collection.mark_changed()
+    return list(images.filter(collection=collection).values_list("pk", flat=True))
+
+
+def _typed_words(typed: str) -> set[str]:
+    words = {_short(word, "A keyword") for word in words_in(tidy(typed))}
+    if not 0 < len(words) <= MAX_WORDS_AT_ONCE:
+        raise UserError(f"Type 1 to {MAX_WORDS_AT_ONCE} keywords, with ; between them.")
+    return words
+
+
+def _short(text: str, what: str) -> str:
+    if len(text) > LABEL_LENGTH:
+        raise UserError(f"{what} can have {LABEL_LENGTH} characters at most.")
+    return text
+
+
+def _clip(box: ObjectBox, width: int, height: int) -> None:
+    left, top = max(box.x, 0), max(box.y, 0)
+    right, bottom = min(box.x + box.width, width), min(box.y + box.height, height)
+    is_finite = math.isfinite(box.x + box.y + box.width + box.height)
+    if not (is_finite and right > left and bottom > top):
+        raise UserError(f"A box needs some area on the photo, which is {width} by {height} pixels.")
+    box.x, box.y, box.width, box.height = left, top, round(right - left, 9), round(bottom - top, 9)

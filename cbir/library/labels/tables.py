@@ -1,0 +1,90 @@
+"""Reads keyword and object files, and matches their names to a collection's images."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from cbir.lib.tables import MissingColumns, Table, read_table
+from cbir.library.models import LABEL_LENGTH, ObjectBox
+from cbir.library.names import ImageNames
+
+Labels = TypeVar("Labels")
+BOX_FIELDS = ("label", "x", "y", "width", "height", "task")
+
+
+@dataclass
+class ImageKeywords:
+    """What is empty stays as it is."""
+
+    words: set[str] = field(default_factory=set)
+    category: str = ""
+
+
+def plain_word(text: str) -> str:
+    """Keywords and labels match regardless of case and spacing."""
+    return " ".join(text.lower().split())
+
+
+def words_in(text: str) -> set[str]:
+    return {plain_word(word) for word in text.split(";")} - {""}
+
+
+def _keyword_table(path: Path) -> Table:
+    try:
+        return read_table(path, ["image", "keywords"], ["category"])
+    except MissingColumns:
+        with suppress(MissingColumns):
+            # Any further column may be the keywords under another name.
+            if not (table := read_table(path, ["image", "category"])).ignored_columns:
+                return table
+        raise
+
+
+def read_keywords(path: Path) -> dict[str, ImageKeywords]:
+    table = _keyword_table(path)
+    categories = table.texts("category", longest=LABEL_LENGTH)
+    by_image: dict[str, ImageKeywords] = defaultdict(ImageKeywords)
+    names = table.texts("image", required=True)
+    for row, cell in enumerate(table.texts("keywords")):
+        words = words_in(cell)
+        if any(len(word) > LABEL_LENGTH for word in words):
+            raise table.error(
+                row, f"a keyword is over {LABEL_LENGTH} characters; put ; between them"
+            )
+        by_image[names[row]].words |= words
+        if categories[row]:
+            by_image[names[row]].category = categories[row]
+    return by_image
+
+
+def read_objects(path: Path) -> dict[str, list[ObjectBox]]:
+    table = read_table(path, ["image", "label", "x", "y", "width", "height"], ["task"])
+    labels = table.texts("label", required=True, longest=LABEL_LENGTH)
+    tasks = table.texts("task", longest=LABEL_LENGTH)
+    rectangles = table.numbers("x", "y", "width", "height")
+    by_image: dict[str, list[ObjectBox]] = defaultdict(list)
+    for row, name in enumerate(table.texts("image", required=True)):
+        x, y, width, height = rectangles[row].tolist()
+        if not (width > 0 and height > 0) or math.isnan(x + y):
+            raise table.error(row, "a box needs an x and a y, and a width and a height above 0")
+        label = plain_word(labels[row])
+        by_image[name].append(
+            ObjectBox(label=label, x=x, y=y, width=width, height=height, task=tasks[row])
+        )
+    return by_image
+
+
+def match(
+    names: ImageNames, by_name: Mapping[str, Labels]
+) -> tuple[dict[int, list[Labels]], list[str]]:
+    by_id, unknown = defaultdict(list), []
+    for name, labels in by_name.items():
+        if image_id := names.find(name):
+            by_id[image_id].append(labels)
+        else:
+            unknown.append(name)
+    return by_id, unknown

@@ -1,0 +1,108 @@
+from django.contrib.auth.decorators import login_not_required
+from django.core.paginator import Paginator
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce, JSONArray
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.utils.cache import get_conditional_response
+from django.views.decorators.cache import never_cache
+
+from cbir.accounts.middleware import ask_to_sign_in
+from cbir.library.access import collection_for, published_collections, visible_collections
+from cbir.library.files.decoder import UnreadableImage, media_type
+from cbir.library.files.renditions import Rendition, open_rendition
+from cbir.library.image_filter import images_matching
+from cbir.library.models import Collection, Image, OutOfReach, Role, deletions
+from cbir.library.views.bin import in_bin
+
+PAGE_SIZE = 60
+
+
+@login_not_required
+def collections(request: HttpRequest) -> HttpResponse:
+    own = visible_collections(request)
+    published = _with_covers(published_collections().exclude(pk__in=own))
+    if not request.user.is_authenticated:
+        if not published:
+            return ask_to_sign_in(request)
+        return render(request, "library/published_list.html", {"published": published})
+    context = {
+        "collections": _with_covers(own),
+        "published": published,
+        "in_bin": in_bin(request).count(),
+    }
+    return render(request, "library/collections.html", context)
+
+
+def _with_covers(listed: QuerySet[Collection]) -> QuerySet[Collection]:
+    """A prefetch of the first three would rank every image of every collection."""
+    images = Image.objects.filter(collection=OuterRef("pk"))
+    size = Subquery(images.values("collection").annotate(count=Count("pk")).values("count"))
+    first = images.order_by("name").values("pk")
+    covers = JSONArray(*(Subquery(first[place : place + 1]) for place in range(3)))
+    return listed.annotate(size=Coalesce(size, 0), covers=covers).order_by("name")
+
+
+def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    images = collection.images.order_by("name")
+    wanted, images = images_matching(images, request.GET.get("filter", ""))
+    context = {
+        "collection": collection,
+        "filter": wanted,
+        "may_edit": collection.is_editable_by(request.user),
+        "has_bin": deletions().filter(taken_from=collection).exists(),
+        "page": Paginator(images, PAGE_SIZE).get_page(request.GET.get("page")),
+    }
+    return render(request, "library/browse.html", context)
+
+
+def picture(
+    request: HttpRequest, collection_id: int, image_id: int, size: Rendition
+) -> HttpResponseBase:
+    return picture_in(request, collection_for(request, collection_id, Role.VIEWER), image_id, size)
+
+
+def picture_in(
+    request: HttpRequest, collection: Collection, image_id: int, size: Rendition
+) -> HttpResponseBase:
+    original = get_object_or_404(collection.images.select_related("original"), pk=image_id).original
+    # The browser asks again each time, so that a removed member's cache shows nothing.
+    headers = {"ETag": f'"{original.digest}"', "Cache-Control": "private, no-cache"}
+    if unchanged := get_conditional_response(request, etag=headers["ETag"]):
+        return unchanged
+    try:
+        return FileResponse(open_rendition(original, size), headers=headers)
+    except (UnreadableImage, FileNotFoundError) as error:
+        raise Http404 from error
+
+
+def preview(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponseBase:
+    return preview_in(request, collection_for(request, collection_id, Role.VIEWER), image_id)
+
+
+def preview_in(request: HttpRequest, collection: Collection, image_id: int) -> HttpResponseBase:
+    """The thumbnail stands in for a linked file that is away. It is not cached as the preview."""
+    try:
+        return picture_in(request, collection, image_id, Rendition.PREVIEW)
+    except Http404 as error:
+        if not isinstance(error.__cause__, OutOfReach):
+            raise
+    response = picture_in(request, collection, image_id, Rendition.THUMBNAIL)
+    del response["ETag"]
+    return response
+
+
+@never_cache
+def original(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponseBase:
+    """The file as it was imported, metadata and all."""
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    image = get_object_or_404(collection.images.select_related("original"), pk=image_id)
+    try:
+        with image.original.open() as file:
+            kind = media_type(file)
+    except (UnreadableImage, FileNotFoundError) as error:
+        raise Http404 from error
+    name = " ".join(image.name.rpartition("/")[2].split())
+    file = image.original.open()
+    return FileResponse(file, filename=name, content_type=kind)

@@ -1,0 +1,94 @@
+"""One photo's labels. Each change is saved at once, so none undoes another editor's."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+
+from cbir.lib.errors import UserError
+from cbir.library.access import collection_for
+from cbir.library.labels import edits
+from cbir.library.labels.tables import BOX_FIELDS
+from cbir.library.models import LABEL_LENGTH, Image, ObjectBox, Role
+
+
+class BoxForm(forms.Form):
+    box = forms.IntegerField(required=False, widget=forms.HiddenInput)
+    label = forms.CharField(max_length=LABEL_LENGTH)
+    task = forms.CharField(max_length=LABEL_LENGTH, required=False, label="Target of the task")
+    x = forms.FloatField()
+    y = forms.FloatField()
+    width = forms.FloatField()
+    height = forms.FloatField()
+
+
+@never_cache
+def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponse:
+    image = _image(request, collection_id, image_id, Role.VIEWER)
+    chosen = (box for box in image.boxes.all() if str(box.pk) == request.GET.get("box"))
+    box = next(chosen, None)
+    initial = {"box": box.pk} | {name: getattr(box, name) for name in BOX_FIELDS} if box else {}
+    return _page(request, image, BoxForm(initial=initial))
+
+
+def change(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponse:
+    image = _image(request, collection_id, image_id, Role.EDITOR)
+    collection, sent, form = image.collection, request.POST, BoxForm(request.POST)
+    photo, focus = Image.objects.filter(pk=image.pk), ""
+    try:
+        match sent.get("action"):
+            case "add-keywords":
+                edits.add_keywords(collection, photo, sent.get("text", ""))
+                focus = "#new-keywords"
+            case "remove-keywords":
+                edits.remove_keywords(collection, photo, sent.get("text", ""))
+                focus = "#new-keywords"
+            case "set-category":
+                edits.set_category(collection, photo, sent.get("text", ""))
+                messages.success(request, "The category is saved.")
+            case "save-box":
+                if not _save_box(image, form):
+                    return _page(request, image, form)
+                focus = "#stage"
+            case "delete-box":
+                form.is_valid()
+                edits.delete_box(image, form.cleaned_data.get("box") or 0)
+                focus = "#stage"
+    except UserError as error:
+        messages.error(request, str(error))
+    here = reverse("library:photo", args=[collection.pk, image.pk], query=request.GET)
+    return redirect(here + focus)
+
+
+def _save_box(image: Image, form: BoxForm) -> bool:
+    if form.is_valid():
+        box = ObjectBox(**{name: form.cleaned_data[name] for name in BOX_FIELDS})
+        try:
+            edits.save_box(image, box, replacing=form.cleaned_data["box"])
+        except UserError as error:
+            form.add_error(None, str(error))
+    return not form.errors
+
+
+def _image(request: HttpRequest, collection_id: int, image_id: int, needs: Role) -> Image:
+    collection = collection_for(request, collection_id, needs)
+    return get_object_or_404(collection.images.select_related("original"), pk=image_id)
+
+
+def _page(request: HttpRequest, image: Image, form: BoxForm) -> HttpResponse:
+    by_name = image.collection.images.order_by("name")
+    context = {
+        "collection": image.collection,
+        "image": image,
+        "may_edit": image.collection.is_editable_by(request.user),
+        "keywords": image.keywords.order_by("model_labelled", "word"),
+        "boxes": image.boxes.order_by("label", "x", "y"),
+        "form": form,
+        "chosen": str(form["box"].value() or ""),
+        "lettering": max(image.original.width, image.original.height) / 45,
+        "previous": by_name.filter(name__lt=image.name).last(),
+        "next": by_name.filter(name__gt=image.name).first(),
+    }
+    return render(request, "labels/photo.html", context)

@@ -1,0 +1,98 @@
+"""A collection's Labels tab: what it has, where more come from, and the downloads."""
+
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from cbir.common.downloads import csv_response
+from cbir.jobs.models import failure_of, progress_of, unfinished_jobs
+from cbir.lib.errors import UserError
+from cbir.library.access import collection_for
+from cbir.library.labels import embedded, exports
+from cbir.library.labels.files import Kind
+from cbir.library.labels.folder_names import label_by_folders
+from cbir.library.labels.imports import in_words, undoable, wait_for_labels
+from cbir.library.models import Keyword, ObjectBox, Role
+from cbir.library.views.label_imports import receive_file
+
+MAX_SHOWN = 40
+
+
+@never_cache
+def page(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    wait_for_labels(collection)
+    subject = embedded.reading_subject(collection)
+    jobs = unfinished_jobs(subject)
+    keywords = Keyword.objects.filter(image__collection=collection)
+    boxes = ObjectBox.objects.filter(image__collection=collection)
+    categorised = collection.images.exclude(category="")
+    makers = [
+        {
+            "by_model": by_model,
+            "keywords": keywords.filter(model_labelled=by_model).count(),
+            "categories": categorised.filter(category_model_labelled=by_model).count(),
+            "boxes": boxes.filter(model_labelled=by_model).count(),
+        }
+        for by_model in (False, True)
+    ]
+    words = keywords.values_list("word", "model_labelled").annotate(n=Count("pk"))
+    categories = categorised.values_list("category", "category_model_labelled").annotate(
+        n=Count("pk")
+    )
+    context = {
+        "collection": collection,
+        "may_edit": collection.is_editable_by(request.user),
+        "makers": [
+            row for row in makers if any(row[n] for n in ("keywords", "categories", "boxes"))
+        ],
+        "commonest": [
+            ("Commonest categories", categories.order_by("-n", "category")[:MAX_SHOWN]),
+            ("Commonest keywords", words.order_by("-n", "word")[:MAX_SHOWN]),
+        ],
+        "progress": jobs and progress_of(jobs),
+        "failure": failure_of(subject),
+    }
+    if latest := undoable(collection).defer("changes").first():
+        context |= {
+            "latest": latest,
+            "added": in_words(latest.added),
+            "removed": in_words(latest.removed),
+        }
+    return render(request, "labels/labels.html", context)
+
+
+@require_POST
+def add(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.EDITOR)
+    try:
+        match request.POST.get("source"), request.FILES.getlist("file"):
+            case "folders", _:
+                messages.info(request, label_by_folders(collection))
+            case "embedded", _:
+                embedded.start_reading(collection)
+                messages.info(request, "Any keywords in the photos appear here as they are read.")
+            case ("keywords" | "objects") as kind, [upload]:
+                if question := receive_file(request, collection, upload, Kind(kind)):
+                    return question
+            case _:
+                raise UserError("Choose a file of keywords or of object boxes.")
+    except UserError as error:
+        messages.error(request, str(error))
+    return redirect("library:labels", collection.pk)
+
+
+@never_cache
+def download(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    wait_for_labels(collection)
+    by_model = request.GET.get("by") == "model"
+    ending = "-model-labelled.csv" if by_model else ".csv"
+    if request.GET.get("kind") == Kind.OBJECTS:
+        rows = exports.object_rows(collection, by_model)
+        return csv_response(f"{collection}-objects{ending}", exports.OBJECT_COLUMNS, rows)
+    rows = exports.keyword_rows(collection, by_model)
+    return csv_response(f"{collection}-keywords{ending}", exports.KEYWORD_COLUMNS, rows)

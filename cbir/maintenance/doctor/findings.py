@@ -1,0 +1,23 @@
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cbir.lib.wording import some_of
+from cbir.library.models import Image
+
+
+@dataclass(frozen=True)
+class Finding:
+    what: str
+    mend: Callable[[], object] | None = None
+    """It may raise UserError, to say why it could not."""
+    advice: str = ""
+    """For one that has no mend."""
+    is_fault: bool = True
+    """False for what is merely not made yet, and would be when it is needed."""
+
+
+def names_of(digest: str, most: int = 5) -> str:
+    """Of the images that share a file."""
+    images = Image.objects.filter(original=digest).order_by("collection__name", "name")
+    names = images.values_list("collection__name", "name")
+    return some_of([f"{collection}/{name}" for collection, name in names], most)

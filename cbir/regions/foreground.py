@@ -1,0 +1,56 @@
+"""What the commands that add photos wait for."""
+
+from collections.abc import Callable
+
+from cbir.folders.models import ServerFolder
+from cbir.folders.scan_report import Report, report_on
+from cbir.folders.scans import scan_now
+from cbir.jobs.models import failure_of
+from cbir.jobs.runner import run_until_done
+from cbir.lib.wording import count_of
+from cbir.library.models import Collection
+from cbir.regions.encoder_store import NO_MODEL_NOTICE, ModelUnavailable, prepare_encoder
+from cbir.regions.indexing import count_cancelled, queue_indexing, stuck_images
+from cbir.regions.text_indexing import see_text_through
+
+Say = Callable[[str], None]
+
+
+def finish_indexing(collection: Collection, say: Say, *, wait: bool) -> None:
+    if wait and not prepare_encoder():
+        say(NO_MODEL_NOTICE)
+    jobs = queue_indexing(collection, retry_failed=True)
+    while wait and jobs:
+        run_until_done(jobs, "Indexing", "image")
+        # A worker may have begun a batch before the model was ready.
+        jobs = queue_indexing(collection, resume=False)
+    if cancelled := count_cancelled(collection):
+        say(f"Indexing was cancelled with {count_of(cancelled, 'image')} to go.")
+    if wait:
+        try:
+            see_text_through(collection)
+        except ModelUnavailable as problem:
+            say(f"Words will not find the new photos yet. {problem}")
+
+
+def rescan(
+    collection: Collection, folders: list[ServerFolder], say: Say, *, wait: bool, full: bool = False
+) -> list[Report]:
+    """A report for each folder that was scanned to the end. The others' causes are said."""
+    reports = []
+    for folder in folders:
+        scan_now(folder, full=full)
+        if folder.problem:
+            say(f"{folder.problem} If its drive is unplugged, plug it in. Nothing was changed.")
+        elif cause := failure_of(folder.job_subject):
+            say(f"The scan of {folder} did not finish: {cause}.")
+        else:
+            reports.append(report_on(folder))
+    if reports:
+        finish_indexing(collection, say, wait=wait)
+        for report in reports:
+            for remark in report.remarks():
+                say(remark)
+        for name, cause in stuck_images(collection):
+            say(f"Could not read {name}: {cause}.")
+    return reports

@@ -1,0 +1,60 @@
+"""`/health/`, for load balancers and monitors. It needs no sign-in, and so tells no detail."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import lru_cache
+
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+
+from cbir.jobs.broker import waiting_messages
+from cbir.jobs.heartbeat import workers_by_queue
+from cbir.jobs.kinds import Queue
+from cbir.library.files.storage import file_store
+
+logger = logging.getLogger(__name__)
+
+
+def answer_probes(
+    get_response: Callable[[HttpRequest], HttpResponseBase],
+) -> Callable[[HttpRequest], HttpResponseBase]:
+    """Middleware, since a probe comes by address over plain HTTP, which views refuse."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path_info not in ("/health", "/health/"):
+            return get_response(request)
+        report = _report(int(time.monotonic()))
+        status = 503 if report["status"] == "down" else 200
+        return JsonResponse(report, status=status, headers={"Cache-Control": "no-store"})
+
+    return middleware
+
+
+@lru_cache(1)
+def _report(second: int) -> dict[str, object]:
+    """Without workers or a broker it is only degraded: search works, and jobs wait."""
+    try:
+        workers, database = workers_by_queue(), True
+    except DatabaseError as error:
+        logger.warning("The database does not answer: %s", error)
+        workers, database = dict.fromkeys(Queue, 0), False
+    storage = _answers("file store", file_store.require_reachable)
+    broker = _answers("broker", lambda: waiting_messages(Queue.IMPORTS))
+    status = "ok" if broker and all(workers.values()) else "degraded"
+    return {
+        "status": status if database and storage else "down",
+        "database": database,
+        "storage": storage,
+        "broker": broker,
+        "workers": workers,
+    }
+
+
+def _answers(service: str, ask: Callable[[], object]) -> bool:
+    try:
+        ask()
+    except Exception as error:  # Each client library has errors of its own.
+        logger.warning("The %s does not answer: %s", service, error)
+        return False
+    return True

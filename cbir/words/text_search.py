@@ -1,0 +1,90 @@
+"""Turns search with words on and off for a collection, and says what that will cost."""
+
+import math
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.db import transaction
+
+from cbir.jobs import claims
+from cbir.lib.wording import count_of
+from cbir.library.models import Collection
+from cbir.regions.models import Descriptor, TextSearch
+from cbir.regions.text_indexing import queue_text, text_subject
+from cbir.regions.text_model import MODEL_NAME, bytes_to_download, text_model_is_ready
+from cbir.words import keywords, vocabulary
+
+# On one x86 core with AVX2 and no VNNI.
+SECONDS_A_PHOTO = 0.32
+SECONDS_A_WORD = 0.08
+SECONDS_TO_SET_UP = 30
+
+
+@dataclass(frozen=True)
+class Cost:
+    download_bytes: int
+    must_set_up: bool
+    photos: int
+    seconds: float
+    """Besides the download."""
+
+    def __str__(self) -> str:
+        model = f"The text model, {MODEL_NAME},"
+        if self.download_bytes:
+            said = f"{model} is a download of {_size(self.download_bytes)}, made once."
+        else:
+            said = f"{model} is here already, so its download of 1.5 GB is not needed."
+        if self.must_set_up:
+            said += " Setting it up takes 650 MB in the data folder."
+        if not self.photos:
+            return f"{said} No photo is waiting to be indexed."
+        return (
+            f"{said} Indexing {count_of(self.photos, 'photo')} will take about "
+            f"{_duration(self.seconds)} with {count_of(settings.WORKERS, 'worker')}. "
+            "Search goes on meanwhile."
+        )
+
+
+def cost_of(collection: Collection) -> Cost:
+    photos = collection.images.exclude(original__descriptions__descriptor=Descriptor.TEXT).count()
+    terms = collection.terms
+    words = terms.filter(vector=None).count() if terms.exists() else len(vocabulary.default_words())
+    seconds = (photos * SECONDS_A_PHOTO + words * SECONDS_A_WORD) / settings.WORKERS
+    must_set_up = not text_model_is_ready()
+    return Cost(bytes_to_download(), must_set_up, photos, seconds + SECONDS_TO_SET_UP * must_set_up)
+
+
+@transaction.atomic
+def turn_on(collection: Collection) -> None:
+    """It only queues the work. Asked for again, it retries what failed or was cancelled."""
+    if TextSearch.objects.get_or_create(collection=collection)[1]:
+        collection.mark_changed()
+    queue_text(collection, retry=True)
+    if collection.terms.exists():
+        vocabulary.queue_encoding(collection)
+    else:
+        vocabulary.set_words(collection, vocabulary.default_words())
+
+
+@transaction.atomic
+def turn_off(collection: Collection) -> None:
+    """Vectors, vocabulary and keywords are kept, so that turning it on again is quick."""
+    TextSearch.objects.filter(collection=collection).delete()
+    for subject in subjects_of(collection):
+        claims.cancel(subject)
+    collection.mark_changed()
+
+
+def subjects_of(collection: Collection) -> list[str]:
+    """Of all its jobs that have to do with words."""
+    namers = text_subject, vocabulary.vocabulary_subject, keywords.labelling_subject
+    return [namer(collection) for namer in namers]
+
+
+def _size(byte_count: int) -> str:
+    return f"{byte_count / 1e9:.1f} GB" if byte_count >= 1e9 else f"{byte_count / 1e6:.0f} MB"
+
+
+def _duration(seconds: float) -> str:
+    minutes = max(1, math.ceil(seconds / 60))
+    return count_of(minutes, "minute") if minutes < 120 else count_of(round(minutes / 60), "hour")

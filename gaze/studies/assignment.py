@@ -1,0 +1,58 @@
+"""Gives a new participant the task and the images that the study is most short of."""
+
+import random
+from collections import Counter
+
+from django.db import transaction
+from django.db.models import Count, Q
+
+from gaze.studies.models import Participant, Study, Trial
+from gaze.studies.progress import Progress, State, progress_in
+from gaze.studies.rate_limits import JOINS
+
+
+@transaction.atomic
+def join(study: Study, key_digest: str) -> Participant:
+    study = Study.objects.select_for_update().get(pk=study.pk)
+    if earlier := study.participants.filter(key_digest=key_digest).first():
+        return earlier
+    JOINS.spend(study)
+    others = progress_in(study)
+    task = _scarcest_task(study, others)
+    image_ids = _scarcest_images(study, [row for row in others if row.participant.task == task])
+    study.joined += 1
+    study.save(update_fields=["joined"])
+    # Erasing goes by name through the whole collection, so the name says which study.
+    viewer = f"S{study.pk}-{study.joined:03}"
+    participant = study.participants.create(key_digest=key_digest, viewer=viewer, task=task)
+    Trial.objects.bulk_create(
+        Trial(participant=participant, image_id=image_id, number=number)
+        for number, image_id in enumerate(image_ids, 1)
+    )
+    return participant
+
+
+def _scarcest_task(study: Study, others: list[Progress]) -> str:
+    """Those at work may yet drop out, so a tie goes to the task that fewer have finished."""
+    counts = Counter((row.participant.task, row.state) for row in others)
+
+    def supply(task: str) -> tuple[int, int]:
+        finished = counts[task, State.FINISHED]
+        return finished + counts[task, State.AT_WORK], finished
+
+    return min(study.tasks, key=supply)
+
+
+def _scarcest_images(study: Study, others: list[Progress]) -> list[int]:
+    """In random order."""
+    counted = [row.participant for row in others if row.state is not State.EXCLUDED]
+    at_work = [row.participant for row in others if row.state is State.AT_WORK]
+    trials = Trial.objects.filter(
+        Q(participant__in=counted, is_done=True) | Q(participant__in=at_work)
+    )
+    shown = dict(trials.values_list("image").annotate(Count("pk")))
+    image_ids = study.images_in_use.values_list("pk", flat=True)
+    chosen = sorted(image_ids, key=lambda pk: (shown.get(pk, 0), random.random()))
+    chosen = chosen[: study.images_each]
+    random.shuffle(chosen)
+    return chosen

@@ -1,0 +1,40 @@
+"""Removes a participant or a whole study. Erasing on the gaze pages cascades to here too."""
+
+from django.db import transaction
+from django.db.models import Q
+
+from cbir.lib.wording import count_of
+from gaze.erasure.originals import truncate_log_on_commit
+from gaze.erasure.service import Erasure, erase
+from gaze.models import ViewerRecord, Viewing
+from gaze.sessions import delete_session, session_erasure
+from gaze.studies.models import Participant, Study
+
+
+def withdraw(participant: Participant) -> None:
+    """Their code elsewhere may be someone else's, unless that file holds their very points."""
+    study, viewer = participant.study, participant.viewer
+    sent = Viewing.with_bin.filter(session__study=study, viewer=viewer)
+    fingerprints = set(sent.values_list("fingerprint", flat=True))
+    namesakes = study.collection.gaze_sessions.filter(records__viewer=viewer)
+    copies = [session for session in namesakes if fingerprints.intersection(session.also_holds)]
+    # First, so that a trial which is on its way finds nothing to be stored in.
+    participant.trials.filter(is_done=False).delete()
+    records = ViewerRecord.objects.filter(Q(session__study=study) | Q(session__in=copies))
+    erase(Erasure(study.collection, records.filter(viewer=viewer)), if_unsure=False)
+    study.participants.filter(pk=participant.pk).delete()  # One who sent nothing has no record.
+    truncate_log_on_commit()
+
+
+@transaction.atomic
+def delete_study(study: Study) -> None:
+    for session in study.collection.gaze_sessions.filter(study=study):
+        delete_session(session)
+    study.delete()
+    truncate_log_on_commit()
+
+
+def what_goes_with(study: Study) -> list[str]:
+    participants = count_of(study.participants.count(), "participant")
+    gaze = session_erasure(study.session).descriptions() if study.session else []
+    return [f"The study, its link and {participants}", *gaze]

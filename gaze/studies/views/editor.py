@@ -1,0 +1,116 @@
+"""The pages on which an editor designs, follows and closes a study."""
+
+from collections import Counter
+
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from cbir.common.downloads import csv_response
+from cbir.library.access import collection_for
+from cbir.library.models import Role
+from gaze.studies.erasure import delete_study, what_goes_with
+from gaze.studies.exports import TRACE_COLUMNS, point_rows, trace_rows
+from gaze.studies.forms import MAX_IMAGES, StudyForm
+from gaze.studies.link import link_to
+from gaze.studies.models import Study
+from gaze.studies.progress import State, progress_in
+from gaze.studies.views.picker import picker_for
+from gaze.views.visualisation.exports import FIXATION_COLUMNS
+
+IMAGES_SHOWN = 60
+
+
+def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    context = {
+        "collection": collection,
+        "studies": collection.studies.annotate(size=Count("participants")).order_by("-pk"),
+        "may_edit": collection.is_editable_by(request.user),
+    }
+    return render(request, "studies/studies.html", context)
+
+
+def create(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.EDITOR)
+    context = {
+        "collection": collection,
+        "picker": picker_for(collection, request.POST),
+        "most_images": MAX_IMAGES,
+    }
+    if "HX-Request" in request.headers:
+        return render(request, "studies/picker.html", context)
+    form = StudyForm(collection, request.POST or None)
+    if form.is_valid():
+        with transaction.atomic():
+            study = form.save()
+        return redirect("studies:study", collection.pk, study.pk)
+    return render(request, "studies/new.html", context | {"form": form})
+
+
+@never_cache
+def detail(request: HttpRequest, collection_id: int, study_id: int) -> HttpResponse:
+    study = _study(request, collection_id, study_id)
+    rows = progress_in(study)
+    counts = Counter((row.participant.task, row.state) for row in rows)
+    context = {
+        "collection": study.collection,
+        "study": study,
+        "link": link_to(study, request),
+        "states": list(State),
+        "tasks": [(task, [counts[task, state] for state in State]) for task in study.tasks],
+        "rows": rows,
+        "images": study.images_in_use.order_by("name")[:IMAGES_SHOWN],
+        "image_count": study.images_in_use.count(),
+    }
+    return render(request, "studies/study.html", context)
+
+
+@require_POST
+def change(request: HttpRequest, collection_id: int, study_id: int) -> HttpResponse:
+    study = _study(request, collection_id, study_id)
+    match request.POST.get("action"):
+        case "open" | "close" as action:
+            study.is_open = action == "open"
+            study.save(update_fields=["is_open"])
+        case "delete":
+            delete_study(study)
+            messages.success(request, f"Deleted {study.name} and its pointer data.")
+            return redirect("studies:studies", collection_id)
+    return redirect("studies:study", collection_id, study_id)
+
+
+@never_cache
+def points(request: HttpRequest, collection_id: int, study_id: int) -> HttpResponse:
+    study = _study(request, collection_id, study_id)
+    return csv_response(f"{study.name}-points.csv", FIXATION_COLUMNS, point_rows(study))
+
+
+@never_cache
+def traces(request: HttpRequest, collection_id: int, study_id: int) -> HttpResponse:
+    study = _study(request, collection_id, study_id)
+    return csv_response(f"{study.name}-traces.csv", TRACE_COLUMNS, trace_rows(study))
+
+
+def _study(request: HttpRequest, collection_id: int, study_id: int) -> Study:
+    collection = collection_for(request, collection_id, Role.EDITOR)
+    return get_object_or_404(collection.studies, pk=study_id)
+
+
+@never_cache
+def confirm_deleting(request: HttpRequest, collection_id: int, study_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.EDITOR)
+    study = get_object_or_404(collection.studies, pk=study_id)
+    context = {
+        "collection": collection,
+        "name": study.name,
+        "contents": what_goes_with(study),
+        "change": reverse("studies:change", args=[collection_id, study_id]),
+        "back": reverse("studies:study", args=[collection_id, study_id]),
+    }
+    return render(request, "gaze/confirm_erasure.html", context)

@@ -1,0 +1,71 @@
+"""What the targets' pages share: the chosen source, and waiting for jobs."""
+
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import reverse
+from django_htmx.http import HttpResponseClientRefresh
+
+from cbir.jobs.models import Progress, progress_of, unfinished_jobs
+from cbir.lib.errors import UserError
+from cbir.library.access import collection_for
+from cbir.library.models import Collection, Role
+from gaze.formats.recording import Source
+from gaze.models import Viewing
+from gaze.targets.viewings import chosen_source, sources_of, viewings_in
+from gaze.targets.views.drawing import shared_colours
+
+
+@dataclass(frozen=True)
+class Place:
+    collection: Collection
+    source: Source
+    sources: list[Source]
+    may_edit: bool
+
+    @property
+    def query(self) -> str:
+        return f"?{urlencode({'source': self.source.value})}"
+
+    def task_colours(self) -> dict[str, str]:
+        tasks = viewings_in(self.collection, self.source).values_list("task", flat=True)
+        return shared_colours(set(tasks.distinct()))
+
+    def redirect(self, page: str, *ids: int) -> HttpResponse:
+        return HttpResponseRedirect(reverse(page, args=[self.collection.pk, *ids]) + self.query)
+
+    def render(self, request: HttpRequest, template: str, **context: object) -> HttpResponse:
+        context |= {"collection": self.collection, "place": self}
+        return render(request, f"targets/{template}.html", context)
+
+
+def place_of(
+    request: HttpRequest, collection_id: int, needs: Role = Role.VIEWER, image_id: int | None = None
+) -> Place:
+    collection = collection_for(request, collection_id, needs)
+    viewings: QuerySet[Viewing] = viewings_in(collection)
+    sources = sources_of(viewings if image_id is None else viewings.filter(image=image_id))
+    try:
+        source = chosen_source(request.GET.get("source"), sources)
+    except UserError as problem:
+        raise Http404 from problem
+    return Place(collection, source, sources, collection.is_editable_by(request.user))
+
+
+def progress_under(subject: str) -> Progress | None:
+    jobs = unfinished_jobs(subject)
+    return progress_of(jobs) if jobs else None
+
+
+def is_poll(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers
+
+
+def poll_answer(request: HttpRequest, subject: str) -> HttpResponse:
+    """The progress bar again, or an order to load the page, now that the work is done."""
+    if progress := progress_under(subject):
+        return render(request, "targets/progress.html", {"progress": progress})
+    return HttpResponseClientRefresh()

@@ -1,0 +1,118 @@
+"""The paper's Figures 1 and 3 as SVG geometry, in the image's own pixels."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+
+from gaze.analysis.heat_map import heat_map
+from gaze.analysis.relevance.scans import StoredViewingData
+from gaze.analysis.targets.fit import GOLDEN_ANGLE, Ellipse, Fit, Target
+from gaze.targets.relevance import Judged
+from gaze.views.visualisation.drawing import COLOURS, heat_png
+
+MIN_DRAWN_SHARE = 0.05
+MAX_HEAT_MAPS = 12
+MAX_RINGS_A_TARGET = 40
+
+
+@dataclass(frozen=True)
+class Ring:
+    ellipse: Ellipse
+    colour: str
+    weight: float
+    """From 0 to 1."""
+
+    @property
+    def width(self) -> float:
+        return round(0.75 + 3 * self.weight, 2)
+
+    @property
+    def opacity(self) -> float:
+        return round(0.4 + 0.6 * self.weight, 2)
+
+
+@dataclass(frozen=True)
+class DrawnTarget:
+    number: int
+    target: Target
+    ellipse: Ellipse
+    shares: list[float]
+    """By task: how much of its viewings visit the target."""
+    rings: list[Ring]
+    label: list[int]
+    """Its number and those of later targets in the same place, whose own labels are empty."""
+
+
+@dataclass(frozen=True)
+class TaskKey:
+    name: str
+    colour: str
+    viewings: int
+
+
+def shared_colours(tasks: Set[str]) -> dict[str, str]:
+    """One for each of a collection's tasks, on every image. Nothing if there are too many."""
+    return dict(zip(sorted(tasks), COLOURS, strict=False)) if len(tasks) <= len(COLOURS) else {}
+
+
+def task_keys(fit: Fit, colours: Mapping[str, str]) -> list[TaskKey]:
+    """A task that `colours` lacks takes one that is spare."""
+    spare = cycle([each for each in COLOURS if each not in colours.values()] or COLOURS)
+    tasks = sorted(fit.viewings.items())
+    return [TaskKey(task, colours.get(task) or next(spare), count) for task, count in tasks]
+
+
+def drawn_targets(fit: Fit, tasks: Sequence[TaskKey]) -> list[DrawnTarget]:
+    """A ring for each task that visits a target, one outside the other."""
+    gap, drawn = 0.009 * max(fit.size), list[DrawnTarget]()
+    by_target = np.transpose([fit.visit_shares(task.name) for task in tasks]).tolist()
+    for number, (target, shares) in enumerate(zip(fit.targets, by_target, strict=True), 1):
+        least = min(MIN_DRAWN_SHARE, max(shares))  # No target is a number with no ring.
+        visiting = [pair for pair in zip(tasks, shares, strict=True) if pair[1] >= least]
+        ellipse = target.ellipse
+        rings = [
+            Ring(_moved(ellipse, grow=place * gap), task.colour, share)
+            for place, (task, share) in enumerate(visiting)
+        ]
+        drawn.append(DrawnTarget(number, target, _moved(ellipse), shares, rings, []))
+        labelled = (each for each in drawn if each.label or each is drawn[-1])
+        near = (each for each in labelled if math.dist(each.target.mean, target.mean) < 3 * gap)
+        next(near).label.append(number)
+    return drawn
+
+
+def largest_first(targets: Sequence[DrawnTarget]) -> list[DrawnTarget]:
+    """So that a small target inside a large one can be clicked."""
+    return sorted(targets, key=lambda each: -each.ellipse.major * each.ellipse.minor)
+
+
+def heat_maps(
+    fit: Fit, tasks: Sequence[TaskKey], viewings: Sequence[StoredViewingData]
+) -> list[tuple[TaskKey, str]]:
+    """A PNG for each task, on one scale."""
+    heats = {}
+    for task in tasks[:MAX_HEAT_MAPS]:
+        if rows := [seen.fixations for seen in viewings if seen.task == task.name]:
+            heats[task] = heat_map(np.vstack(rows), fit.size)
+    peak = max((float(heat.max()) for heat in heats.values()), default=1)
+    return [(task, heat_png(heat, peak)) for task, heat in heats.items()]
+
+
+def most_relevant_rings(fit: Fit, judged: Sequence[Judged]) -> list[Ellipse]:
+    """One for each viewing whose most relevant target is on this image, set apart to be seen."""
+    best = ((each.seen, each.most_relevant) for each in judged)
+    times = Counter(region.target or 0 for seen, region in best if region.seen is seen)
+    return [
+        _moved(fit.targets[k].ellipse, 0.004 * max(fit.size) * math.sqrt(n), n * GOLDEN_ANGLE)
+        for k, count in times.items()
+        for n in range(min(count, MAX_RINGS_A_TARGET))
+    ]
+
+
+def _moved(ellipse: Ellipse, by: float = 0, angle: float = 0, grow: float = 0) -> Ellipse:
+    changes = by * math.cos(angle), by * math.sin(angle), grow, grow, 0
+    return Ellipse(*np.add(ellipse, changes).round(2).tolist())

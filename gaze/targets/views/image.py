@@ -1,0 +1,95 @@
+"""One image's targets: Figures 1 and 3, the fit's record, and its pin."""
+
+from itertools import zip_longest
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from cbir.jobs.models import failure_of, unfinished_jobs
+from cbir.jobs.tasks import enqueue
+from cbir.library.labels.tables import plain_word
+from cbir.library.models import LABEL_LENGTH, Image, Role
+from cbir.regions.text_model import MODEL_NAME
+from gaze.analysis.onsets import Timing
+from gaze.targets import fits, labels, name_suggestions, relevance, wording
+from gaze.targets.models import TargetFit
+from gaze.targets.refit import JOB_KIND
+from gaze.targets.viewings import viewing_data
+from gaze.targets.views import charts, drawing
+from gaze.targets.views.common import Place, is_poll, place_of, poll_answer, progress_under
+
+
+@never_cache
+def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponse:
+    place = place_of(request, collection_id, image_id=image_id)
+    image = _image(place, image_id)
+    due = fits.due_on(image, place.source)
+    # A job of its own, so that it does not wait behind the rest of the collection.
+    subject = f"targets-of:{image.pk}:{due.key[:32]}"
+    if is_poll(request):
+        return poll_answer(request, subject)
+    context: dict[str, object] = {"image": image, "marks": image.relevant_to.order_by("task")}
+    if stored := fits.stored_fit(image, place.source, due):
+        context |= _figures(place, stored) | {"is_outdated": stored.key != due.key}
+    elif problem := due.shortfall or failure_of(subject):
+        context["problem"] = problem
+    else:
+        if not unfinished_jobs(subject):
+            enqueue(
+                JOB_KIND, subject, [(image.pk, place.source.value)], 1, place.collection.job_subject
+            )
+        context["progress"] = progress_under(subject)
+    return place.render(request, "image", **context)
+
+
+def _figures(place: Place, stored: TargetFit) -> dict[str, object]:
+    fit, model = stored.fit, relevance.model_of(place.collection)
+    viewings = viewing_data(stored.image.viewings.filter(source=stored.source))
+    viewings.sort(key=lambda seen: (seen.task, seen.viewer, seen.trial))
+    tasks = drawing.task_keys(fit, place.task_colours())
+    judged, targets = relevance.judge(stored, viewings, model), drawing.drawn_targets(fit, tasks)
+    derived = sum(seen.timed[1] is Timing.DERIVED for seen in viewings)
+    own = TargetFit.objects.filter(pk=stored.pk)
+    names = name_suggestions.suggested_names(place.collection, own).get(stored.pk)
+    return {
+        "stored": stored,
+        "fit": fit,
+        "unit": max(fit.size) / 100,
+        "tasks": tasks,
+        "has_tasks": any(task.name for task in tasks),
+        "targets": targets,
+        "named": list(zip_longest(targets, names or [])),
+        "namer": MODEL_NAME if names else "",
+        "stacked": drawing.largest_first(targets),
+        "heat_maps": drawing.heat_maps(fit, tasks, viewings),
+        "judged": judged,
+        "most_relevant": drawing.most_relevant_rings(fit, judged),
+        "model": model,
+        "relevance_name": relevance.name_of_relevance(model),
+        "derived": derived and wording.derived_onsets(derived),
+        "excluded": fits.excluded_viewers(stored),
+        "charts": [
+            charts.convergence_chart(fit),
+            *([charts.held_out_chart(fit)] if fit.held_out else []),
+        ],
+    }
+
+
+@require_POST
+def change(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponse:
+    place = place_of(request, collection_id, Role.EDITOR, image_id)
+    image, task = _image(place, image_id), plain_word(request.POST.get("task", ""))[:LABEL_LENGTH]
+    match request.POST.get("action"):
+        case "pin" | "unpin" as action:
+            image.fits.filter(source=place.source.value).update(pinned=action == "pin")
+        case "mark":
+            labels.mark([(image.pk, task)])
+        case "unmark":
+            image.relevant_to.filter(task=task).delete()
+    return place.redirect("targets:image", image.pk)
+
+
+def _image(place: Place, image_id: int) -> Image:
+    return get_object_or_404(place.collection.images.select_related("original"), pk=image_id)

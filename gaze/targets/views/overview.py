@@ -1,0 +1,72 @@
+"""A collection's images with their targets, and the settings that they are fitted with."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+
+from cbir.jobs.models import failure_of
+from cbir.library.models import Role
+from gaze.analysis.targets.settings import FitSettings
+from gaze.targets import fits
+from gaze.targets.forms import SettingsForm
+from gaze.targets.refit import fitting_subject, queue_fitting
+from gaze.targets.viewings import viewings_in
+from gaze.targets.views.common import is_poll, place_of, poll_answer, progress_under
+from gaze.targets.views.drawing import drawn_targets, task_keys
+from gaze.targets.wording import settings_in_words
+
+PAGE_SIZE = 40
+
+
+@never_cache
+def images(request: HttpRequest, collection_id: int) -> HttpResponse:
+    place = place_of(request, collection_id)
+    collection, subject = place.collection, fitting_subject(place.collection)
+    if is_poll(request):
+        return poll_answer(request, subject)
+    if not (failure := failure_of(subject)):
+        queue_fitting(collection)
+    viewings = viewings_in(collection, place.source)
+    viewed = collection.images.filter(pk__in=viewings.values("image")).select_related("original")
+    page = Paginator(viewed.order_by("name"), PAGE_SIZE).get_page(request.GET.get("page"))
+    shown, settings = list(page), fits.settings_of(collection)
+    all_due = fits.fits_due(viewings.filter(image__in=shown), settings)
+    stored = {f.image_id: f for f in fits.fits_in(collection, place.source).filter(image__in=shown)}
+    tiles, colours = [], place.task_colours()
+    for image in shown:
+        due, fit = all_due.get((image.pk, place.source.value)), stored.get(image.pk)
+        if fit and (fit.pinned or (due and fit.key == due.key)):
+            targets = drawn_targets(fit.fit, task_keys(fit.fit, colours))
+            tiles.append({"image": image, "stored": fit, "targets": targets})
+        else:
+            tiles.append({"image": image, "is_scarce": not due or due.shortfall})
+    return place.render(
+        request,
+        "images",
+        page=page,
+        tiles=tiles,
+        colours=sorted(colours.items()),
+        progress=progress_under(subject),
+        failure=failure,
+        changed_settings=settings_in_words(settings),
+    )
+
+
+def settings(request: HttpRequest, collection_id: int) -> HttpResponse:
+    is_change = request.method == "POST"
+    place = place_of(request, collection_id, Role.EDITOR if is_change else Role.VIEWER)
+    collection, action = place.collection, request.POST.get("action")
+    data = {name: str(request.POST[name]) for name in request.POST} if action == "save" else None
+    form = SettingsForm(fits.settings_of(collection), data)
+    stored = fits.fits_in(collection)
+    if action in ("pin", "unpin"):
+        stored.update(pinned=action == "pin")
+    elif action == "defaults" or form.is_valid():
+        fits.save_settings(collection, form.settings if data else FitSettings())
+        messages.success(request, "Saved. Fits that are not pinned follow these settings.")
+    else:
+        counts = {"fit_count": stored.count(), "pinned": stored.filter(pinned=True).count()}
+        return place.render(request, "settings", form=form, **counts)
+    queue_fitting(collection)
+    return place.redirect("targets:images")

@@ -1,0 +1,67 @@
+from pathlib import PurePosixPath
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, QueryDict
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+
+from cbir.common.downloads import csv_response
+from cbir.lib.errors import UserError
+from cbir.library.access import collection_for
+from cbir.library.models import Image, Role
+from gaze.views.visualisation import exports
+from gaze.views.visualisation.panels import NOUNS, panels
+from gaze.views.visualisation.params import MAX_DRAWN, AreaKind, Figure
+from gaze.views.visualisation.scene import scene_of
+
+
+@never_cache
+def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponse:
+    image = _image(request, collection_id, image_id)
+    try:
+        scene, error = scene_of(image, request.GET), ""
+    except UserError as problem:
+        scene, error = scene_of(image, QueryDict()), f"{problem} The address was set aside."
+    context = {
+        "collection": image.collection,
+        "image": image,
+        "scene": scene,
+        "asked": scene.asked,
+        "error": error,
+        "noun": NOUNS[scene.asked.source],
+        "whose": [(s.value, NOUNS[s], names) for s, names in scene.viewers_by_source.items()],
+        "figures": Figure.choices,
+        "area_kinds": AreaKind.choices,
+        "most_drawn": MAX_DRAWN,
+        "unit": max(scene.size) / 100,
+        "panels": panels(scene) if scene.viewings else [],
+    }
+    is_update = "HX-Request" in request.headers
+    response = render(request, f"looking/{'update' if is_update else 'image'}.html", context)
+    if is_update and not scene.viewings:
+        # The gaze was deleted since the page was opened, and its controls have to go too.
+        response["HX-Refresh"] = "true"
+    return response
+
+
+@never_cache
+def measures_csv(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponse:
+    image = _image(request, collection_id, image_id)
+    try:
+        scene = scene_of(image, request.GET)
+    except UserError as problem:
+        return HttpResponseBadRequest(str(problem), content_type="text/plain; charset=utf-8")
+    name = f"{PurePosixPath(image.name).stem}-{scene.asked.areas}.csv"
+    return csv_response(name, exports.MEASURE_COLUMNS, exports.measure_rows(scene))
+
+
+@never_cache
+def fixations_csv(request: HttpRequest, collection_id: int, image_id: int) -> HttpResponse:
+    image = _image(request, collection_id, image_id)
+    name = f"{PurePosixPath(image.name).stem}-fixations.csv"
+    rows = exports.fixation_rows(scene_of(image, QueryDict()))
+    return csv_response(name, exports.FIXATION_COLUMNS, rows)
+
+
+def _image(request: HttpRequest, collection_id: int, image_id: int) -> Image:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    return get_object_or_404(collection.images.select_related("original"), pk=image_id)

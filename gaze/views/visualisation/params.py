@@ -1,0 +1,81 @@
+"""The page's state, as its address gives it."""
+
+import math
+from dataclasses import dataclass
+
+from django.db.models import TextChoices
+from django.http import QueryDict
+
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Size
+from gaze.formats.recording import Source
+
+MAX_DRAWN = 26
+
+
+class Figure(TextChoices):
+    HEAT = "heat", "Heat map"
+    SCANPATH = "scanpath", "Scanpath"
+    REPLAY = "replay", "Replay"
+    REGIONS = "regions", "Importance"
+
+
+class AreaKind(TextChoices):
+    REGIONS = "regions", "Regions"
+    OBJECTS = "objects", "Objects"
+    DRAWN = "drawn", "Drawn areas"
+
+
+@dataclass(frozen=True)
+class Asked:
+    source: Source
+    viewer: str
+    """Empty for everyone."""
+    tasks: list[str]
+    """One, or two to compare. An empty one is all tasks."""
+    figure: Figure
+    areas: AreaKind
+    drawn: list[Box]
+    outlines: bool
+
+    @property
+    def gaze(self) -> str:
+        """As the search page writes it."""
+        return f"{self.source}:{self.viewer}"
+
+
+def read_address(address: QueryDict, size: Size, usual_source: Source, has_objects: bool) -> Asked:
+    source, _, viewer = address.get("gaze", "").partition(":")
+    drawn = [_box(text, size) for text in address.get("boxes", "").split()]
+    if len(drawn) > MAX_DRAWN:
+        raise UserError(f"There can be {MAX_DRAWN} drawn areas at most.")
+    usual_areas = AreaKind.DRAWN if drawn else AreaKind.OBJECTS if has_objects else AreaKind.REGIONS
+    beside = address.get("beside", "")
+    return Asked(
+        Source(_one_of("source", source or usual_source, list(Source))),
+        viewer,
+        [address.get("task", ""), *([beside] if beside else [])],
+        Figure(_one_of("figure", address.get("figure") or Figure.HEAT, Figure.values)),
+        AreaKind(_one_of("kind of area", address.get("areas") or usual_areas, AreaKind.values)),
+        drawn,
+        bool(address.get("outlines")),
+    )
+
+
+def _one_of(what: str, value: str, allowed: list[str]) -> str:
+    if value not in allowed:
+        raise UserError(f"There is no {what} {value!r}. Choose from {', '.join(allowed)}.")
+    return value
+
+
+def _box(text: str, size: Size) -> Box:
+    try:
+        box = Box(*map(float, text.split(",")))
+    except (TypeError, ValueError):
+        raise UserError(f"The area {text!r} is not x,y,width,height.") from None
+    if not all(map(math.isfinite, box)) or (clipped := box.clipped(size)) is None:
+        raise UserError(
+            f"The area {text!r} covers none of the photo, "
+            f"which is {size.width} x {size.height} pixels."
+        )
+    return clipped

@@ -1,0 +1,85 @@
+"""The queries of the search benchmarks, and their exact answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cbir.lib.geometry import Box, Floats
+from cbir.library.models import Image
+from cbir.regions.features.regions import unit_length
+from retrieval.ranking.weighted_query import WeightedQuery
+from retrieval.search.attention import Attention, Boxed, Dwell
+from retrieval.search.query_image import QueryImage
+from retrieval.vector_store.spaces import Space
+
+TOP = 20
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    queries: list[WeightedQuery]
+    among: NDArray[np.int64] | None = None
+    """The ids that its filter lets through."""
+
+
+def with_five_regions(images: list[Image], space: Space) -> list[WeightedQuery]:
+    """The regions and their weights are drawn at random."""
+    random, queries = np.random.default_rng(0), []
+    for regions in (QueryImage.of_image(image).regions_in(space) for image in images):
+        five, weights = random.permutation(regions.vectors)[:5], random.dirichlet(np.ones(5))
+        queries.append(WeightedQuery(five, weights, regions.whole, Dwell.whole_share))
+    return queries
+
+
+def with_no_attention(images: list[Image], space: Space) -> list[WeightedQuery]:
+    found = (QueryImage.of_image(image).regions_in(space) for image in images)
+    return [
+        WeightedQuery(
+            each.vectors, np.full(len(each), 1 / len(each)), each.whole, Attention.whole_share
+        )
+        for each in found
+    ]
+
+
+def with_a_box(images: list[Image], space: Space) -> list[WeightedQuery]:
+    """The middle third of the photo, each way."""
+    queries = []
+    for query_image in map(QueryImage.of_image, images):
+        width, height = query_image.size.width / 3, query_image.size.height / 3
+        vector = query_image.box_in(Box(width, height, width, height), space)
+        whole = query_image.regions_in(space).whole
+        queries.append(WeightedQuery(vector[None], np.ones(1), whole, Boxed.whole_share))
+    return queries
+
+
+def exact_distances(queries: list[WeightedQuery], images: NDArray[np.int8]) -> Floats:
+    """(queries, images), by a float scan that shares no code with the index."""
+    vectors = np.vstack([query.vectors for query in queries]).astype(np.float32)
+    wholes = np.array([query.whole for query in queries], np.float32)
+    weights = np.concatenate([(1 - query.whole_share) * query.weights for query in queries])
+    starts = np.cumsum([0, *(len(query.vectors) for query in queries[:-1])])
+    shares, parts = np.array([query.whole_share for query in queries]), []
+    for start in range(0, len(images), 200):
+        rows = unit_length(images[start : start + 200].astype(np.float32))
+        cosines = rows[:, :-1].reshape(-1, rows.shape[2]) @ vectors.T
+        nearest = _apart(cosines.reshape(len(rows), -1, len(vectors)).max(axis=1))
+        by_regions = np.add.reduceat(nearest * weights, starts, axis=1)
+        parts.append((by_regions + shares * _apart(rows[:, -1] @ wholes.T)).astype(np.float32))
+    return np.vstack(parts).T
+
+
+def best_of(distances: Floats, ids: NDArray[np.int64], case: Case) -> Floats:
+    """(queries, up to TOP): the least distances among the images that the case allows."""
+    allowed = distances if case.among is None else distances[:, np.isin(ids, case.among)]
+    return np.sort(allowed, axis=1)[:, :TOP].copy()
+
+
+def recall(found: Floats, exact: Floats) -> float:
+    """The share of the exact best that was found. One that ties with the last of them counts."""
+    return np.count_nonzero(found <= exact[-1] + 2e-6) / len(exact) if len(exact) else 1.0
+
+
+def _apart(cosines: Floats) -> Floats:
+    return np.sqrt(np.maximum(2 - 2 * cosines, 0))

@@ -1,0 +1,137 @@
+"""Benchmarks of what search finds, each method beside the others on the same queries."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+from cbir.lib.errors import UserError
+from cbir.lib.tables import read_table
+from cbir.library.labels.tables import plain_word
+from cbir.library.models import Collection, Image, Keyword, ObjectBox
+from cbir.library.names import find_image
+from cbir.words.keywords import keyword_makers
+from gaze.formats.recording import Source
+from retrieval.evaluation.dataset import read_dataset, sources_of
+from retrieval.evaluation.fairness import fair_names
+from retrieval.evaluation.measures import mean_similarity, precision
+from retrieval.evaluation.queries import attended_queries
+from retrieval.evaluation.queries import evenly_spaced as evenly_spaced
+from retrieval.search.pipeline import search
+from retrieval.search.query import Query
+from retrieval.search.query_image import QueryImage
+
+Item = TypeVar("Item")
+Row = dict[str, Any]
+
+COMPARED = ("default", "whole-image", "regions-histogram", "ren2015", "global-histogram")
+SMALL_BOX = 0.05
+"""As a share of its photo."""
+
+
+def attended(collection: Collection, queries: Path | None, limit: int | None) -> list[Row]:
+    """Precision at 10 for the object class that a viewer dwelt on most."""
+    holders, mark = images_by_label(collection), model_labelled(collection, ObjectBox)
+    source = next(iter(sources_of(collection)), Source.GAZE)
+    mark = {"source": source.value} | mark
+    scores = defaultdict(list)
+    for name, viewer, label in _working_through(attended_rows(collection, queries, source), limit):
+        image = find_image(collection, name)
+        for method, ranked in _rankings(image, COMPARED, viewer=viewer, source=source, top=10):
+            scores[method].append(precision(ranked, holders[plain_word(label)], 10))
+    return [
+        {"method": method, "queries": len(values), "precision_at_10": fmean(values)} | mark
+        for method, values in scores.items()
+    ]
+
+
+def attended_rows(
+    collection: Collection, file: Path | None = None, source: Source = Source.GAZE
+) -> list[tuple[str, ...]]:
+    """Each query's image, viewer and class: a file's, or else those that the stored gaze gives."""
+    if file:
+        table = read_table(file, ["image", "viewer", "label"])
+        return list(zip(*(table.texts(name, required=True) for name in table.columns), strict=True))
+    dataset = read_dataset(collection, source)
+    return [
+        (dataset.photos[q.photo].name, dataset.scanpaths[q.photo][q.viewing].viewer, *q.wanted)
+        for q in attended_queries(dataset)
+        if q.viewing is not None
+    ]
+
+
+def boxes(collection: Collection, limit: int | None) -> list[Row]:
+    """Precision at 10 for a box's class, where that is in over 10 photos and at most half."""
+    holders, mark = images_by_label(collection), model_labelled(collection, ObjectBox)
+    most = collection.images.count() / 2
+    stored = ObjectBox.objects.filter(image__collection=collection).select_related(
+        "image__original"
+    )
+    usable = [box for box in stored.order_by("pk") if 10 < len(holders[box.label]) <= most]
+    scores = defaultdict(list)
+    for box in _working_through(usable, limit):
+        photo = box.image.original
+        is_small = box.width * box.height < SMALL_BOX * photo.width * photo.height
+        rectangle = box.x, box.y, box.width, box.height
+        for method, ranked in _rankings(box.image, COMPARED[:2], box=rectangle, top=10):
+            for group in ("all", "small" if is_small else "large"):
+                scores[group, method].append(precision(ranked, holders[box.label], 10))
+    return [
+        {"boxes": group, "method": method, "queries": len(values), "precision_at_10": fmean(values)}
+        | mark
+        for (group, method), values in sorted(scores.items())
+    ]
+
+
+def no_attention(collection: Collection, limit: int | None) -> list[Row]:
+    """Keyword similarity S over the first 20 results. Photos with no keywords are left out."""
+    keywords = defaultdict(set)
+    stored = Keyword.objects.filter(image__collection=collection)
+    for image_id, word in stored.values_list("image", "word"):
+        keywords[image_id].add(word)
+    images = [image for image in collection.images.order_by("name") if image.pk in keywords]
+    depth = 20 + collection.images.count() - len(images)
+    scores, methods = defaultdict(list), fair_names(COMPARED, keyword_makers(collection))
+    for image in _working_through(images if len(images) > 1 else [], limit):
+        for method, ranked in _rankings(image, methods, fixations=[], top=depth):
+            found = (keywords[other] for other in ranked)
+            scores[method].append(mean_similarity(keywords[image.pk], found, 20))
+    mark = model_labelled(collection, Keyword)
+    return [
+        {"method": method, "queries": len(values), "similarity_at_20": fmean(values)} | mark
+        for method, values in scores.items()
+    ]
+
+
+def model_labelled(collection: Collection, kind: type[Keyword | ObjectBox]) -> Row:
+    """The column that every row scored by these labels carries."""
+    by_a_model = kind.objects.filter(image__collection=collection, model_labelled=True)
+    return {"model_labelled": by_a_model.exists()}
+
+
+def _working_through(items: Sequence[Item], limit: int | None) -> Iterator[Item]:
+    yield from tqdm(evenly_spaced(items, limit), "Searching", unit="query", mininterval=1)
+
+
+def _rankings(
+    image: Image, methods: Sequence[str], **fields: Any
+) -> Iterator[tuple[str, list[int]]]:
+    query_image = QueryImage.of_image(image)
+    for method in methods:
+        answer = search(image.collection, query_image, Query(method=method, **fields))
+        if answer.notices:
+            raise UserError(f"The figures would mislead. {answer.notices[0]}")
+        yield method, [result.entry.image_id for result in answer.results]
+
+
+def images_by_label(collection: Collection) -> dict[str, set[int]]:
+    holders: dict[str, set[int]] = defaultdict(set)
+    stored = ObjectBox.objects.filter(image__collection=collection)
+    for label, image_id in stored.values_list("label", "image"):
+        holders[label].add(image_id)
+    if not holders:
+        raise UserError(f"{collection} has no object boxes. Add them with import_images --objects.")
+    return holders

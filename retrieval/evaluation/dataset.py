@@ -1,0 +1,156 @@
+"""Everything stored that a run's figures rest on, read at one time."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from django.db.models import QuerySet
+
+from cbir.lib.geometry import Floats, Size
+from cbir.library.labels.imports import wait_for_labels
+from cbir.library.labels.tables import plain_word
+from cbir.library.models import Collection, Image, Keyword, ObjectBox
+from cbir.regions.box_histograms import part_on_image, size_of
+from cbir.regions.models import Descriptor
+from gaze.formats.recording import Source
+from gaze.models import Fixation, Viewing
+from retrieval.evaluation.object_classes import LabelledBox
+from retrieval.evaluation.sections import LabelKind
+
+
+class Photo(NamedTuple):
+    image_id: int
+    name: str
+    digest: str
+    size: Size
+
+
+class Scanpath(NamedTuple):
+    viewer: str
+    task: str
+    trial: str
+    fixations: Floats
+    """(n, 3) x, y and milliseconds."""
+    viewing_id: int | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Each list has an entry for each of `photos`, which are in name order, as search has them."""
+
+    photos: list[Photo]
+    unindexed: int
+    labels: dict[LabelKind, list[list[str]]]
+    model_labelled: dict[LabelKind, int]
+    """How many photos have labels of each kind from a model."""
+    boxes: list[list[LabelledBox]]
+    source: Source | None
+    scanpaths: list[list[Scanpath]]
+
+    def fixations(self, photo: int, viewing: int | None = None) -> Floats:
+        """Those of one viewing of the photo, or of all."""
+        scanpaths = self.scanpaths[photo]
+        if viewing is not None:
+            return scanpaths[viewing].fixations
+        return np.vstack([np.empty((0, 3)), *(scanpath.fixations for scanpath in scanpaths)])
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        """Equal data gives equal digests, in any installation."""
+        names = [photo.name for photo in self.photos]
+
+        def digest(parts: Iterable[object], extra: object) -> str:
+            held = [(name, part) for name, part in zip(names, parts, strict=True) if part]
+            return hashlib.sha256(repr((held, extra)).encode()).hexdigest()[:16]
+
+        attention = ([(*s[:3], s.fixations.tobytes()) for s in own] for own in self.scanpaths)
+        return {
+            "photos": digest((photo.digest for photo in self.photos), None),
+            "keywords": digest(self.labels["keywords"], self.model_labelled["keywords"]),
+            "categories": digest(self.labels["categories"], self.model_labelled["categories"]),
+            "object boxes": digest(self.boxes, self.model_labelled["object boxes"]),
+            "viewings": digest(attention, self.source),
+        }
+
+
+def counted_viewings(collection: Collection, task: str | None = None) -> QuerySet[Viewing]:
+    viewings = Viewing.objects.filter(
+        session__collection=collection, excluded=False, fixations__position=0
+    )
+    return viewings if task is None else viewings.filter(task=task)
+
+
+def sources_of(collection: Collection, task: str | None = None) -> list[Source]:
+    """The most direct first."""
+    stored = set(counted_viewings(collection, task).values_list("source", flat=True).distinct())
+    return [source for source in Source if source in stored]
+
+
+def read_dataset(
+    collection: Collection,
+    source: Source | None,
+    task: str | None = None,
+    descriptors: Iterable[Descriptor] = (),
+) -> Dataset:
+    """For the photos that have all of `descriptors`, with the viewings of one source or none."""
+    wait_for_labels(collection)
+    described = collection.images.select_related("original")
+    for descriptor in descriptors:
+        described = described.filter(original__descriptions__descriptor=descriptor)
+    images = sorted(described, key=lambda image: image.name)
+    keywords = Keyword.objects.filter(image__collection=collection)
+    stored_boxes = ObjectBox.objects.filter(image__collection=collection)
+    words = defaultdict(list)
+    for image_id, word in sorted(keywords.values_list("image", "word")):
+        words[image_id].append(word)
+    boxes = _boxes(stored_boxes, images)
+    viewings = counted_viewings(collection, task)
+    scanpaths = scanpaths_by_image(viewings.filter(source=source.value)) if source else {}
+    ids = {image.pk for image in images}
+
+    def by_a_model(labels: QuerySet[Keyword] | QuerySet[ObjectBox]) -> int:
+        return len(ids & set(labels.filter(model_labelled=True).values_list("image", flat=True)))
+
+    return Dataset(
+        [Photo(image.pk, image.name, image.original_id, size_of(image)) for image in images],
+        collection.images.count() - len(images),
+        {
+            "keywords": [words[image.pk] for image in images],
+            "categories": [[plain_word(image.category)] * bool(image.category) for image in images],
+            "object boxes": [sorted({box.label for box in own}) for own in boxes],
+        },
+        {
+            "keywords": by_a_model(keywords),
+            "categories": sum(image.category_model_labelled for image in images if image.category),
+            "object boxes": by_a_model(stored_boxes),
+        },
+        boxes,
+        source,
+        [scanpaths.get(image.pk, []) for image in images],
+    )
+
+
+def _boxes(stored: QuerySet[ObjectBox], images: list[Image]) -> list[list[LabelledBox]]:
+    sizes = {image.pk: size_of(image) for image in images}
+    by_image: dict[int, list[LabelledBox]] = {pk: [] for pk in sizes}
+    for box in stored.order_by("pk"):
+        if box.image_id in sizes and (part := part_on_image(box, sizes[box.image_id])):
+            by_image[box.image_id].append(LabelledBox(box.label, part))
+    return list(by_image.values())
+
+
+def scanpaths_by_image(viewings: QuerySet[Viewing]) -> dict[int, list[Scanpath]]:
+    stored = Fixation.objects.filter(viewing__in=viewings).order_by("viewing", "position")
+    rows = np.array(stored.values_list("viewing", "x", "y", "duration_ms")).reshape(-1, 4)
+    viewing_ids, starts = np.unique(rows[:, 0].astype(int), return_index=True)
+    fixations = dict(zip(viewing_ids.tolist(), np.split(rows[:, 1:], starts)[1:], strict=True))
+    by_image = defaultdict(list)
+    named = viewings.order_by("pk").values_list("pk", "image", "viewer", "task", "trial")
+    for pk, image_id, viewer, its_task, trial in named:
+        if pk in fixations:  # Unless it was imported between the two reads.
+            by_image[image_id].append(Scanpath(viewer, its_task, trial, fixations[pk], pk))
+    return by_image

@@ -1,0 +1,105 @@
+"""One run: its progress or its figures, and their downloads."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.views.decorators.cache import never_cache
+from django_htmx.http import HttpResponseClientRefresh
+
+from cbir.common.downloads import csv_response
+from retrieval.evaluation import exports, report, text
+from retrieval.evaluation.comparison import in_words
+from retrieval.evaluation.results import Results
+from retrieval.evaluation.sections import CURVE_TITLES, SECTIONS, curve_of
+from retrieval.evaluation.views import curve_charts, params
+
+PANELS_A_PAGE = 6
+
+
+@never_cache
+def show(request: HttpRequest, collection_id: int, run_id: int) -> HttpResponse:
+    run = params.visible_run(request, collection_id, run_id)
+    part = request.headers.get("HX-Target")
+    if part == "progress":
+        if not run.progress:
+            return HttpResponseClientRefresh()
+        return render(request, "evaluation/progress.html", {"run": run})
+    context = params.run_context(request, run) | {
+        "settings": {name.replace("_", " "): in_words(v) for name, v in run.settings_json.items()},
+        "needs": {SECTIONS[name].title: need for name, need in run.record.needs.items()},
+    }
+    if not run.has_results:
+        if part:
+            return HttpResponseClientRefresh()
+        return render(request, "evaluation/run.html", context)
+    results = params.chosen_results(request, run)
+    measure = params.chosen_measure(request, results.section)
+    context |= _panels(results, curve_of(measure), request.GET.get("page"))
+    if part == "panels":
+        return render(request, "evaluation/panels.html", context)
+    context |= _figures(results, request.GET.get("baseline"), measure)
+    return render(request, "evaluation/run.html", context)
+
+
+@never_cache
+def export(request: HttpRequest, collection_id: int, run_id: int) -> HttpResponseBase:
+    run = params.visible_run(request, collection_id, run_id)
+    if not run.has_results:
+        return redirect("evaluation:run", collection_id, run_id)
+    results, wanted = params.chosen_results(request, run), request.GET.get("file", "summary")
+    stem, method = exports.file_stem(results), request.GET.get("method", "")
+    if wanted in exports.SHEETS:
+        sheet = exports.SHEETS[wanted](results, request.GET.get("baseline"))
+        return csv_response(f"{stem}-{wanted}.csv", *sheet)
+    if wanted == "qrels":
+        name, parts = f"{stem}.qrels", exports.trec_qrels(results)
+    elif wanted == "run" and method in results.keys:
+        name, parts = f"{stem}-{method}.run", exports.trec_run(results, method)
+    else:
+        raise Http404
+    return StreamingHttpResponse(
+        parts,
+        content_type="text/plain; charset=utf-8",
+        headers={"Content-Disposition": content_disposition_header(True, name)},
+    )
+
+
+def _figures(results: Results, baseline: str | None, measure: str) -> dict[str, Any]:
+    figures, curve = report.summary(results, baseline, measure), curve_of(measure)
+    title = f"{results.section.title}: all methods"
+    charts = [curve_charts.methods_chart(results, title, report.curves(results, curve))]
+    if gains := curve_charts.gain_chart(results, curve):
+        charts.append(gains)
+    elif curve != "recall":
+        title = f"{results.section.title}: {CURVE_TITLES['recall'].lower()}"
+        charts.append(curve_charts.methods_chart(results, title, report.curves(results, "recall")))
+    names = params.measure_names(results.section)
+    return {
+        "results": results,
+        "figures": figures,
+        "size": text.size_in_words(figures),
+        "measures": names,
+        "measure_name": names[measure],
+        "charts": charts,
+        "rows": [
+            (row, curve_charts.colour_of(each.method), row.differences[measure])
+            for row, each in zip(figures.rows, results.contenders, strict=True)
+        ],
+    }
+
+
+def _panels(results: Results, curve: str, number: str | None) -> dict[str, Any]:
+    page = Paginator(list(results.groups), PANELS_A_PAGE).get_page(number)
+    members = [results.groups[name] for name in page]
+    by_group = report.curves_among(results, curve, members)
+    return {
+        "page": page,
+        "grouped_by": results.group_noun,
+        "panels": [
+            curve_charts.methods_chart(results, f"{name} ({text.queries_in_words(len(own))})", each)
+            for name, own, each in zip(page, members, by_group, strict=True)
+        ],
+    }

@@ -1,0 +1,79 @@
+"""Stands a few dictionary entries in for each vector, so that its cosines can be looked up."""
+
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from cbir.lib.geometry import Floats
+from cbir.regions.features.regions import unit_length
+
+DIRECTIONS = 96
+"""Entries are chosen along this many principal directions, which is quicker and little worse."""
+EXAMPLES_AN_ENTRY = 48
+ITERATIONS = 6
+IMAGES_A_CHUNK = 2000
+
+
+def quantise(
+    vectors: NDArray[np.int8], stages: int, size: int
+) -> tuple[Floats, NDArray[np.uint16]]:
+    """Entries (stages * size, dimensions), and the (images, rows * stages) numbers of those that
+    add up to each of `vectors` (images, rows, dimensions), once at unit length.
+
+    Each stage clusters what the stages before it left over.
+    """
+    images, rows, _ = vectors.shape
+    chosen = np.random.default_rng(0).permutation(images * rows)[: EXAMPLES_AN_ENTRY * size]
+    examples = unit_length(vectors[np.divmod(np.sort(chosen), rows)].astype(np.float32))
+    centred = examples - examples.mean(axis=0)
+    directions = linalg.eigh(centred.T @ centred)[1][:, -DIRECTIONS:]
+    centres = list(_stage_centres(examples @ directions, stages, size))
+
+    together = np.zeros((stages * size,) * 2)
+    sums = np.zeros((stages * size, vectors.shape[2]))
+    codes = np.empty((images, rows * stages), np.uint16)
+    for start in range(0, images, IMAGES_A_CHUNK):
+        chunk = vectors[start : start + IMAGES_A_CHUNK].astype(np.float32)
+        chunk = unit_length(chunk.reshape(-1, chunk.shape[2]))
+        left = chunk @ directions
+        numbers = np.stack([_take_nearest(left, each) for each in centres], axis=1)
+        numbers += np.arange(stages) * size
+        codes[start : start + IMAGES_A_CHUNK] = numbers.reshape(-1, rows * stages)
+        uses = sparse.csr_array(
+            (
+                np.ones(numbers.size, np.float32),
+                numbers.ravel(),
+                np.arange(len(chunk) + 1) * stages,
+            ),
+            (len(chunk), stages * size),
+        )
+        together += (uses.T @ uses).toarray()
+        sums += uses.T @ chunk
+    # Given the choices, the best entries in all dimensions are a ridge regression.
+    return linalg.solve(together + 0.1 * np.eye(len(together)), sums, assume_a="pos"), codes
+
+
+def _stage_centres(left: Floats, stages: int, size: int) -> Iterator[Floats]:
+    for stage in range(stages):
+        clusters = KMeans(size, init="random", n_init=1, max_iter=ITERATIONS, random_state=stage)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            centres = clusters.fit(left).cluster_centers_
+        _take_nearest(left, centres)
+        yield centres
+
+
+def _take_nearest(left: Floats, centres: Floats) -> NDArray[np.intp]:
+    """Subtracts each row's nearest centre from it, and says which that was."""
+    nearest = np.empty(len(left), np.intp)
+    half_squares = (centres * centres).sum(axis=1) / 2
+    for start in range(0, len(left), 256):  # So that the scores stay in the processor's cache.
+        scores = left[start : start + 256] @ centres.T
+        scores -= half_squares
+        nearest[start : start + 256] = scores.argmax(axis=1)
+    left -= centres[nearest]
+    return nearest

@@ -1,0 +1,69 @@
+"""The search page as a visitor gets it. No stored gaze, nor anything learned from it, is used.
+
+Everything here lists what is allowed, so whatever the page gains is for members until it is added.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpResponse, QueryDict
+
+from cbir.lib.errors import UserError
+from cbir.regions.coverage import coverage_of
+from retrieval.search.methods import METHODS, Formula
+from retrieval.search.query import Query
+from retrieval.vector_store.index_paths import is_large_for_histograms
+from retrieval.views.controls import METHODS_OFFERED
+from retrieval.views.params import NO_GAZE
+from retrieval.views.search_page import SearchPage
+
+PARTS = ("", "results", "why", "pick", "suggestions")
+KEYS = (
+    *("box", "points", "rests", "live", "also", "avoid", "up", "down"),
+    *("text", "method", "beside", "keyword", "category", "folder", "unfold"),
+    *("part", "top", "skip", "why", "side", "filter"),
+)
+"""Not the filters by gaze, nor those by date, which would give away the files' metadata."""
+FORMULAS = (Formula.WEIGHTED, Formula.WHOLE)
+"""The printed score weighs each candidate by the gaze on it."""
+
+
+class VisitorPage(SearchPage):
+    @property
+    def address(self) -> QueryDict:
+        address = QueryDict(mutable=True)
+        address.update({key: self.request.GET[key] for key in KEYS if key in self.request.GET})
+        address["gaze"] = NO_GAZE
+        return address
+
+    def respond(self) -> HttpResponse:
+        if self.address.get("part", "") not in PARTS:
+            raise PermissionDenied
+        return super().respond()
+
+    def _choices(self) -> dict[str, Any]:
+        image = self.query_image.image
+        return {
+            "methods": [each for each in METHODS_OFFERED if self._allows(each[0])],
+            "keywords": image.keywords.order_by("word") if image else [],
+        }
+
+    def _queries(self) -> list[Query]:
+        queries = super()._queries()
+        for query in queries:
+            if not self._allows(query.method):
+                raise UserError(f"The method {query.method} is for this collection's members.")
+        return queries
+
+    def _allows(self, name: str) -> bool:
+        method = METHODS[name]
+        return method.formula in FORMULAS and (
+            method.space.is_learned
+            or not is_large_for_histograms(coverage_of(self.collection).images)
+        )
+
+    def _render(
+        self, template: str, make: Callable[[], dict[str, Any]], **more: Any
+    ) -> HttpResponse:
+        return super()._render(template, make, is_visitor=True, **more)

@@ -1,0 +1,162 @@
+"""Refines a query by more regions, regions to avoid, and judgements of its results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cbir.lib.geometry import Floats
+from cbir.regions.features.regions import unit_length
+from retrieval.index.query import IndexQuery
+from retrieval.index.table import RegionTable
+from retrieval.ranking.scores import WORDS, Comparison, Match, Scores, Typical
+
+TOWARDS_LIKED = 2.0
+AWAY_FROM_DISLIKED = 1.0
+SETTLING = 1.0
+"""With this many judgements of one kind, they have half of their full pull."""
+SHARPENING = 4.0
+AVOIDING = 1.0
+WORDS_GAIN = 5.0
+"""Cosines to words differ far less from photo to photo than those between photos do."""
+NEAREST_TO_WORDS = 1.2
+"""No photo comes this near to any words, so it is taken off their distances."""
+
+
+@dataclass(frozen=True)
+class WeightedQuery:
+    vectors: Floats
+    """(regions, dimensions)"""
+    weights: Floats
+    whole: Floats
+    whole_share: float
+    avoided: tuple[Floats, ...] = ()
+    words: Floats | None = None
+
+    @staticmethod
+    def of_whole(whole: Floats) -> "WeightedQuery":
+        return WeightedQuery(np.empty((0, len(whole)), np.float32), np.empty(0), whole, 1)
+
+    @staticmethod
+    def of_words(words: Floats) -> "WeightedQuery":
+        return replace(WeightedQuery.of_whole(words), whole_share=0).with_words(words)
+
+    def with_words(self, words: Floats) -> "WeightedQuery":
+        """In joined vectors, those that words can be compared with come last."""
+        return replace(self, words=np.pad(words, (len(self.whole) - len(words), 0)))
+
+    def with_regions(self, vectors: Floats, own_count: int) -> "WeightedQuery":
+        """Each of `vectors` counts as much as one of the `own_count` things asked for so far."""
+        kept = own_count / (own_count + len(vectors))
+        whole_share = kept * self.whole_share
+        weights = np.append(self.weights * own_count * (1 - self.whole_share), [1] * len(vectors))
+        all_vectors = np.vstack([self.vectors, vectors])
+        return WeightedQuery(all_vectors, weights / weights.sum(), self.whole, whole_share)
+
+    def with_feedback(self, table: RegionTable, judged: Mapping[int, float]) -> "WeightedQuery":
+        """`judged` is by image of the table: from 1 for liked to -1 for disliked.
+
+        Each region moves towards its matches in liked images and away from those in disliked
+        ones, as in Rocchio's method, and gains weight if it tells the two apart.
+        """
+        images, votes = table.take(list(judged)), np.array(list(judged.values()))
+        regions, distances = (
+            images.regions.take(slice(None)),
+            images.regions.distances_to(self.vectors),
+        )
+        nearest = [
+            rows.start + distances[:, rows].argmin(axis=1)
+            for rows in map(images.rows_of, range(len(votes)))
+        ]
+        liked, disliked = np.maximum(votes, 0), np.maximum(-votes, 0)
+        pulls = TOWARDS_LIKED * liked / (liked.sum() + SETTLING)
+        pulls -= AWAY_FROM_DISLIKED * disliked / (disliked.sum() + SETTLING)
+        vectors = _moved(self.vectors, np.tensordot(pulls, regions[np.array(nearest)], 1))
+        whole = _moved(self.whole, pulls @ images.wholes.take(slice(None)))
+        weights = self.weights
+        if liked.any() and disliked.any():
+            apart = images.smallest_per_image(distances) @ (
+                disliked / disliked.sum() - liked / liked.sum()
+            )
+            weights = weights * np.exp(SHARPENING * apart)
+        return WeightedQuery(vectors, weights / (weights.sum() or 1), whole, self.whole_share)
+
+    def scores(self, table: RegionTable, typical: Typical | None = None) -> Scores:
+        comparison = Comparison(self.vectors, self.whole, table)
+        scores = comparison.weighted_distance(self.weights, self.whole_share, typical)
+        if self.words is not None:
+            scores = _with_words(scores, self.words, table, typical)
+        if self.avoided:
+            return _avoiding(scores, np.array(self.avoided), len(self.vectors), table, typical)
+        return scores
+
+    def wanted(self, typical: Typical) -> IndexQuery:
+        """For the index: it ranks as `scores` does."""
+        words = [] if self.words is None else [self.words]
+        halves = [WORDS_GAIN / 2] * len(words)
+        wanted = IndexQuery.of(
+            np.vstack([self.vectors, *words]),
+            np.append((1 - self.whole_share) * self.weights, halves),
+            np.vstack([self.whole, *words]),
+            np.append(self.whole_share, halves),
+        )
+        if self.avoided:
+            vectors = np.array(self.avoided)
+            return wanted.avoiding(vectors, AVOIDING, np.median(typical(vectors), axis=1))
+        return wanted
+
+
+def _with_words(
+    scores: Scores, words: Floats, table: RegionTable, typical: Typical | None
+) -> Scores:
+    """They count half by the nearest region, and half by the whole image."""
+    found = Comparison(words[None], words, table).weighted_distance(np.ones(1), 0.5, typical)
+
+    def matches(image: int) -> list[Match]:
+        (match,) = found.matches(image)
+        share = WORDS_GAIN * (match.share - NEAREST_TO_WORDS / 2)
+        own = table.regions.take(table.rows_of(image)), table.wholes.take([image])[0]
+        region, lead = _region_showing(words, *own), WORDS_GAIN * match.lead
+        match = replace(match, query_region=WORDS, region=region, share=share, lead=lead)
+        return sorted([*scores.matches(image), match], key=lambda each: -each.lead)
+
+    return Scores(scores.distances + WORDS_GAIN * (found.distances - NEAREST_TO_WORDS), matches)
+
+
+def _region_showing(words: Floats, regions: Floats, whole: Floats) -> int:
+    """The nearest one is often a patch of background in which the model sums up the whole photo.
+
+    So the whole's part is taken out of each region, and regions that are alike vote together.
+    """
+    own = regions @ words - (regions @ whole) * (whole @ words)
+    votes = np.exp(5 * regions @ regions.T)
+    return int((votes @ own / votes.sum(axis=1)).argmax())
+
+
+def _avoiding(
+    scores: Scores, vectors: Floats, first_number: int, table: RegionTable, typical: Typical | None
+) -> Scores:
+    """An image pays for being nearer to one of `vectors` than the median image is.
+
+    In its matches, they are query regions from `first_number` on, with negative weights.
+    """
+    distances = table.regions.distances_to(vectors)
+    nearest = table.smallest_per_image(distances)
+    medians = np.median(typical(vectors) if typical else nearest, axis=1, keepdims=True)
+    costs = AVOIDING * np.maximum(medians - nearest, 0)
+
+    def matches(image: int) -> list[Match]:
+        regions = distances[:, table.rows_of(image)].argmin(axis=1).tolist()
+        rows = zip(regions, nearest[:, image].tolist(), costs[:, image].tolist(), strict=True)
+        return scores.matches(image) + [
+            Match(number, region, -AVOIDING, distance, share=cost, lead=-cost)
+            for number, (region, distance, cost) in enumerate(rows, first_number)
+            if cost
+        ]
+
+    return replace(scores, distances=scores.distances + costs.sum(axis=0), matches=matches)
+
+
+def _moved(vectors: Floats, by: Floats) -> Floats:
+    """They keep their length."""
+    return unit_length(vectors + by) * np.linalg.norm(vectors, axis=-1, keepdims=True)

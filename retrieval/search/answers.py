@@ -1,0 +1,118 @@
+"""What a search gives back, and its JSON form."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from cbir.lib.geometry import Box, Floats, Size
+from cbir.regions.features.outlines import bounds, region_boxes
+from cbir.regions.features.regions import Mask
+from retrieval.ranking.scores import Match
+from retrieval.search.attention import Attention, Boxed
+from retrieval.search.methods import Formula, Method
+from retrieval.vector_store.salient_objects import ObjectBasis
+from retrieval.vector_store.snapshot import Entry
+
+
+@dataclass(frozen=True)
+class Result:
+    entry: Entry
+    distance: float
+    matches: list[Match]
+    near_duplicates: list["Result"] = field(default_factory=list)
+    """Those folded behind it, without their matches."""
+
+
+@dataclass(frozen=True)
+class Picked:
+    """A region that was added to the query, or is to be avoided."""
+
+    name: str
+    image_id: int | None
+    """None if it is on the query's own photo."""
+    size: Size
+    mask: Mask
+    region: int
+    vector: Floats
+    is_avoided: bool
+
+    @property
+    def box(self) -> Box:
+        return bounds(self.mask == self.region, self.size)
+
+
+@dataclass(frozen=True)
+class Answer:
+    method: Method
+    attention: Attention
+    size: Size
+    mask: Mask
+    importance: Floats
+    """C_i of each region of `mask`, as this method counts it."""
+    results: list[Result]
+    notices: list[str]
+    object_basis: ObjectBasis | None = None
+    picked: list[Picked] = field(default_factory=list)
+    text: str | None = None
+    """The words, if they counted. With no photo, the size and the mask are empty."""
+
+    @property
+    def own_box(self) -> Box | None:
+        """The box, where it was a query region of its own rather than weights on the mask."""
+        if isinstance(self.attention, Boxed) and self.method.formula is Formula.WEIGHTED:
+            return self.attention.box
+        return None
+
+    def picked_in(self, match: Match) -> Picked | None:
+        """Its query region, if that is not one of the subject's attended ones."""
+        after_own = match.query_region - (1 if self.own_box else len(self.importance))
+        is_picked = self.method.formula is Formula.WEIGHTED and after_own >= 0
+        return self.picked[after_own] if is_picked else None
+
+    def as_json(self) -> dict[str, Any]:
+        query_boxes = region_boxes(self.mask, self.size) if self.mask.size else []
+        return {
+            "method": self.method.name,
+            "attention": self.attention.as_json(),
+            "notices": self.notices,
+            **({"salient_objects": asdict(self.object_basis)} if self.object_basis else {}),
+            "results": [self._result_json(result, query_boxes) for result in self.results],
+        }
+
+    def _result_json(self, result: Result, query_boxes: list[Box]) -> dict[str, Any]:
+        boxes = region_boxes(result.entry.mask, result.entry.size) if result.matches else []
+
+        def query_side(match: Match) -> dict[str, Any]:
+            if match.is_of_words:
+                return {"text": self.text, "query_region": None, "query_box": None}
+            if picked := self.picked_in(match):
+                side = {"query_region": picked.region, "query_box": _rounded(picked.box)}
+                return {"query_image": picked.name} | side
+            return {
+                "query_region": None if self.own_box else match.query_region,
+                "query_box": _rounded(
+                    match.boxes[0]
+                    if match.boxes
+                    else self.own_box or query_boxes[match.query_region]
+                ),
+            }
+
+        def match_json(match: Match) -> dict[str, Any]:
+            return query_side(match) | {
+                "region": match.region,
+                "box": _rounded(match.boxes[1] if match.boxes else boxes[match.region]),
+                "weight": round(match.weight, 6),
+                "distance": round(match.distance, 6),
+                "share": round(match.share, 6),
+            }
+
+        folded = [each.entry.name for each in result.near_duplicates]
+        return {
+            "image": result.entry.name,
+            "distance": round(result.distance, 6),
+            "matches": [match_json(match) for match in result.matches],
+            **({"near_duplicates": folded} if folded else {}),
+        }
+
+
+def _rounded(box: Box) -> list[float]:
+    return [round(value, 1) for value in box]

@@ -1,0 +1,107 @@
+"""The photo that a search starts from: one of the collection's, a file, or an upload."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from django.conf import settings
+
+from cbir.lib.errors import UserError
+from cbir.lib.geometry import Box, Floats, Size
+from cbir.library.files.decoder import UnreadableImage, decode, read_size
+from cbir.library.models import Collection, Image
+from cbir.library.names import find_image
+from cbir.regions.descriptions import (
+    WORKING_PIXELS,
+    describe,
+    describe_box,
+    describe_for_text,
+    regions_of,
+)
+from cbir.regions.features.regions import Regions
+from cbir.regions.models import Description, Descriptor
+from retrieval.search.query import Query
+from retrieval.vector_store.spaces import Space
+
+Opener = Callable[[], IO[bytes]]
+
+
+@dataclass(frozen=True)
+class QueryImage:
+    name: str
+    size: Size
+    opener: Opener
+    image: Image | None = None
+    descriptions: dict[str, Description] = field(default_factory=dict)
+    """By descriptor: those that are stored, and those made so far."""
+    is_awaited: bool = True
+    """Whether someone waits for this one photo, so that its box may take every core."""
+    _box_vectors: dict[tuple[Box, Descriptor], Floats] = field(default_factory=dict)
+
+    @staticmethod
+    def of_image(image: Image) -> "QueryImage":
+        original = image.original
+        return QueryImage(
+            image.name,
+            Size(original.width, original.height),
+            original.open,
+            image,
+            {description.descriptor: description for description in original.descriptions.all()},
+        )
+
+    @staticmethod
+    def of_file(name: str, opener: Opener) -> "QueryImage":
+        with reading(name, opener) as file:
+            return QueryImage(name, Size(*read_size(file)), opener)
+
+    def regions(self, descriptor: Descriptor) -> Regions:
+        if descriptor not in self.descriptions:
+            with reading(self.name, self.opener) as file:
+                pixels = decode(file, WORKING_PIXELS)
+            self.descriptions[descriptor] = (
+                describe_for_text(pixels, self.regions(Descriptor.LEARNED).mask)
+                if descriptor == Descriptor.TEXT
+                else describe(pixels, descriptor)
+            )
+        return regions_of(self.descriptions[descriptor])
+
+    def regions_in(self, space: Space) -> Regions:
+        return space.regions([self.regions(each) for each in space.descriptors])
+
+    def box_in(self, box: Box, space: Space) -> Floats:
+        return space.vectors([self.box_vector(box, each) for each in space.descriptors])
+
+    def box_vector(self, box: Box, descriptor: Descriptor) -> Floats:
+        if (box, descriptor) not in self._box_vectors:
+            threads = settings.WORKERS if self.is_awaited else 1
+            with reading(self.name, self.opener) as file:
+                vector = describe_box(file, self.size, box, descriptor, threads)
+            self._box_vectors[box, descriptor] = vector
+        return self._box_vectors[box, descriptor]
+
+
+def query_image_named_by(collection: Collection, query: Query) -> QueryImage | None:
+    """None for words alone. `file` reads any path on this machine, so the web must not pass it."""
+    if query.text is not None and query.image is None and query.file is None:
+        return None
+    if query.image is not None and query.file is None:
+        return QueryImage.of_image(find_image(collection, query.image))
+    if query.file is not None and query.image is None and "\0" not in query.file:
+        path = Path(query.file)
+        return QueryImage.of_file(query.file, lambda: path.open("rb"))
+    raise UserError(
+        "A query needs one subject: image, a name in the collection; file, a path; or text."
+    )
+
+
+@contextmanager
+def reading(name: str, opener: Opener) -> Iterator[IO[bytes]]:
+    try:
+        with opener() as file:
+            yield file
+    except UnreadableImage as cause:
+        raise UserError(f"Cannot read {name}: {cause}.") from cause
+    except OSError as error:
+        raise UserError(f"Cannot read {name}: {error.strerror}.") from error

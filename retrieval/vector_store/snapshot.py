@@ -1,0 +1,139 @@
+"""Images' vectors, read from the database into memory to be scored exactly."""
+
+import threading
+from collections.abc import Collection as Some
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db.models import QuerySet
+from django.utils.functional import cached_property
+from numpy.typing import NDArray
+
+from cbir.lib.chunking import chunks
+from cbir.lib.geometry import Floats, Size
+from cbir.library.models import Collection, Image
+from cbir.regions.box_histograms import described_boxes
+from cbir.regions.features.packing import unpack_mask
+from cbir.regions.features.regions import Mask, Regions
+from cbir.regions.features.saliency import objects_of
+from gaze.analysis.importance import REN_2015_THRESHOLD_MS, dwell_importance
+from gaze.formats.recording import Source
+from gaze.viewings import gaze_by_image
+from retrieval.index.table import RegionTable
+from retrieval.vector_store.salient_objects import ObjectTable
+from retrieval.vector_store.spaces import Space
+
+LOAD_CHUNK = 200
+
+
+class Entry(NamedTuple):
+    image_id: int
+    name: str
+    digest: str
+    size: Size
+    packed_mask: bytes
+
+    @property
+    def mask(self) -> Mask:
+        return unpack_mask(self.packed_mask)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Described images, in name order. Safe to share between threads."""
+
+    space: Space
+    entries: list[Entry]
+    table: RegionTable
+    _importances: dict[tuple[str | None, Source], Floats] = field(default_factory=dict)
+    _objects: list[ObjectTable] = field(default_factory=list)
+    _objects_lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @cached_property
+    def rows(self) -> dict[int, int]:
+        """By image id."""
+        return {entry.image_id: row for row, entry in enumerate(self.entries)}
+
+    @cached_property
+    def image_ids(self) -> NDArray[np.int64]:
+        return np.array([entry.image_id for entry in self.entries])
+
+    def salient_objects(self, collection: Collection) -> ObjectTable:
+        """Of a snapshot of the histograms."""
+        with self._objects_lock:
+            if not self._objects:
+                boxes = described_boxes(collection.images.all())
+                found = (
+                    objects_of(self._regions(row), entry.size, boxes.get(entry.image_id, []))
+                    for row, entry in enumerate(self.entries)
+                )
+                self._objects.append(ObjectTable.of(found))
+        return self._objects[0]
+
+    def _regions(self, row: int) -> Regions:
+        vectors = self.table.regions.rows[self.table.rows_of(row)].toarray()
+        return Regions(self.entries[row].mask, vectors, whole=np.empty(0))
+
+    def ren_2015_importance(
+        self, collection: Collection, task: str | None, source: Source
+    ) -> Floats:
+        """C_j of every region in the table, from the stored gaze of all viewers."""
+        if (task, source) not in self._importances:
+            importance = np.zeros(self.table.region_counts.sum())
+            gaze = gaze_by_image(collection, task, source, REN_2015_THRESHOLD_MS)
+            for row, entry in enumerate(self.entries):
+                if entry.image_id in gaze:
+                    importance[self.table.rows_of(row)] = dwell_importance(
+                        entry.mask, entry.size, gaze[entry.image_id]
+                    )
+            self._importances[task, source] = importance
+        return self._importances[task, source]
+
+
+def snapshot_of(
+    images: QuerySet[Image], space: Space, old: Snapshot | None = None, changed: Some[int] = ()
+) -> Snapshot | None:
+    """None if none is described. Of the images in `old`, only the `changed` are read again."""
+    return _snapshot(sorted(images.values_list(*_COLUMNS)), space, old, changed)
+
+
+def snapshot_by_id(collection: Collection, ids: Some[int], space: Space) -> Snapshot | None:
+    # Asked for the collection too, SQLite would walk all of it.
+    rows = (
+        row
+        for chunk in chunks(sorted(ids), 10 * LOAD_CHUNK)
+        for *row, owner in Image.objects.filter(pk__in=chunk).values_list(*_COLUMNS, "collection")
+        if owner == collection.pk
+    )
+    return _snapshot(sorted(rows), space, None, ())
+
+
+_COLUMNS = "name", "pk", "original", "original__width", "original__height"
+
+
+def _snapshot(
+    images: list[Any], space: Space, old: Snapshot | None, changed: Some[int]
+) -> Snapshot | None:
+    tables, kept = ([old.table], old.entries) if old else ([], [])
+    stale = {entry.digest for entry in kept if entry.image_id in changed}
+    held = [("" if each.digest in stale else each.digest, each.packed_mask) for each in kept]
+    new_digests = {image[2] for image in images} - {digest for digest, _ in held}
+    for chunk in chunks(sorted(new_digests), LOAD_CHUNK):
+        if described := space.stored(chunk):
+            tables.append(space.table(list(described.values())))
+            held += [(digest, each.packed_mask) for digest, each in described.items()]
+
+    row_of = {digest: row for row, (digest, _) in enumerate(held)}
+    entries = [
+        Entry(image_id, name, digest, Size(width, height), held[row_of[digest]][1])
+        for name, image_id, digest, width, height in images
+        if digest in row_of
+    ]
+    if not entries:
+        return None
+    if old and not stale and [each.digest for each in entries] == [each.digest for each in kept]:
+        return Snapshot(space, entries, old.table)
+    stacked = RegionTable.stack(tables)
+    del tables  # Or three copies would be in memory at once.
+    return Snapshot(space, entries, stacked.take([row_of[entry.digest] for entry in entries]))

@@ -1,0 +1,108 @@
+"""An answer as SVG geometry, in each image's own pixels."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cbir.lib.geometry import Box
+from cbir.regions.features.outlines import svg_points
+from cbir.regions.features.regions import Mask
+from retrieval.search.answers import Answer, Result
+from retrieval.search.attention import Boxed, Chosen, Dwell
+from retrieval.views.shapes import box_path, shape_of
+
+MAX_FIXATIONS_DRAWN = 1000
+MIN_LABELLED = 0.08
+
+
+@dataclass(frozen=True)
+class DrawnRegion:
+    path: str
+    point: str
+    label_at: list[float]
+    importance: float
+    brightness: float
+    """From 0 to 1, beside the most important region."""
+    chosen: bool
+    avoided: bool
+
+    @property
+    def labelled(self) -> bool:
+        return self.importance >= MIN_LABELLED and not self.chosen
+
+
+@dataclass(frozen=True)
+class Overlay:
+    regions: list[DrawnRegion]
+    mask: Mask
+    shaded: bool
+    unit: float
+    """A hundredth of the longer side, so that marks have one size on screen."""
+    box: Box | None = None
+    fixations: list[list[float]] = field(default_factory=list)
+    """x, y and radius."""
+    scanpath: str = ""
+
+    @property
+    def mask_text(self) -> str:
+        """Rows with spaces between them, and a letter for each cell's region, from A on."""
+        return " ".join("".join(map(chr, row + ord("A"))) for row in self.mask.astype(int))
+
+
+@dataclass(frozen=True)
+class Tile:
+    result: Result
+    path: str
+    """Around the regions that earned the result its rank. Empty for whole-image methods."""
+
+
+def overlay(answer: Answer) -> Overlay:
+    size, attention = answer.size, answer.attention
+    importance = answer.importance * (answer.own_box is None)
+    chosen = attention.importance(answer.mask, size) > 0
+    avoided = {each.region for each in answer.picked if each.is_avoided and each.image_id is None}
+    unit = max(size) / 100
+    regions = [
+        DrawnRegion(
+            (shape := shape_of(answer.mask, size, region)).path,
+            shape.point_text,
+            np.clip(shape.point, 5 * unit, np.subtract(size, 5 * unit)).tolist(),
+            share,
+            (share / (importance.max() or 1)) ** 0.7,
+            isinstance(attention, Chosen) and bool(chosen[region]),
+            region in avoided,
+        )
+        for region, share in enumerate(importance.tolist())
+    ]
+    shaded = answer.method.formula.uses_attention and bool(answer.importance.any())
+    if not isinstance(attention, Dwell):
+        return Overlay(
+            regions,
+            answer.mask,
+            shaded,
+            unit,
+            attention.box if isinstance(attention, Boxed) else None,
+        )
+    fixations = attention.fixations[:: 1 + len(attention.fixations) // MAX_FIXATIONS_DRAWN]
+    is_one_viewing = attention.viewings == 1
+    radii = np.sqrt(fixations[:, 2].clip(40, 1500) / 250) * unit * (1.6 if is_one_viewing else 0.6)
+    circles = np.column_stack([fixations[:, :2], radii]).round(2).tolist()
+    scanpath = svg_points(fixations[:, :2]) if is_one_viewing else ""
+    return Overlay(regions, answer.mask, shaded, unit, fixations=circles, scanpath=scanpath)
+
+
+def tiles(answer: Answer, skip: int) -> list[Tile]:
+    return [Tile(result, _matched_path(result)) for result in answer.results[skip:]]
+
+
+def _matched_path(result: Result) -> str:
+    if not result.matches:
+        return ""
+    best, *others = result.matches
+    if best.boxes:
+        return box_path(best.boxes[1])
+    regions = [
+        best.region,
+        *(match.region for match in others if match.lead > abs(best.lead) * 0.6),
+    ]
+    return shape_of(result.entry.mask, result.entry.size, *regions[:3]).path

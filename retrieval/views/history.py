@@ -1,0 +1,87 @@
+"""Each person's own recent searches of a collection."""
+
+from typing import Any
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest, QueryDict
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+
+from cbir.lib.chunking import chunks
+from cbir.lib.errors import UserError
+from cbir.lib.wording import count_of
+from cbir.library.access import collection_for
+from cbir.library.models import LABEL_LENGTH, Collection, Role, deletions
+from gaze.erasure.service import Derived, Erasure
+from retrieval.models import QueryPhoto
+from retrieval.views.params import image_id
+
+MAX_KEPT = 200
+LONGEST_ADDRESS = 20_000
+
+
+@never_cache
+def history(request: HttpRequest, collection_id: int) -> HttpResponse:
+    collection = collection_for(request, collection_id, Role.VIEWER)
+    own = collection.past_searches.filter(owner__in=[request.user.pk])
+    if request.method != "POST":
+        in_use = own.exclude(image__collection__in=deletions())
+        searches = in_use.select_related("image", "photo").order_by("-pk")
+        context = {"collection": collection, "searches": searches}
+        return render(request, "retrieval/history.html", context)
+    try:
+        if "address" in request.POST:
+            _remember(request, collection)
+            return HttpResponse(status=204)
+        (own.filter(pk=image_id(pk)) if (pk := request.POST.get("forget")) else own).delete()
+    except UserError as error:
+        return HttpResponseBadRequest(str(error), content_type="text/plain; charset=utf-8")
+    return redirect("retrieval:history", collection.pk)
+
+
+@transaction.atomic
+def _remember(request: HttpRequest, collection: Collection) -> None:
+    form = request.POST
+    if len(form.get("address", "")) > LONGEST_ADDRESS:
+        raise UserError("The address is too long to keep.")
+    address, own = QueryDict(form.get("address")), {"owner_id": request.user.pk}
+    viewer = address.get("gaze", "").partition(":")[2]
+    if viewer and not collection.gaze_sessions.filter(records__viewer=viewer).exists():
+        return  # A page that was left open must not bring an erased name back.
+    if (key := form.get("subject", "")).isdecimal():
+        subject: dict[str, Any] = {"image": get_object_or_404(collection.images, pk=image_id(key))}
+    else:
+        photos = {str(photo.pk): photo for photo in QueryPhoto.objects.filter(**own)}
+        if key not in photos:
+            raise UserError("The photo of this search is no longer kept.")
+        subject = {"photo": photos[key]}
+    searches = collection.past_searches.filter(**own)
+    searches.filter(address=address.urlencode(), **subject).delete()
+    collection.past_searches.create(
+        address=address.urlencode(),
+        caption=form.get("caption", "")[:500],
+        viewer=viewer[:LABEL_LENGTH],
+        **own,
+        **subject,
+    )
+    searches.filter(
+        pk__in=list(searches.order_by("-pk")[MAX_KEPT:].values_list("pk", flat=True))
+    ).delete()
+
+
+def derived_searches(erasure: Erasure, **_: Any) -> list[Derived]:
+    """A search by a viewer's gaze goes. One where theirs was the only gaze loses its caption."""
+    searches, remaining = erasure.collection.past_searches.all(), erasure.remaining_viewers
+    by_name = searches.exclude(viewer="").values_list("pk", "viewer")
+    going = [pk for pk, viewer in by_name if viewer not in remaining]
+    leaving = erasure.viewers - remaining
+    pooled = searches.filter(viewer="", image__in=erasure.viewings.values("image"))
+    captions = pooled.values_list("pk", "caption")
+    naming = [pk for pk, caption in captions if any(viewer in caption for viewer in leaving)]
+
+    def clear_captions() -> None:
+        for some in chunks(naming):
+            searches.filter(pk__in=some).update(caption="")
+
+    description = f"{count_of(len(going), 'History item')} that used their gaze"
+    return [*Derived.of_rows(searches, going, description), Derived("", clear_captions)]

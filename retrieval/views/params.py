@@ -1,0 +1,83 @@
+"""The search page's address, which holds the whole search, as a query."""
+
+from typing import Any
+
+from django.http import QueryDict
+
+from cbir.lib.errors import UserError
+from cbir.library.models import Collection
+from gaze.formats.recording import Source
+from gaze.models import Viewing
+from retrieval.search.query import MAX_JUDGED, Query, parse_query
+
+PAGE_SIZE = 24
+MAX_RESULTS = 40 * PAGE_SIZE
+NO_GAZE = "none"
+FILTERS = ("keyword", "category", "folder", "taken_from", "taken_to", "has_gaze")
+
+
+def query_from(address: QueryDict, collection: Collection) -> Query:
+    """Photos go by id here. A list has spaces between its items."""
+    fields = {name: address.get(name) or None for name in ("method", "top", *FILTERS)}
+    fields["text"] = address.get("text", "").strip() or None
+    fields |= _attention(address, collection) | _refinement(address, collection)
+    query = parse_query(fields, {"top": PAGE_SIZE, "fold": not address.get("unfold")})
+    return query.model_copy(update={"top": min(query.top, MAX_RESULTS)})
+
+
+def _attention(address: QueryDict, collection: Collection) -> dict[str, Any]:
+    """Marks come before live attention, and that before stored gaze, which is "source:viewer"."""
+    source, _, viewer = address.get("gaze", "").partition(":")
+    if box := address.get("box"):
+        return {"box": box.split(",")}
+    if points := address.get("points"):
+        return {"points": [point.split(",") for point in points.split()]}
+    if rests := address.get("rests"):
+        fixations = [rest.split(",") for rest in rests.split()]
+        return {"fixations": fixations, "source": address.get("live") or Source.POINTER}
+    if source == NO_GAZE:
+        return {"fixations": []}
+    if source == Source.PREDICTED and not viewer:
+        return {"source": source}
+    if target := address.get("target"):
+        return {"target": target, "source": source or None}
+    chosen = {name: address.get(name) or None for name in ("task", "weighting")}
+    named = chosen | {"source": source or None, "viewer": viewer or None}
+    return named | {"viewing": _viewing(address.get("viewing", ""), named, collection)}
+
+
+def _viewing(text: str, named: dict[str, Any], collection: Collection) -> int | None:
+    """It stays in the address when another viewer or task is chosen, and then has no effect."""
+    if not (text and named["viewer"]):
+        return None
+    viewings = Viewing.objects.filter(session__collection=collection, pk=image_id(text))
+    found = viewings.values("source", "viewer", "task").first()
+    is_theirs = found and all(named[key] in (None, value) for key, value in found.items())
+    return int(text) if is_theirs else None
+
+
+def _refinement(address: QueryDict, collection: Collection) -> dict[str, Any]:
+    """A spot is "id:x,y", with no id on the query's own photo. A noticed photo is "id:vote"."""
+    items = {
+        key: [item.partition(":")[::2] for item in address.get(key, "").split()]
+        for key in ("also", "avoid", "noticed", "up", "down")
+    }
+    ids = {image_id(pk) for pairs in items.values() for pk, _ in pairs if pk}
+    if len(ids) > 2 * MAX_JUDGED:
+        raise UserError("The address names too many photos.")
+    stored = collection.images.filter(pk__in=ids).values_list("pk", "name")
+    names = {str(pk): name for pk, name in stored}
+    if any(pk and pk not in names for pk, _ in items["also"] + items["avoid"]):
+        raise UserError("A region of this search is on a photo that is not in the collection.")
+    votes = dict(items["noticed"]) | {pk: "1" for pk, _ in items["up"]}
+    votes |= {pk: "-1" for pk, _ in items["down"]}
+    return {"feedback": {names[pk]: vote for pk, vote in votes.items() if pk in names}} | {
+        key: [{"image": names.get(pk), "point": point.split(",")} for pk, point in items[key]]
+        for key in ("also", "avoid")
+    }
+
+
+def image_id(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 19):
+        raise UserError(f"The address has {text[:20]!r} where a number should be.")
+    return int(text)
