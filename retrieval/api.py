@@ -139,5 +139,5 @@ def search_with_upload(
     if (file.size or 0) > MAX_BYTES:
         raise UserError(f"Cannot read {name}: {TOO_MANY_BYTES}.")
     _require_room(collection, query)
-    content = file.read()  # A search opens and closes its subject several times.
+    content = file.read()  # A search opens and closes its image several times.
     return search(collection, QueryImage.of_file(name, lambda: BytesIO(content)), query).as_json()

@@ -135,8 +135,7 @@ def judge(
     """For viewings of the fit's image, stored or not."""
     image, source = stored.image, Source(stored.source)
     targets = targets_of(stored, viewings)
-    pages = pages_of([*viewings, *_shown_with(image, source, viewings)])
-    pages = [page for page in pages if page[0].id in targets]
+    pages = _pages(image, source, viewings)
     for name, others in by_image(seen for page in pages for seen in page[1:]).items():
         with suppress(TooLittleGaze):
             targets |= targets_of(
@@ -149,6 +148,22 @@ def judge(
             Judged(page[0], targets[page[0].id], scan, relevance_of(scan.features, model))
         )
     return judged
+
+
+def images_shown_with(
+    image: Image, source: Source, viewings: Sequence[StoredViewingData]
+) -> list[Image]:
+    """Those whose fits `judge` needs too."""
+    names = {seen.image for page in _pages(image, source, viewings) for seen in page[1:]}
+    return list(image.collection.images.filter(name__in=names))
+
+
+def _pages(
+    image: Image, source: Source, viewings: Sequence[StoredViewingData]
+) -> list[list[StoredViewingData]]:
+    own = {seen.id for seen in viewings}
+    pages = pages_of([*viewings, *_shown_with(image, source, viewings)])
+    return [page for page in pages if page[0].id in own]
 
 
 def _shown_with(

@@ -115,7 +115,7 @@ def _own_photo(request: HttpRequest, collection_id: int, photo_id: UUID) -> Visi
 
 @lru_cache(32)
 def _query_image(photo: Image | VisitorPhoto, *state: object) -> QueryImage:
-    """`state` includes the box, since a subject remembers every box that it has encoded."""
+    """`state` includes the box, since a query image remembers every box that it has encoded."""
     if isinstance(photo, Image):
         return QueryImage.of_image(photo)
     return QueryImage.of_file(photo.name, partial(io.BytesIO, bytes(photo.jpeg)))

@@ -54,6 +54,9 @@ class Scores:
         return np.argsort(self.distances if among is None else self.distances[among], kind="stable")
 
 
+NO_SCORES = Scores(np.empty(0), lambda _: [])
+
+
 def whole_distance(whole: Floats, table: RegionTable) -> Scores:
     return Scores(table.wholes.distances_to(whole[None])[0], lambda _: [])
 

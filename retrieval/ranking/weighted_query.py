@@ -90,8 +90,8 @@ class WeightedQuery:
             return _avoiding(scores, np.array(self.avoided), len(self.vectors), table, typical)
         return scores
 
-    def wanted(self, typical: Typical) -> IndexQuery:
-        """For the index: it ranks as `scores` does."""
+    def for_index(self, typical: Typical) -> IndexQuery:
+        """It ranks as `scores` does."""
         words = [] if self.words is None else [self.words]
         halves = [WORDS_GAIN / 2] * len(words)
         wanted = IndexQuery.of(

@@ -63,7 +63,7 @@ class Answer:
         return None
 
     def picked_in(self, match: Match) -> Picked | None:
-        """Its query region, if that is not one of the subject's attended ones."""
+        """Its query region, if that is not one of the query image's attended ones."""
         after_own = match.query_region - (1 if self.own_box else len(self.importance))
         is_picked = self.method.formula is Formula.WEIGHTED and after_own >= 0
         return self.picked[after_own] if is_picked else None

@@ -122,3 +122,14 @@ def why_no_words(coverage: Coverage, *, needs_model: bool = True) -> str:
     if not coverage.with_text:
         return "No photo is indexed for words yet"
     return "" if text_model_is_ready() or not needs_model else f"{UNAVAILABLE} on this machine yet"
+
+
+def choose_method_for_words(name: str, coverage: Coverage) -> tuple[Method, list[str]]:
+    """As `choose_method`, for words that come with no photo."""
+    if name not in BY_WORDS:
+        raise UserError(f"{name} takes no words. Choose from {', '.join(BY_WORDS)}.")
+    if not (cause := why_no_words(coverage)):
+        return BY_WORDS[name], []
+    if name == BY_WORDS[name].name:
+        raise UserError(f"{name} cannot answer. {cause}.")
+    return KEYWORDS, [f"{cause}, so the words were looked for in keywords and file names."]

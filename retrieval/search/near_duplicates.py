@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cbir.lib.geometry import Floats
 from cbir.library.models import Collection
-from cbir.regions.coverage import coverage_of
+from cbir.regions.coverage import Coverage
 from cbir.regions.descriptions import regions_of
 from cbir.regions.models import Description, Descriptor
 from retrieval.index.table import Vectors
@@ -24,12 +24,11 @@ NEAR_BY_COLOUR_ALONE = 0.2
 
 
 def folded(
-    collection: Collection, scored: Snapshot, order: NDArray[np.intp], top: int
+    collection: Collection, coverage: Coverage, scored: Snapshot, order: NDArray[np.intp], top: int
 ) -> list[list[int]]:
     """Up to `top` groups of the rows in `order`."""
     order = order[: 20 * top + 500]
     ranked, index = scored.image_ids[order].tolist(), index_of(collection)
-    coverage = coverage_of(collection)
     space = REGIONS_HISTOGRAM.space if awaits_model(coverage) else LEARNED
     if scored.space == space:
         snapshot: Snapshot | None = scored

@@ -74,7 +74,7 @@ class Weighting(StrEnum):
 
 
 class Spot(BaseModel):
-    """The region under a point of one of the collection's images, or else of the subject."""
+    """The region under a point of one of the collection's images, or else of the query image."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 

@@ -1,5 +1,6 @@
-"""A query's added regions, avoided regions and feedback, found in the collection and applied."""
+"""Builds the weighted query: from attention, then added and avoided regions, and feedback."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,24 @@ from retrieval.vector_store.snapshot import Snapshot, snapshot_by_id
 from retrieval.vector_store.spaces import Space
 
 UNREFINED_NOTICE = "This method takes no account of added or avoided regions, or of feedback."
+
+
+def weighted_query(
+    query_image: QueryImage, space: Space, attention: Attention, unwanted: Sequence[int] = ()
+) -> tuple[Floats, WeightedQuery]:
+    """With the C_i of the image's regions. A box is a query region of its own."""
+    regions = query_image.regions_in(space)
+    importance = attention.importance(regions.mask, query_image.size)
+    is_wanted = np.ones(len(importance))
+    if unwanted:
+        is_wanted[list(unwanted)] = 0
+        importance = importance * is_wanted / (importance @ is_wanted or 1)
+    # With no attention the weights are equal: by area, the background would decide.
+    weights = importance if importance.any() else is_wanted / (is_wanted.sum() or 1)
+    vectors = regions.vectors
+    if isinstance(attention, Boxed):
+        vectors, weights = query_image.box_in(attention.box, space)[None], np.ones(1)
+    return importance, WeightedQuery(vectors, weights, regions.whole, attention.whole_share)
 
 
 @dataclass(frozen=True)
@@ -55,20 +74,10 @@ class Refinement:
         added = [each.image_id for each in self.picked if each.image_id and not each.is_avoided]
         return added + [image_id for image_id, vote in self.judged.items() if vote <= -1]
 
-    def weighted_query(self, attention: Attention) -> tuple[Floats, WeightedQuery]:
-        """With the C_i of the subject's regions. A box is a query region of its own."""
-        regions = self.query_image.regions_in(self.space)
-        importance = attention.importance(regions.mask, self.query_image.size)
-        is_wanted = np.ones(len(importance))
-        if unwanted := [p.region for p in self.picked if p.is_avoided and p.image_id is None]:
-            is_wanted[unwanted] = 0
-            importance = importance * is_wanted / (importance @ is_wanted or 1)
-        # With no attention the weights are equal: by area, the background would decide.
-        weights = importance if importance.any() else is_wanted / (is_wanted.sum() or 1)
-        query = WeightedQuery(regions.vectors, weights, regions.whole, attention.whole_share)
-        if isinstance(attention, Boxed):
-            box = self.query_image.box_in(attention.box, self.space)
-            query = replace(query, vectors=box[None], weights=np.ones(1))
+    def applied_to(self, attention: Attention) -> tuple[Floats, WeightedQuery]:
+        """As `weighted_query`."""
+        unwanted = [p.region for p in self.picked if p.is_avoided and p.image_id is None]
+        importance, query = weighted_query(self.query_image, self.space, attention, unwanted)
         if added := [each.vector for each in self.picked if not each.is_avoided]:
             asked_for = np.count_nonzero(importance) if isinstance(attention, Chosen) else 1
             query = query.with_regions(np.array(added), max(1, int(asked_for)))

@@ -11,7 +11,7 @@ from gaze.analysis.importance import on_image
 from gaze.analysis.relevance.scans import StoredViewingData
 from gaze.formats.recording import Source
 from gaze.targets import relevance, weighting
-from gaze.targets.fits import current_fit
+from gaze.targets.on_demand import awaited_fit
 from gaze.targets.viewings import chosen_source, sources_of, viewing_data
 from gaze.viewings import gaze_on
 from retrieval.search.attention import Attention, Boxed, Chosen, Dwell, Reweighted, Targeted
@@ -26,7 +26,7 @@ def attention_of(query_image: QueryImage, query: Query) -> Attention:
         return Boxed(_checked(Box(*query.box), query_image))
     if query.target:
         source = chosen_source(query.source, sources_of(_stored(query_image).viewings.all()))
-        target = weighting.numbered_target(current_fit(_stored(query_image), source), query.target)
+        target = weighting.numbered_target(awaited_fit(_stored(query_image), source), query.target)
         return Targeted(_checked(target.bounds, query_image), query.target, source)
     if query.points:
         return Chosen(_inside(np.array(query.points), query_image, "point"))
@@ -77,10 +77,12 @@ def _stored_gaze(query_image: QueryImage, query: Query) -> Attention:
 def _reweighted(
     dwell: Dwell, image: Image, viewings: list[StoredViewingData], by: Weighting
 ) -> Reweighted:
-    stored = current_fit(image, dwell.source)
     if by is Weighting.TARGETS:
+        stored = awaited_fit(image, dwell.source)
         points = weighting.spread_over(stored.fit, weighting.visit_shares(stored, viewings))
         return Reweighted(**vars(dwell), weighted_points=points, weighting=BY_VISITS)
+    others = relevance.images_shown_with(image, dwell.source, viewings)
+    stored = awaited_fit(image, dwell.source, others)
     model = relevance.model_of(image.collection)
     points, name = (
         weighting.by_relevance(stored, viewings, model),

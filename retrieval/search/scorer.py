@@ -14,10 +14,10 @@ from cbir.regions.features.saliency import objects_of
 from gaze.analysis.importance import REN_2015_THRESHOLD_MS
 from gaze.formats.recording import Source
 from retrieval.ranking.scores import Comparison, Scores, whole_distance
-from retrieval.ranking.weighted_query import WeightedQuery
 from retrieval.search.attention import Attention, Boxed, Dwell
 from retrieval.search.methods import Formula, Method
 from retrieval.search.query_image import QueryImage
+from retrieval.search.refinement import weighted_query
 from retrieval.vector_store.salient_objects import ObjectBasis
 from retrieval.vector_store.snapshot import Snapshot
 
@@ -47,8 +47,11 @@ class Scorer:
         mask, size = self.regions.mask, self.query_image.size
         match self.method.formula:
             case Formula.WEIGHTED:
-                importance = attention.importance(mask, size)
-                return importance, self._weighted(attention, importance)
+                importance, query = weighted_query(self.query_image, self.method.space, attention)
+                if isinstance(attention, Boxed):  # Its vector is not among those scanned.
+                    return importance, query.scores(self.snapshot.table)
+                scores = self._comparison.weighted_distance(query.weights, query.whole_share)
+                return importance, scores
             case Formula.REN_2015:
                 importance = attention.importance(mask, size, REN_2015_THRESHOLD_MS)
                 source = attention.source if isinstance(attention, Dwell) else source
@@ -72,16 +75,6 @@ class Scorer:
     @cached_property
     def _comparison(self) -> Comparison:
         return Comparison(self.regions.vectors, self.regions.whole, self.snapshot.table)
-
-    def _weighted(self, attention: Attention, importance: Floats) -> Scores:
-        if isinstance(attention, Boxed):
-            box = self.query_image.box_in(attention.box, self.method.space)
-            query = WeightedQuery(box[None], np.ones(1), self.regions.whole, attention.whole_share)
-            return query.scores(self.snapshot.table)
-        if not importance.any():
-            # Equal weights: by area, the background would decide.
-            importance = np.full(len(importance), 1 / len(importance))
-        return self._comparison.weighted_distance(importance, attention.whole_share)
 
     def _between_objects(self) -> Scores:
         table, image = self.snapshot.salient_objects(self.collection), self.query_image.image

@@ -25,7 +25,7 @@ def keep_upload(owner_id: int | None, name: str, file: IO[bytes]) -> QueryPhoto:
 
 @lru_cache(32)
 def query_image_of_upload(photo: QueryPhoto) -> QueryImage:
-    """Cached, because a subject remembers its regions: the photo is encoded once."""
+    """Cached, because a query image remembers its regions: the photo is encoded once."""
     return QueryImage.of_file(photo.name, partial(default_storage.open, photo.path))
 
 

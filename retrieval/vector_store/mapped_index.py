@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable
-from typing import TypeVar
+
+import numpy as np
 
 from cbir.lib.errors import UserError
 from cbir.library.models import Collection
@@ -11,13 +11,15 @@ from retrieval.index import files
 from retrieval.index.candidates import Index
 from retrieval.index.files import Stored
 from retrieval.index.segment import Damaged, Segment
+from retrieval.ranking.scores import NO_SCORES
+from retrieval.ranking.weighted_query import WeightedQuery
+from retrieval.vector_store.candidates import SPARE, Candidates, NoneIndexed, Ranking
 from retrieval.vector_store.index_files import IndexFolder
 from retrieval.vector_store.index_updates import changed_since, segments_of, without
+from retrieval.vector_store.snapshot import snapshot_by_id
 from retrieval.vector_store.spaces import Space
 
 logger = logging.getLogger(__name__)
-
-Found = TypeVar("Found")
 
 MAX_IN_MEMORY = 5000
 """Changed images. A server writes them to disk long before."""
@@ -30,19 +32,37 @@ class MappedIndex:
         self._held: Stored | None = None
         self._watch: files.Watch | None = None
 
-    def ask(self, question: Callable[[Index], Found]) -> Found:
-        """Of the index as the collection is now. What proves damaged is rebuilt on the way."""
+    def rank(self, query: WeightedQuery, candidates: Candidates, depth: int) -> Ranking:
+        """The nearest by the index, scored exactly. What proves damaged is rebuilt on the way."""
         damaged: set[str] = set()
         while True:
             try:
-                return question(self._current(frozenset(damaged)))
+                return self._rank(*self._current(frozenset(damaged)), query, candidates, depth)
             except Damaged as damage:
                 if damage.segment in damaged or not damage.segment:
                     raise
                 logger.warning("Mending the search index: %s.", damage)
                 damaged.add(damage.segment)
 
-    def _current(self, damaged: frozenset[str]) -> Index:
+    def _rank(
+        self,
+        collection: Collection,
+        index: Index,
+        query: WeightedQuery,
+        candidates: Candidates,
+        depth: int,
+    ) -> Ranking:
+        if not len(index):
+            raise NoneIndexed(collection)
+        among = None if candidates.among is None else np.array(candidates.among, np.int64)
+        but, typical = np.array(candidates.but, np.int64), index.typical_distances
+        ids = index.nearest(query.for_index(typical), depth + SPARE, among, but).tolist()
+        first = [] if candidates.first is None else [candidates.first]
+        snapshot = snapshot_by_id(collection, {*ids, *first}, self._space)
+        scores = query.scores(snapshot.table, typical) if snapshot else NO_SCORES
+        return Ranking(snapshot, scores, len(index), is_whole=len(ids) < depth + SPARE)
+
+    def _current(self, damaged: frozenset[str]) -> tuple[Collection, Index]:
         with self._lock:
             # The counter is read first, so a change made during loading is seen next time.
             collection = Collection.objects.get(pk=self._collection_id)
@@ -63,7 +83,7 @@ class MappedIndex:
                 else:
                     held = Stored(self._with(collection, held.index, changed), collection.revision)
             self._held = held
-            return held.index
+            return collection, held.index
 
     def _opened(self, folder: IndexFolder, found: Stored | None, damaged: frozenset[str]) -> Stored:
         try:

@@ -23,7 +23,7 @@ def search_image(request: HttpRequest, collection_id: int, image_id: int) -> Htt
     collection = collection_for(request, collection_id, Role.VIEWER)
     image = get_object_or_404(collection.images.select_related("original"), pk=image_id)
     preview = reverse("library:preview", args=[collection.pk, image.pk])
-    query_image = _subject_of_image(image, (collection.created_at, collection.revision))
+    query_image = _cached_query_image(image, (collection.created_at, collection.revision))
     return SearchPage(request, collection, query_image, preview).respond()
 
 
@@ -58,6 +58,6 @@ def _own_photo(request: HttpRequest, photo_id: UUID) -> QueryPhoto:
 
 
 @lru_cache(64)
-def _subject_of_image(image: Image, state: object) -> QueryImage:
+def _cached_query_image(image: Image, state: object) -> QueryImage:
     """Cached, so that a box is encoded once however often its search is refined."""
     return QueryImage.of_image(image)

@@ -54,7 +54,7 @@ class SearchPage:
         self, template: str, make: Callable[[], dict[str, Any]], **more: Any
     ) -> HttpResponse:
         context = more | {
-            name: getattr(self, name) for name in ("collection", "subject", "preview")
+            name: getattr(self, name) for name in ("collection", "query_image", "preview")
         }
         try:
             context |= make()

@@ -7,15 +7,13 @@ from django.shortcuts import get_object_or_404
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from cbir.jobs.models import failure_of, unfinished_jobs
-from cbir.jobs.tasks import enqueue
+from cbir.jobs.models import failure_of
 from cbir.library.labels.tables import plain_word
 from cbir.library.models import LABEL_LENGTH, Image, Role
 from cbir.regions.text_model import MODEL_NAME
 from gaze.analysis.onsets import Timing
-from gaze.targets import fits, labels, name_suggestions, relevance, wording
+from gaze.targets import fits, labels, name_suggestions, on_demand, relevance, wording
 from gaze.targets.models import TargetFit
-from gaze.targets.refit import JOB_KIND
 from gaze.targets.viewings import viewing_data
 from gaze.targets.views import charts, drawing
 from gaze.targets.views.common import Place, is_poll, place_of, poll_answer, progress_under
@@ -26,8 +24,7 @@ def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpRespons
     place = place_of(request, collection_id, image_id=image_id)
     image = _image(place, image_id)
     due = fits.due_on(image, place.source)
-    # A job of its own, so that it does not wait behind the rest of the collection.
-    subject = f"targets-of:{image.pk}:{due.key[:32]}"
+    subject = on_demand.subject_of(image, due)
     if is_poll(request):
         return poll_answer(request, subject)
     context: dict[str, object] = {"image": image, "marks": image.relevant_to.order_by("task")}
@@ -36,10 +33,7 @@ def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpRespons
     elif problem := due.shortfall or failure_of(subject):
         context["problem"] = problem
     else:
-        if not unfinished_jobs(subject):
-            enqueue(
-                JOB_KIND, subject, [(image.pk, place.source.value)], 1, place.collection.job_subject
-            )
+        on_demand.queue_fit(image, place.source, due)
         context["progress"] = progress_under(subject)
     return place.render(request, "image", **context)
 

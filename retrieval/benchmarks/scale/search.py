@@ -26,7 +26,7 @@ from retrieval.benchmarks.search_quality import Row, evenly_spaced
 from retrieval.index.table import RegionTable
 from retrieval.ranking.weighted_query import WeightedQuery
 from retrieval.search.methods import REGIONS_SIGLIP2
-from retrieval.search.ranker import SPARE
+from retrieval.vector_store.candidates import SPARE
 from retrieval.vector_store.index_paths import learned_spaces
 from retrieval.vector_store.spaces import Space
 
@@ -151,8 +151,8 @@ def _time(case: Case, index: "Index", exact: Floats, flat: Any) -> Row:
 
 
 def _search(index: "Index", query: WeightedQuery, among: NDArray[np.int64] | None) -> Floats:
-    """As `ranker.rank` does, with the finalists' vectors read from the index, not the database."""
-    ids = index.nearest(query.wanted(index.typical_distances), TOP + SPARE, among)
+    """As `MappedIndex.rank`, with the finalists' vectors read from the index, not the database."""
+    ids = index.nearest(query.for_index(index.typical_distances), TOP + SPARE, among)
     if not len(ids):
         return np.empty(0)
     finalists = np.concatenate([each.vectors[each.rows_of(ids)] for each in index.segments])

@@ -20,6 +20,8 @@ from cbir.regions.encoder_store import prepare_encoder
 from cbir.regions.indexing import queue_indexing
 from cbir.regions.text_model import bytes_to_download, prepare_text_model
 from gaze.formats.recording import Source
+from gaze.targets.fits import current_fit
+from gaze.targets.on_demand import NotFitted
 from retrieval.prediction.retrain import learn_once
 from retrieval.search.answers import Answer
 from retrieval.search.methods import METHODS
@@ -144,4 +146,9 @@ def answer_query(
     query_image = query_image_named_by(collection, query)
     if query_image and wants_prediction(query_image, query):
         learn_once(collection)
-    return search(collection, query_image, query)
+    try:
+        return search(collection, query_image, query)
+    except NotFitted as lacking:  # Unlike a request, a command may take the time.
+        for image in lacking.images:
+            current_fit(image, lacking.source)
+        return search(collection, query_image, query)

@@ -32,7 +32,7 @@ def queries(images, regions, share):
 
 
 def nearest(index, query, *more):
-    return index.nearest(query.wanted(index.typical_distances), 10, *more)
+    return index.nearest(query.for_index(index.typical_distances), 10, *more)
 
 
 @pytest.mark.parametrize(("regions", "share"), [(5, 0.3), (1, 0), (21, 0.5), (1, 1)])
@@ -115,7 +115,7 @@ def test_files_are_mapped_and_give_the_same_answers(folder, index, images):
 
 @pytest.mark.parametrize("harm", ["cut", "flip", "delete"])
 def test_damage_to_any_file_is_noticed(folder, images, harm):
-    wanted = next(queries(images, 5, 0.3)).wanted(None)
+    wanted = next(queries(images, 5, 0.3)).for_index(None)
     paths = [folder / files.MANIFEST, *folder.glob("*/*.npy")]
     assert len(paths) == 15
     for path in paths:

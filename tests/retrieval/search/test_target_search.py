@@ -1,8 +1,18 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from cbir.jobs.claims import claim_next
+from cbir.jobs.kinds import Queue
+from cbir.jobs.models import Job
+from cbir.jobs.runner import run_batch
+from cbir.lib.errors import UserError
+from gaze.targets import on_demand
 from gaze.targets.relevance import use_models
+from retrieval.search.pipeline import search
+from retrieval.search.query import Query
+from retrieval.search.query_image import QueryImage
 from tests.gaze.planted import model_of_weights, searching_csv
 from tests.photos import LEFT, RIGHT
 
@@ -59,6 +69,26 @@ def test_a_search_never_uses_a_stale_fit(ask, run, write, pairs):
     run("import_gaze", "pairs", write("more.csv", searching_csv([20, 21])))
     ask(target=1)
     assert len(pairs.images.get(name="red-blue.png").fits.get().used) == 14
+
+
+@pytest.mark.parametrize("has_worker", [False, True])
+def test_a_request_leaves_the_sampler_to_a_worker(ask, pairs, monkeypatch, has_worker):
+    image = pairs.images.get(name="red-blue.png")
+    image.fits.all().delete()
+    query = QueryImage.of_image(image), Query(target=1)
+    if has_worker:
+        monkeypatch.setattr(on_demand, "workers_by_queue", lambda: {Queue.ANALYSIS: 1})
+        monkeypatch.setattr(on_demand, "time", SimpleNamespace(monotonic=int, sleep=work))
+    else:
+        with pytest.raises(UserError, match=r"red-blue\.png are being fitted"):
+            search(pairs, *query)
+        assert not image.fits.exists()
+        work()
+    assert search(pairs, *query).attention.kind == "target"
+
+
+def work(_=None):
+    run_batch(claim_next(list(Job.objects.all())))
 
 
 @pytest.mark.local_files
