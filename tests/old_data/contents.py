@@ -135,7 +135,7 @@ def _pages(client, collection):
     ]
     pages = {"/": "pairs"}
     for name, ids, words in shown:
-        query = "?source=simulated" if name.startswith(("targets", "looking")) else ""
+        query = "?source=simulated" if name.startswith(("targets", "gaze:image")) else ""
         pages[reverse(name, args=[collection.pk, *ids]) + query] = words
     for address, words in pages.items():
         assert words.encode() in client.get(address).getvalue(), address

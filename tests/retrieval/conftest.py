@@ -1,6 +1,8 @@
 import pytest
 
+from cbir.library.models import Collection
 from cbir.regions import encoder_store
+from tests import colour_study
 from tests.retrieval.prediction.scenes import ColourEncoder
 
 
@@ -10,3 +12,17 @@ def encoder(monkeypatch):
     encoder_store.encoder_folder().mkdir(parents=True)
     monkeypatch.setattr(encoder_store, "_load", lambda *_: stand_in)
     return stand_in
+
+
+@pytest.fixture
+def unlabelled(run, tmp_path):
+    assert not run("import_images", "study", colour_study.write_photos(tmp_path / "study")).error
+    return Collection.objects.get(name="study")
+
+
+@pytest.fixture
+def study(unlabelled, run, write):
+    labels = write("k.csv", colour_study.KEYWORDS), write("o.csv", colour_study.OBJECTS)
+    assert not run("import_images", "study", "--keywords", labels[0], "--objects", labels[1]).error
+    assert not run("import_gaze", "study", write("g.csv", colour_study.viewings())).error
+    return unlabelled

@@ -36,7 +36,9 @@ def page(request: HttpRequest, collection_id: int, image_id: int) -> HttpRespons
         "panels": panels(scene) if scene.viewings else [],
     }
     is_update = "HX-Request" in request.headers
-    response = render(request, f"looking/{'update' if is_update else 'image'}.html", context)
+    response = render(
+        request, f"gaze/visualisation/{'update' if is_update else 'image'}.html", context
+    )
     if is_update and not scene.viewings:
         # The gaze was deleted since the page was opened, and its controls have to go too.
         response["HX-Refresh"] = "true"

@@ -4,9 +4,7 @@ import pytest
 from django.urls import reverse
 
 from cbir.jobs import tasks
-from cbir.library.models import Collection
 from retrieval.evaluation.models import Run
-from tests import colour_study
 
 FORM = {
     "methods": ["default", "whole-image"],
@@ -16,20 +14,6 @@ FORM = {
     "least_photos": 3,
     "seed": 0,
 }
-
-
-@pytest.fixture
-def unlabelled(run, tmp_path):
-    assert not run("import_images", "study", colour_study.write_photos(tmp_path / "study")).error
-    return Collection.objects.get(name="study")
-
-
-@pytest.fixture
-def study(unlabelled, run, write):
-    labels = write("k.csv", colour_study.KEYWORDS), write("o.csv", colour_study.OBJECTS)
-    assert not run("import_images", "study", "--keywords", labels[0], "--objects", labels[1]).error
-    assert not run("import_gaze", "study", write("g.csv", colour_study.viewings())).error
-    return unlabelled
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
 from cbir.library.models import Collection, Role
-from cbir.regions import descriptions
 from gaze.sessions import erase_viewer
 from retrieval.models import QueryPhoto
+from retrieval.search import query_image
 from retrieval.search.methods import METHODS
 from retrieval.search.uploads import delete_old_uploads
 from tests.cbir.library.test_access import signed_in
@@ -115,9 +115,9 @@ def test_every_method_is_explained_in_full(pairs, admin_client, method):
 def test_the_query_is_encoded_once(model, pairs, admin_client, monkeypatch):
     encoded = []
     for name in ("describe", "describe_box"):
-        real = getattr(descriptions, name)
+        real = getattr(query_image, name)
         monkeypatch.setattr(
-            descriptions, name, lambda *a, real=real: encoded.append(real) or real(*a)
+            query_image, name, lambda *a, real=real: encoded.append(real) or real(*a)
         )
     file = SimpleUploadedFile("q.jpg", noise_jpeg())
     upload = admin_client.post(f"/collections/{pairs.pk}/search/upload/", {"photo": file}).url

@@ -4,7 +4,7 @@ import { saveFigure } from "./figure_png.js";
 import { resetReplay } from "./replay.js";
 import { watchStage } from "./stage.js";
 
-const form = document.querySelector("#looking");
+const form = document.querySelector("#visualisation");
 const typedArea = document.querySelector("#typed-area");
 const failure = document.querySelector("#failure");
 const tooMany = document.querySelector("#too-many");
