@@ -44,6 +44,8 @@ def _quantise(source: Path, target: Path) -> None:
         return "pre-processing" not in record.getMessage()
 
     logging.root.addFilter(not_preprocessing_advice)
+    usual = onnx.shape_inference.infer_shapes_path
+    onnx.shape_inference.infer_shapes_path = _infer_shapes  # type: ignore[assignment]
     try:
         quantize_dynamic(
             source,
@@ -54,7 +56,14 @@ def _quantise(source: Path, target: Path) -> None:
             reduce_range=True,  # Seven-bit weights leave room in the sums without VNNI.
         )
     finally:
+        onnx.shape_inference.infer_shapes_path = usual
         logging.root.removeFilter(not_preprocessing_advice)
+
+
+def _infer_shapes(source: str, target: str) -> None:
+    """On Windows, ONNX's own writes nothing to a path that is not ASCII, as a home may be."""
+    model = onnx.load(source, load_external_data=False)
+    Path(target).write_bytes(onnx.shape_inference.infer_shapes(model).SerializeToString())
 
 
 def _agreement(first: Path, second: Path) -> float:

@@ -79,3 +79,14 @@ def test_a_box_is_described_by_what_is_inside_it(encoder):
 def test_the_context_window_is_twice_the_box_and_stays_in_the_image():
     assert learned.context_window(Box(40, 40, 20, 10), Size(100, 100)) == (30, 35, 40, 20)
     assert learned.context_window(Box(0, 90, 20, 10), Size(100, 100)) == (0, 85, 30, 15)
+
+
+def test_the_model_is_built_below_a_home_folder_that_is_not_ascii(
+    weights, built_encoder, tmp_path, monkeypatch
+):
+    # On Windows, ONNX's own function silently writes nothing there.
+    monkeypatch.setattr("onnx.shape_inference.infer_shapes_path", lambda *_: None)
+    folder = tmp_path / "Zoë" / "model"
+    folder.parent.mkdir()
+    build_encoder(weights, folder)
+    assert (folder / "graph.onnx").read_bytes() == (built_encoder / "graph.onnx").read_bytes()
