@@ -12,9 +12,7 @@ def main() -> None:
     # Work is spread one image or request a core; pools inside the libraries would only compete.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A photo's name may have letters that the terminal's encoding lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    set_up_streams()
 
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
@@ -40,6 +38,18 @@ def main() -> None:
     except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+
+
+def set_up_streams() -> None:
+    # Windows gives a pipe or a file a legacy code page, which garbles the names of photos.
+    if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
+        encodings = (sys.stdin, "utf-8-sig"), (sys.stdout, "utf-8"), (sys.stderr, "utf-8")
+        for stream, encoding in encodings:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A photo's name may have letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _set_up_data() -> None:
