@@ -2,17 +2,32 @@
 
 import errno
 import os
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 _WINDOWS = os.name == "nt"
 _UNSUPPORTED = errno.EINVAL, errno.ENOTSUP, errno.EBADF, errno.EACCES
+_WAITS_SECONDS = 0.01, 0.05, 0.1, 0.25, 0.5, 1, 1
 
 
 def replace_durably(source: Path, target: Path) -> None:
     """Gives a finished file, or a folder of them, its name."""
     sync(source)
-    source.replace(target)
+    retry_while_open(lambda: source.replace(target))
     sync_names(target.parent)
+
+
+def retry_while_open(change: Callable[[], object]) -> None:
+    """Windows cannot replace or delete a file while a reader or a virus scanner has it open."""
+    for seconds in _WAITS_SECONDS if _WINDOWS else ():
+        try:
+            change()
+        except PermissionError:
+            time.sleep(seconds)
+        else:
+            return
+    change()
 
 
 def sync(path: Path) -> None:

@@ -11,7 +11,6 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from cbir.lib.errors import UserError
-from cbir.library.files.storage import local_path
 from cbir.maintenance import backup_file, data_folder, database
 from cbir.maintenance.backup_file import DATABASE, FILES, Manifest
 
@@ -94,4 +93,4 @@ def _put_in_place(scratch: Path, manifest: Manifest, live: Path) -> None:
     database.outdate_caches(scratch / DATABASE, live)
     database.replace(live, scratch / DATABASE)
     for name in left_over:
-        local_path(name).unlink(missing_ok=True)
+        default_storage.delete(name)

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from cbir.lib.durable_files import retry_while_open
 from retrieval.index.candidates import Index
 from retrieval.index.merging import next_merge
 from retrieval.index.segment import Code, Damaged, Segment
@@ -57,7 +58,7 @@ def publish(folder: Path, stored: Stored) -> None:
     partial = folder / f"partial-{MANIFEST}"
     names, is_tidy = np.array(list(gone), str), not next_merge(stored.index.segments)
     np.savez(partial, names=names, revision=stored.revision, is_tidy=is_tidy, **gone)
-    partial.replace(folder / MANIFEST)
+    retry_while_open(lambda: partial.replace(folder / MANIFEST))
     keep_only(folder, gone)
 
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from django.core.files.storage import FileSystemStorage, default_storage
 
-from cbir.lib.durable_files import replace_durably, sync_names
+from cbir.lib.durable_files import replace_durably, retry_while_open, sync_names
 from cbir.lib.errors import UserError
 
 
@@ -34,6 +34,10 @@ class WholeFileStorage(FileSystemStorage):
             self.delete(partial)
         return name
 
+    def delete(self, name: str) -> None:
+        delete = super().delete
+        retry_while_open(lambda: delete(name))
+
     def address(self, name: str) -> str:
         """Where an administrator finds it."""
         return self.path(name)
@@ -43,7 +47,7 @@ class WholeFileStorage(FileSystemStorage):
 
     def delete_folder(self, folder: str) -> None:
         with suppress(FileNotFoundError):
-            shutil.rmtree(self.path(folder))
+            retry_while_open(lambda: shutil.rmtree(self.path(folder)))
 
     @contextmanager
     def on_disk(self, *folders: str) -> Iterator[Path]:

@@ -1,12 +1,17 @@
 import errno
 import os
+import shutil
 import stat
+from pathlib import Path
 
 import pytest
 from django.core.files.base import ContentFile
 
+from cbir.lib import durable_files
 from cbir.lib.durable_files import replace_durably
 from cbir.library.files.storage import WholeFileStorage
+from retrieval.index import files
+from retrieval.index.candidates import Index
 
 
 def watch_syncs(monkeypatch, target):
@@ -46,3 +51,48 @@ def test_a_drive_that_cannot_sync_folders_stores_and_a_failing_one_does_not(tmp_
     with pytest.raises(OSError, match="Input/output"):
         storage.save("large", ContentFile(b"12"))
     assert storage.listdir("") == ([], ["small"])
+
+
+@pytest.fixture
+def hold_open(monkeypatch):
+    """Makes a function refuse so many times, as Windows does while a reader has the file."""
+    monkeypatch.setattr(durable_files, "_WINDOWS", True)
+    monkeypatch.setattr(durable_files, "_WAITS_SECONDS", [0, 0])
+
+    def hold(owner, name, times):
+        function, refusals = getattr(owner, name), iter(range(times))
+
+        def refusing(*arguments):
+            for _ in refusals:
+                raise PermissionError(errno.EACCES, "The file is in use")
+            return function(*arguments)
+
+        monkeypatch.setattr(owner, name, refusing)
+
+    return hold
+
+
+def test_windows_replaces_and_deletes_a_stored_file_once_it_is_closed(tmp_path, hold_open):
+    storage = WholeFileStorage(tmp_path)
+    hold_open(Path, "replace", 2)
+    storage.save("folder/file", ContentFile(b"bytes"))
+    assert storage.listdir("folder") == ([], ["file"])
+    hold_open(os, "remove", 2)
+    storage.delete("folder/file")
+    assert storage.listdir("folder") == ([], [])
+    hold_open(shutil, "rmtree", 2)
+    storage.delete_folder("folder")
+    assert not storage.exists("folder")
+
+
+def test_windows_publishes_an_index_once_its_manifest_is_closed(tmp_path, hold_open):
+    hold_open(Path, "replace", 2)
+    files.publish(tmp_path, files.Stored(Index([]), 7))
+    assert files.read(tmp_path).revision == 7
+
+
+def test_windows_does_not_wait_for_ever(tmp_path, hold_open):
+    hold_open(Path, "replace", 3)
+    with pytest.raises(PermissionError):
+        WholeFileStorage(tmp_path).save("file", ContentFile(b"bytes"))
+    assert not list(tmp_path.iterdir())
