@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
 from django.core.files.storage import default_storage
@@ -37,7 +36,13 @@ def writing_to(*folders: str) -> Iterator[None]:
 
 def delete_on_commit(folder: str) -> None:
     """Call it in the transaction that takes the folder from its session or draft."""
-    transaction.on_commit(partial(_settle, [PendingFolder.objects.create(folder=folder)]))
+    row = PendingFolder.objects.create(folder=folder)
+
+    def delete() -> None:
+        with suppress(PermissionError):  # On Windows a file in it is open. The sweep tries again.
+            _settle([row])
+
+    transaction.on_commit(delete)
 
 
 def delete_folder_of(instance: GazeSession | Draft, **_: Any) -> None:

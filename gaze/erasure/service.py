@@ -6,7 +6,7 @@ and the deletion read the same answers, so the one names what the other removes.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 from django.db import transaction
@@ -166,7 +166,7 @@ def erase(erasure: Erasure, *, if_unsure: bool = True) -> int:
             each.delete()
         Draft.objects.filter(pk__in=[draft.pk for draft in uploads]).delete()
         _delete_summaries(erasure)
-        transaction.on_commit(partial(_delete_orphans, erasure.viewers), robust=True)
+        transaction.on_commit(lambda: _delete_orphans(erasure.viewers), robust=True)
         _delete_gaze(erasure)
         erasure.collection.mark_changed()
         originals.truncate_log_on_commit()

@@ -56,6 +56,19 @@ def test_the_sweep_clears_away_a_save_that_was_killed(pairs, run, write, monkeyp
     assert not PendingFolder.objects.exists()
 
 
+def test_the_sweep_finishes_an_erasure_whose_file_was_open(pairs, run, write, monkeypatch):
+    def refuse(_):
+        raise PermissionError(13, "The file is in use")
+
+    run("import_gaze", "pairs", write("g.csv", GAZE))
+    with monkeypatch.context() as windows:
+        windows.setattr(folders, "delete_folder", refuse)
+        assert erase_viewer(pairs, "ann") == 1
+    assert stored_files("gaze")
+    sweep()
+    assert not stored_files("gaze")
+
+
 def test_the_sweep_finishes_a_deletion_that_was_killed(pairs, run, write, monkeypatch):
     run("import_gaze", "pairs", write("g.csv", GAZE))
     with monkeypatch.context() as killed:
