@@ -49,7 +49,8 @@ def start_upload(
             for upload in uploads:
                 # Files that belong together must stay side by side, unless two share a name.
                 name = clean_name(upload.name or "gaze")
-                copies = sum(path.endswith(f"/{name}") for path in draft.files)
+                ending = f"/{name}".casefold()  # Windows and macOS ignore the case of a name.
+                copies = sum(path.casefold().endswith(ending) for path in draft.files)
                 draft.files.append(
                     default_storage.save(f"{draft.folder}/files-{copies}/{name}", upload)
                 )

@@ -47,6 +47,11 @@ def user(pairs, admin_client):
     return User()
 
 
+def test_names_that_differ_only_in_case_are_kept_apart(user):
+    user.drop(**{"p1.csv": PLAIN + ANN, "P1.csv": PLAIN + BOB})
+    assert len({name.casefold() for name in Draft.objects.get().files}) == 2
+
+
 def test_a_queued_upload_says_so(user, admin_client, pairs):
     user.drop(a=PLAIN + ANN)
     assert "Waiting for a worker" in admin_client.get(user.url).text
