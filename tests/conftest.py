@@ -30,6 +30,7 @@ hypothesis_settings.load_profile("quick")
 
 SLOW_FIXTURES = {"new_lab", "browser", "site", "spread", "embedded", "reference", "text_files"}
 """Real processes, PyTorch and the text model. A test that needs one is marked `slow`."""
+MODEL_FIXTURES = {"model", "text_model", "encoder"}
 
 
 def pytest_addoption(parser):
@@ -250,14 +251,26 @@ def write(tmp_path):
     return write
 
 
-@pytest.fixture
-def pairs(run, tmp_path):
-    """A collection of the two-colour photos, indexed."""
-    from cbir.library.models import Collection
+@pytest.fixture(scope="session")
+def _recorded_imports():
+    return {}
 
-    folder = write_pairs(tmp_path / "pairs")
-    assert not run("import_images", "pairs", folder).error
-    shutil.rmtree(folder)
+
+@pytest.fixture
+def pairs(run, tmp_path, request, _recorded_imports):
+    """A collection of the two-colour photos, indexed. With no model, that is done only once."""
+    from cbir.library.models import Collection
+    from tests.replay import Recording, is_library_empty
+
+    is_usual = MODEL_FIXTURES.isdisjoint(request.fixturenames) and is_library_empty()
+    if is_usual and "pairs" in _recorded_imports:
+        _recorded_imports["pairs"].replay()
+    else:
+        folder = write_pairs(tmp_path / "pairs")
+        assert not run("import_images", "pairs", folder).error
+        shutil.rmtree(folder)
+        if is_usual:
+            _recorded_imports["pairs"] = Recording.of_library()
     return Collection.objects.get(name="pairs")
 
 
