@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from cbir.lib.errors import UserError
 from cbir.lib.geometry import Floats
 from cbir.library.models import Collection, Keyword
 from cbir.regions.features.regions import unit_length
@@ -89,6 +91,11 @@ def _space(collection: Collection, images: int | None) -> Space:
 
 
 def _measure(asked: list[Case], count: int, make: Maker) -> list[Row]:
+    if not find_spec("faiss"):
+        raise UserError(
+            "This benchmark compares with FAISS, which is not installed. In Lookalike's source "
+            'folder, run: pip install ".[benchmark]". Or add it alone: pip install faiss-cpu'
+        )
     settings.CACHE_DIR.mkdir(exist_ok=True)
     with (
         tempfile.TemporaryDirectory(dir=settings.CACHE_DIR, ignore_cleanup_errors=True) as folder,

@@ -1,6 +1,7 @@
 """The benchmarks of speed, at a tiny size. Their times are not judged."""
 
 import json
+import sys
 
 import pytest
 from PIL import Image
@@ -52,6 +53,12 @@ def test_searches_are_measured_against_exact_scans(crops, benchmark, settings):
     assert printed.keys() >= {"median_ms", "dense_scan_ms", "times_faster"}
     assert (printed["images"], printed["largest_difference"] < 1e-3) == (37, True)
     assert set(settings.CACHE_DIR.iterdir()) == cached
+
+
+@pytest.mark.sqlite_only
+def test_without_faiss_the_command_says_how_to_add_it(crops, run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    assert 'pip install ".[benchmark]"' in run("benchmark", "search", "--collection", "crops").error
 
 
 @pytest.mark.sqlite_only
