@@ -21,6 +21,9 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    def holds(self, x: float, y: float) -> bool:
+        return self.x <= x < self.x + self.width and self.y <= y < self.y + self.height
+
     def clipped(self, size: Size) -> "Box | None":
         """The part inside the image, or None if there is none."""
         left, top = max(self.x, 0), max(self.y, 0)

@@ -8,11 +8,11 @@ from django.db.models import QuerySet
 
 from cbir.jobs.models import Job, unfinished_jobs
 from cbir.jobs.tasks import enqueue
+from cbir.lib.bootstrap import MIN_GROUPS
 from cbir.lib.errors import UserError
 from cbir.library.models import Collection, Image
 from gaze.analysis.relevance.model import RelevanceModel
 from gaze.analysis.relevance.study import Assigned, Study, assign_on_image, study_relevance
-from gaze.analysis.resampling import MIN_GROUPS
 from gaze.analysis.targets.settings import FitSettings
 from gaze.analysis.targets.viewing_data import shortfall
 from gaze.formats.recording import Source

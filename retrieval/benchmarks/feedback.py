@@ -16,7 +16,7 @@ from cbir.library.models import Collection, Image, ObjectBox
 from cbir.library.names import find_image
 from gaze.analysis.relevance.glances import Glance, votes_from
 from retrieval.benchmarks.search_quality import Row, attended_rows, images_by_label, model_labelled
-from retrieval.evaluation.bootstrap import estimates
+from retrieval.evaluation.estimates import estimates
 from retrieval.evaluation.measures import precision
 from retrieval.evaluation.queries import evenly_spaced
 from retrieval.search.pipeline import search

@@ -15,7 +15,7 @@ from cbir.regions.coverage import coverage_of
 from gaze.analysis.prediction import Example
 from gaze.formats.recording import Source
 from retrieval.benchmarks.search_quality import Row, attended_rows, images_by_label, model_labelled
-from retrieval.evaluation.bootstrap import estimates
+from retrieval.evaluation.estimates import estimates
 from retrieval.evaluation.measures import precision
 from retrieval.evaluation.queries import evenly_spaced
 from retrieval.prediction.examples import example_of

@@ -19,8 +19,8 @@ from gaze.formats.recording import Source
 from gaze.targets.fits import current_fit
 from gaze.targets.relevance import model_of, own_sources
 from retrieval.benchmarks.search_quality import Row, attended_rows, model_labelled
-from retrieval.evaluation.bootstrap import estimates
 from retrieval.evaluation.dataset import Dataset, read_dataset
+from retrieval.evaluation.estimates import estimates
 from retrieval.evaluation.fairness import fair_names
 from retrieval.evaluation.measures import mean_similarity, precision
 from retrieval.evaluation.object_classes import usable_classes
@@ -94,7 +94,7 @@ class _Judge:
             yield "everyone", "similarity_at_20", image.pk, scores
         boxes = sorted(self.dataset.boxes[photo], key=lambda each: each.box.width * each.box.height)
         for number, target in enumerate(targets, 1):
-            label = next((box.label for box in boxes if box.holds(*target.mean)), "")
+            label = next((label for label, box in boxes if box.holds(*target.mean)), "")
             if label in self.usable:
                 clicks = {"region": ranked(points=[target.mean]), "target": ranked(target=number)}
                 yield case("a click", label, {"dwell": crowd["dwell"]} | clicks)

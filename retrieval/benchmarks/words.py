@@ -12,7 +12,7 @@ from cbir.regions.features.outlines import inner_point
 from cbir.regions.text_model import forget_encoded_words
 from retrieval.benchmarks.search_quality import Row, images_by_label, model_labelled
 from retrieval.evaluation.measures import average_precision
-from retrieval.evaluation.object_classes import IGNORED_CLASSES, MAX_PHOTOS, MIN_PHOTOS, LabelledBox
+from retrieval.evaluation.object_classes import IGNORED_CLASSES, MAX_PHOTOS, MIN_PHOTOS
 from retrieval.evaluation.scoring import ON_OBJECT_DEPTH
 from retrieval.search.answers import Result
 from retrieval.search.methods import REGIONS_SIGLIP2, WHOLE_SIGLIP2
@@ -64,4 +64,4 @@ def _lies_on(result: Result, label: str) -> bool:
     point = inner_point(entry.mask == result.matches[0].region, entry.size)
     boxes = ObjectBox.objects.filter(image=entry.image_id, label=label)
     sides = boxes.values_list("x", "y", "width", "height")
-    return any(LabelledBox(label, Box(*each)).holds(*point) for each in sides)
+    return any(Box(*each).holds(*point) for each in sides)

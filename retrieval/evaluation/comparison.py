@@ -6,7 +6,7 @@ import numpy as np
 
 from cbir.lib.wording import count_of
 from retrieval.evaluation import report
-from retrieval.evaluation.bootstrap import Estimate
+from retrieval.evaluation.estimates import Estimate
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import curve_of

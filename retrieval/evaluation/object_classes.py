@@ -17,10 +17,6 @@ class LabelledBox(NamedTuple):
     label: str
     box: Box
 
-    def holds(self, x: float, y: float) -> bool:
-        left, top, width, height = self.box
-        return left <= x < left + width and top <= y < top + height
-
 
 def usable_classes(
     boxes_by_photo: Sequence[Iterable[LabelledBox]],
@@ -43,7 +39,7 @@ def attended_class(
     smallest_first = sorted(boxes, key=lambda each: each.box.width * each.box.height)
     dwell: dict[str, float] = defaultdict(float)
     for x, y, milliseconds in fixations.tolist():
-        label = next((box.label for box in smallest_first if box.holds(x, y)), None)
+        label = next((label for label, box in smallest_first if box.holds(x, y)), None)
         if label is not None and label not in ignored:
             dwell[label] += milliseconds
     if not any(dwell.values()):

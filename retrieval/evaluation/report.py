@@ -6,7 +6,7 @@ from typing import Any
 
 from cbir.lib.errors import UserError
 from retrieval.evaluation import verdicts
-from retrieval.evaluation.bootstrap import RESAMPLES, Estimate
+from retrieval.evaluation.estimates import RESAMPLES, Estimate
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.relevance import DEPTHS, Rows
 from retrieval.evaluation.results import Results

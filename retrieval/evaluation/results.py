@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
+from cbir.lib.chunking import chunks
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Floats
-from retrieval.evaluation.bootstrap import Estimate, estimates
 from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.estimates import Estimate, estimates
 from retrieval.evaluation.models import Outcome, Run
 from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.relevance import Rows
@@ -76,7 +77,7 @@ class Results:
         width = values.shape[2]
         columns = values[rows].reshape(-1, values.shape[1] * width)
         flat = estimates(columns, self.photos[rows], self.run.settings.seed)
-        return [flat[start : start + width] for start in range(0, len(flat), width)]
+        return list(chunks(flat, width))
 
     def name_of(self, query: RunQuery) -> tuple[str, str]:
         """The same for the same query in any run."""

@@ -168,4 +168,4 @@ class _Ranker:
         else:
             point = inner_point(entry.mask == match.region, entry.size)
         boxes = self._plan.dataset.boxes[photo]
-        return any(box.holds(*point) for box in boxes if box.label in query.wanted)
+        return any(box.holds(*point) for label, box in boxes if label in query.wanted)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cbir.lib.wording import count_of
-from retrieval.evaluation.bootstrap import Estimate
+from retrieval.evaluation.estimates import Estimate
 from retrieval.evaluation.report import Summary
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import MEASURES

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gaze.formats.recording import Source
-from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.estimates import Estimate
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import MEASURES
 

@@ -25,7 +25,8 @@ from cbir.library.labels.edits import tidy
 from cbir.library.labels.tables import plain_word
 from cbir.library.models import LABEL_LENGTH, ObjectBox
 
-Size = tuple[float, float]
+StatedSize = tuple[float, float]
+"""Width and height as a file gives them, which need not be whole pixels."""
 
 
 def _none_if_invalid(value: Any, validate: Callable[[Any], Any]) -> Any:
@@ -89,7 +90,7 @@ class Coco:
 
     labels: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     boxes: dict[str, list[ObjectBox]] = field(default_factory=lambda: defaultdict(list))
-    sizes: dict[str, Size] = field(default_factory=dict)
+    sizes: dict[str, StatedSize] = field(default_factory=dict)
     """The width and height that the boxes were drawn at, where the file gives them."""
     has_scores: bool = False
     notes: list[str] = field(default_factory=list)

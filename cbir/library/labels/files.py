@@ -14,7 +14,7 @@ from cbir.lib.text_files import MAX_TEXT_BYTES, require_size
 from cbir.lib.wording import count_of, some_of
 from cbir.library.labels import tables
 from cbir.library.labels.changes import Changes, count_kinds
-from cbir.library.labels.coco import Size, read_coco
+from cbir.library.labels.coco import StatedSize, read_coco
 from cbir.library.labels.diff import box_labels, changes_to, keyword_labels
 from cbir.library.labels.frames import in_upright_pixels
 from cbir.library.labels.imports import wait_for_labels
@@ -35,7 +35,7 @@ class LabelFile:
     name: str
     keywords: dict[str, ImageKeywords] = field(default_factory=dict)
     boxes: dict[str, list[ObjectBox]] = field(default_factory=dict)
-    sizes: dict[str, Size] | None = None
+    sizes: dict[str, StatedSize] | None = None
     """What the boxes were drawn at. None for a table, whose boxes are upright by definition."""
     has_scores: bool = False
     notes: list[str] = field(default_factory=list)

@@ -9,10 +9,11 @@ from typing import IO
 from PIL import ExifTags, PngImagePlugin
 from PIL import Image as Picture
 
+from cbir.lib.geometry import Box, Size
 from cbir.lib.wording import count_of, some_of
 from cbir.library.files.decoder import FORMATS
 from cbir.library.files.png_metadata import without_excess_metadata
-from cbir.library.labels.coco import Size, left_out_note
+from cbir.library.labels.coco import StatedSize, left_out_note
 from cbir.library.models import Collection, ObjectBox, Original
 from cbir.library.names import ImageNames
 
@@ -33,7 +34,7 @@ def in_upright_pixels(
     collection: Collection,
     names: ImageNames,
     boxes: Mapping[str, list[ObjectBox]],
-    sizes: Mapping[str, Size],
+    sizes: Mapping[str, StatedSize],
 ) -> tuple[dict[str, list[ObjectBox]], list[str]]:
     """The boxes that can be placed, and notes on those that were moved, doubted or left out.
 
@@ -46,7 +47,7 @@ def in_upright_pixels(
     orientation_of = cache(_orientation)
     placed, affected, off_photo = dict(boxes), defaultdict(list), []
     for name, original in originals.items():
-        drawn, size = placed.pop(name), (original.width, original.height)
+        drawn, size = placed.pop(name), Size(original.width, original.height)
         drawn_at = sizes.get(name, size)
         fits_upright = same_shape(drawn_at, size)
         fits_sideways = name not in sizes or same_shape(drawn_at, size[::-1])
@@ -64,7 +65,7 @@ def in_upright_pixels(
             affected[_SCALED if fits_upright else _TURNED].append(name)
             drawn = [_moved(b, drawn_at, size, None if fits_upright else mirrored) for b in drawn]
         for box in drawn:
-            if _overlaps(box, size):
+            if Box(box.x, box.y, box.width, box.height).clipped(size):
                 placed.setdefault(name, []).append(box)
             else:
                 off_photo.append(f"{box.label} on {name}")
@@ -74,12 +75,7 @@ def in_upright_pixels(
     return placed, notes
 
 
-def _overlaps(box: ObjectBox, size: Size) -> bool:
-    spans = (box.x, box.width, size[0]), (box.y, box.height, size[1])
-    return all(max(start, 0) < min(start + length, whole) for start, length, whole in spans)
-
-
-def same_shape(first: Size, second: Size) -> bool:
+def same_shape(first: StatedSize, second: StatedSize) -> bool:
     """To within the pixel that resizing rounds off."""
     (width, height), (large_width, large_height) = sorted([first, second])
     return abs(width * large_height - height * large_width) <= max(large_width, large_height)
@@ -114,7 +110,9 @@ def _read_past_pixels(png: Picture.Image, file: IO[bytes]) -> None:
         file.seek(start + length + 4)
 
 
-def _moved(box: ObjectBox, drawn_at: Size, size: Size, mirrored: str | None) -> ObjectBox:
+def _moved(
+    box: ObjectBox, drawn_at: StatedSize, size: StatedSize, mirrored: str | None
+) -> ObjectBox:
     """`mirrored` is None if the box is upright already."""
     x, width = box.x / drawn_at[0], box.width / drawn_at[0]
     y, height = box.y / drawn_at[1], box.height / drawn_at[1]

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 import numpy as np
 from django.db import transaction
 
+from cbir.lib.chunking import chunks
 from cbir.lib.wording import count_of, some_of
 from cbir.library.models import Image, mark_images_changed
 from cbir.maintenance.archives.layout import Digest, Row, Text
-from cbir.maintenance.archives.reader import BadArchive, in_batches
+from cbir.maintenance.archives.reader import BadArchive
 from cbir.maintenance.archives.state import ExportState, ImportState
 from cbir.maintenance.archives.writer import Entry, json_lines
 from cbir.maintenance.doctor.descriptions import reads_soundly
@@ -42,7 +43,7 @@ class Described(Row):
 def export_descriptions(state: ExportState) -> Iterator[Entry]:
     def rows() -> Iterator[Described]:
         digests = state.track(sorted(state.digests), "Descriptions", len(state.digests))
-        for some in in_batches(iter(digests), 200):
+        for some in chunks(digests, 200):
             found: dict[str, dict[str, Packed]] = defaultdict(dict)
             for each in Description.objects.filter(original__in=some, descriptor__in=Descriptor):
                 if _can_be_searched(each):
@@ -59,7 +60,7 @@ def import_descriptions(state: ImportState) -> None:
         by_digest[image.digest].append(image.image_id)
     rows = state.track(state.reader.rows(Described), "Descriptions", len(by_digest))
     unknown, in_use = set(), 0
-    for some in in_batches(iter(rows), 20):
+    for some in chunks(rows, 20):
         if any(row.sha256 not in by_digest for row in some):
             raise BadArchive(f"{Described.FILE} describes a photo that is not in it")
         unknown |= {name for row in some for name in row.descriptions} - set(Descriptor.values)

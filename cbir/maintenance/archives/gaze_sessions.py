@@ -20,9 +20,9 @@ from cbir.library.models import Collection
 from cbir.library.names import relative_name
 from cbir.maintenance.archives import layout
 from cbir.maintenance.archives.images import named_rows
-from cbir.maintenance.archives.reader import BadArchive, in_batches
+from cbir.maintenance.archives.reader import BadArchive
 from cbir.maintenance.archives.state import ExportState, ImportedViewing, ImportState
-from cbir.maintenance.archives.writer import Entry, in_chunks, json_lines, pieces_of, table
+from cbir.maintenance.archives.writer import Entry, json_lines, pages_of, pieces_of, table
 from gaze.analysis.onsets import onsets_of
 from gaze.erasure.folders import writing_to
 from gaze.formats.export_file import MAX_EXPORT_BYTES
@@ -52,7 +52,7 @@ def export_gaze(state: ExportState) -> Iterator[Entry]:
     viewers = {(row.session, each.viewer) for row in sessions for each in row.viewers}
 
     def viewing_rows() -> Iterator[Cells]:
-        for row in named_rows(state, chain.from_iterable(in_chunks(viewings_in(collection)))):
+        for row in named_rows(state, chain.from_iterable(pages_of(viewings_in(collection)))):
             if (row["session_id"], row["viewer"]) in viewers:
                 state.viewings.add(row["id"])
                 (excluded if row["excluded"] else counted).add(row["id"])
@@ -101,7 +101,7 @@ def _timing(times: Floats, is_shifted: bool) -> str:
 def _fixation_rows(
     state: ExportState, viewings: QuerySet[Viewing], wanted: set[int]
 ) -> Iterator[Cells]:
-    for some in in_chunks(viewings) if wanted else []:
+    for some in pages_of(viewings) if wanted else []:
         some = [viewing for viewing in some if viewing.pk in wanted]
         fixations = defaultdict(list)
         stored = Fixation.objects.filter(viewing__in=some).order_by("viewing", "position")
@@ -119,7 +119,7 @@ def import_gaze(state: ImportState) -> None:
     for row in state.track(reader.rows(layout.Session), "Sessions", 0):
         session = _add_session(state, row)
         sessions |= {(row.session, each.viewer): session.pk for each in row.viewers}
-    for rows in state.track(in_batches(reader.rows(layout.Viewing)), "Viewings", 0):
+    for rows in state.track(chunks(reader.rows(layout.Viewing)), "Viewings", 0):
         _add_viewings(state, rows, sessions)
     counted = state.track(reader.rows(layout.Fixation), "Fixations", reader.manifest.fixations)
     _add_fixations(state, counted)
@@ -176,7 +176,7 @@ def _add_viewings(
 
 
 def _add_fixations(state: ImportState, rows: Iterable[layout.Fixation]) -> None:
-    for some in in_batches(iter(rows)):
+    for some in chunks(rows):
         Fixation.objects.bulk_create([_fixation(state, row) for row in some])
 
 

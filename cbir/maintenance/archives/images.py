@@ -9,6 +9,7 @@ from typing import Any
 from zipfile import ZIP_STORED
 
 from cbir.common.transactions import write_in_turns
+from cbir.lib.chunking import chunks
 from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of
 from cbir.library.files.decoder import MAX_BYTES, UnreadableImage
@@ -18,16 +19,16 @@ from cbir.library.labels.tables import plain_word
 from cbir.library.models import LABEL_LENGTH, Image, Keyword, ObjectBox, OutOfReach
 from cbir.library.names import relative_name
 from cbir.maintenance.archives import layout
-from cbir.maintenance.archives.reader import BadArchive, in_batches
+from cbir.maintenance.archives.reader import BadArchive
 from cbir.maintenance.archives.state import Added, ExportState, ImportState, by_cause
-from cbir.maintenance.archives.writer import Entry, in_chunks, pieces_of, table
+from cbir.maintenance.archives.writer import Entry, pages_of, pieces_of, table
 from cbir.regions.box_histograms import size_of
 from cbir.words.models import KeywordMaker
 
 
 def export_photos(state: ExportState) -> Iterator[Entry]:
     images, rows, taken = state.collection.images.select_related("original"), [], set()
-    to_go = iter(state.track(chain.from_iterable(in_chunks(images)), "Photos", images.count()))
+    to_go = iter(state.track(chain.from_iterable(pages_of(images)), "Photos", images.count()))
     for image in to_go:
         try:
             pieces = photo_pieces(image, to_go)
@@ -50,8 +51,8 @@ def export_photos(state: ExportState) -> Iterator[Entry]:
         yield table(layout.LeftOut, ({"image": name, "cause": cause} for name, cause in away))
     wait_for_labels(state.collection)
     yield table(layout.Keywords, _keyword_rows(state))
-    boxes = in_chunks(ObjectBox.objects.filter(image__collection=state.collection))
-    yield table(layout.Box, named_rows(state, chain.from_iterable(boxes)))
+    boxes = pages_of(ObjectBox.objects.filter(image__collection=state.collection))
+    yield table(layout.ObjectBox, named_rows(state, chain.from_iterable(boxes)))
 
 
 def named_rows(state: ExportState, rows: Iterator[Any]) -> Iterator[dict[str, Any]]:
@@ -61,7 +62,7 @@ def named_rows(state: ExportState, rows: Iterator[Any]) -> Iterator[dict[str, An
 
 
 def _keyword_rows(state: ExportState) -> Iterator[dict[str, Any]]:
-    for images in in_chunks(state.collection.images.prefetch_related("keywords__maker")):
+    for images in pages_of(state.collection.images.prefetch_related("keywords__maker")):
         for image in images:
             words = defaultdict(list)
             for keyword in image.keywords.all():
@@ -91,9 +92,9 @@ def import_photos(state: ImportState) -> None:
             except UnreadableImage as cause:
                 raise BadArchive(f"{row.file} cannot be read: {cause}") from cause
         state.images[row.image] = Added(image.pk, row.sha256, size_of(image))
-    keywords = state.track(in_batches(reader.rows(layout.Keywords), 20), "Keywords", 0)
+    keywords = state.track(chunks(reader.rows(layout.Keywords), 20), "Keywords", 0)
     write_in_turns(keywords, lambda rows: _add_keywords(state, rows))
-    for boxes in state.track(in_batches(reader.rows(layout.Box)), "Objects", 0):
+    for boxes in state.track(chunks(reader.rows(layout.ObjectBox)), "Objects", 0):
         ObjectBox.objects.bulk_create(
             ObjectBox(
                 image_id=state.image(box.image, box.FILE).image_id,

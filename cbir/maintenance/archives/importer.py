@@ -13,6 +13,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from cbir.lib.chunking import chunks
 from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of
 from cbir.library.bin import deleted_collections, purge
@@ -20,7 +21,7 @@ from cbir.library.models import Collection, Role
 from cbir.maintenance.archives.descriptions import import_descriptions
 from cbir.maintenance.archives.gaze_sessions import import_gaze
 from cbir.maintenance.archives.images import import_photos
-from cbir.maintenance.archives.reader import BadArchive, Reader, in_batches
+from cbir.maintenance.archives.reader import BadArchive, Reader
 from cbir.maintenance.archives.state import ImportState, T, Track
 from cbir.maintenance.archives.target_fits import import_fits
 from cbir.maintenance.archives.trained_models import import_settings, rename_models
@@ -86,7 +87,7 @@ def _reveal(state: ImportState, owner_id: int | None) -> None:
 def discard(collection: Collection) -> None:
     if _arriving(collection).update(arriving_at=None, being_emptied=True):
         digests = sorted(set(collection.images.values_list("original", flat=True))) or [""]
-        for some in in_batches(iter(digests), purge.BATCH_SIZE):
+        for some in chunks(digests, purge.BATCH_SIZE):
             purge.delete_photos([(collection.pk, digest) for digest in some])
 
 

@@ -75,7 +75,7 @@ class Keywords(Row):
     """The descriptor of the model, if it was Lookalike's own. Evaluations leave that one out."""
 
 
-class Box(Row):
+class ObjectBox(Row):
     FILE = "objects.csv"
     image: Name
     label: Annotated[Word, AfterValidator(plain_word)]

@@ -26,7 +26,6 @@ _MAX_LISTING_BYTES = 100 * 2**20
 _DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError)
 
 R = TypeVar("R", bound=Row)
-T = TypeVar("T")
 
 
 class BadArchive(UserError):
@@ -112,11 +111,6 @@ class Reader:
             raise BadArchive(f"{name} is damaged, or is not saved as UTF-8") from error
         except (*_DAMAGE, ValueError) as error:
             raise BadArchive(f"{name} is damaged") from error
-
-
-def in_batches(items: Iterator[T], size: int = 2000) -> Iterator[list[T]]:
-    while batch := list(islice(items, size)):
-        yield batch
 
 
 def _csv_rows(kind: type[R], lines: Iterator[str]) -> Iterator[R]:

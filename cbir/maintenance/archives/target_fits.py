@@ -7,11 +7,12 @@ from itertools import chain
 import numpy as np
 from pydantic import AwareDatetime, field_validator
 
+from cbir.lib.chunking import chunks
 from cbir.maintenance.archives.images import named_rows
 from cbir.maintenance.archives.layout import Name, Relevant, Row, Text
-from cbir.maintenance.archives.reader import BadArchive, in_batches
+from cbir.maintenance.archives.reader import BadArchive
 from cbir.maintenance.archives.state import ExportState, ImportState
-from cbir.maintenance.archives.writer import Entry, in_chunks, json_lines, table
+from cbir.maintenance.archives.writer import Entry, json_lines, pages_of, table
 from gaze.analysis.targets.fit import Fit
 from gaze.analysis.targets.settings import MAX_REGIONS, VERSION
 from gaze.formats.recording import Source
@@ -49,11 +50,11 @@ class Fitted(Row):
 
 def export_fits(state: ExportState) -> Iterator[Entry]:
     collection = state.collection
-    marks = in_chunks(RelevantImage.objects.filter(image__collection=collection))
+    marks = pages_of(RelevantImage.objects.filter(image__collection=collection))
     yield table(Relevant, named_rows(state, chain.from_iterable(marks)))
     exported = viewings_in(collection).filter(pk__lte=max(state.viewings, default=0))
     keys = {due.key for due in fits_due(exported, settings_of(collection)).values()}
-    stored = named_rows(state, chain.from_iterable(in_chunks(fits_in(collection), 50)))
+    stored = named_rows(state, chain.from_iterable(pages_of(fits_in(collection), 50)))
     wanted = (row for row in stored if row["pinned"] or row["key"] in keys)
     yield json_lines(Fitted, (Fitted(**row, is_current=row["key"] in keys) for row in wanted))
 
@@ -61,7 +62,7 @@ def export_fits(state: ExportState) -> Iterator[Entry]:
 def import_fits(state: ImportState) -> None:
     """A fit's key is made of ids, so one that was current is given the key that is due here."""
     collection = state.collection
-    for marks in in_batches(state.reader.rows(Relevant)):
+    for marks in chunks(state.reader.rows(Relevant)):
         RelevantImage.objects.bulk_create(
             (
                 RelevantImage(image_id=state.image(row.image, row.FILE).image_id, task=row.task)

@@ -4,7 +4,7 @@ import csv
 import io
 import time
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import IO, Any, NamedTuple, TypeVar
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
@@ -66,7 +66,7 @@ def table(kind: type[Row], rows: Iterable[dict[str, Any]]) -> Entry:
 
     def pieces() -> Iterator[bytes]:
         yield "".encode("utf-8-sig")
-        while some := list(islice(lines, 1000)):
+        for some in chunks(lines, 1000):
             text = io.StringIO()
             csv.writer(text).writerows(some)
             yield text.getvalue().encode()
@@ -78,7 +78,7 @@ def json_lines(kind: type[Row], rows: Iterable[Row]) -> Entry:
     return Entry(kind.FILE, (f"{row.model_dump_json()}\n".encode() for row in rows))
 
 
-def in_chunks(rows: QuerySet[M], size: int = 500) -> Iterator[list[M]]:
+def pages_of(rows: QuerySet[M], size: int = 500) -> Iterator[list[M]]:
     """By id. No cursor stays open meanwhile: under SQLite, that would fail the next write."""
     ids = list(rows.order_by("pk").values_list("pk", flat=True))
     for some in chunks(ids, size):

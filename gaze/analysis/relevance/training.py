@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+from cbir.lib.bootstrap import Estimate, mean_estimate
 from cbir.lib.geometry import Floats
 from gaze.analysis.onsets import Timing
 from gaze.analysis.relevance.features import COUNT, INPUTS
 from gaze.analysis.relevance.labels import Example
 from gaze.analysis.relevance.model import RelevanceModel, Unit, regression
-from gaze.analysis.resampling import Estimate, mean_estimate
 from gaze.analysis.targets.fit import Frozen
 from gaze.analysis.targets.viewing_data import Indices
 

@@ -5,8 +5,8 @@ from statistics import fmean
 
 import numpy as np
 
+from cbir.lib.bootstrap import Estimate, mean_estimate
 from cbir.lib.geometry import Floats, Size
-from gaze.analysis.resampling import Estimate, mean_estimate
 from gaze.analysis.targets.chains import pooled, run_chains
 from gaze.analysis.targets.fit import Fit, Frozen
 from gaze.analysis.targets.fitting import fit_targets

@@ -72,8 +72,6 @@ def stimulus_at(stimuli: tuple[Stimulus, ...], x: float, y: float) -> str | None
     """On a page of several images, the one under the point."""
     for stimulus in reversed(stimuli):
         box = stimulus.rectangle
-        if len(stimuli) == 1 or (
-            box and 0 <= x - box.x < box.width and 0 <= y - box.y < box.height
-        ):
+        if len(stimuli) == 1 or (box and box.holds(x, y)):
             return stimulus.name
     return None

@@ -7,8 +7,8 @@ import numpy as np
 
 from cbir.lib.charts import PALETTE, Chart, Line
 from retrieval.evaluation import report
-from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.estimates import Estimate
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.run_settings import ALL_METHODS, RANDOM, USUAL_METHODS

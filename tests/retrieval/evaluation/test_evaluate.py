@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 import pytrec_eval
 
-from retrieval.evaluation.bootstrap import Estimate
+from retrieval.evaluation.estimates import Estimate
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from tests import colour_study

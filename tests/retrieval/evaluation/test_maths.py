@@ -6,11 +6,11 @@ import pytest
 import pytrec_eval
 from scipy import stats
 
+from cbir.lib.bootstrap import mean_estimate
 from cbir.lib.geometry import Box, Size
-from gaze.analysis.resampling import mean_estimate
 from retrieval.evaluation import control_gaze
-from retrieval.evaluation.bootstrap import Estimate, estimates
 from retrieval.evaluation.dataset import Dataset, Scanpath
+from retrieval.evaluation.estimates import Estimate, estimates
 from retrieval.evaluation.measures import mean_similarity
 from retrieval.evaluation.object_classes import LabelledBox, attended_class, usable_classes
 from retrieval.evaluation.queries import attended_queries

@@ -1,11 +1,11 @@
-"""Means with percentile intervals, from resampling whole photos with all their queries."""
+"""An evaluation's figures with their intervals. A photo is resampled with all its queries."""
 
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from cbir.lib.bootstrap import Groups, bootstrap_means
 from cbir.lib.geometry import Floats
-from gaze.analysis.resampling import Groups, bootstrap_means
 
 RESAMPLES = 1000
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from cbir.lib.chunking import chunks
 from cbir.lib.geometry import Floats
 
 RESAMPLES = 2000
@@ -56,8 +57,8 @@ def bootstrap_means(
 def _resampled_means(sums: Floats, counts: Floats, seed: int, resamples: int) -> Floats:
     """(resamples, columns), made in parts to bound the memory."""
     random, groups, parts = np.random.default_rng(seed), len(sums), []
-    for done in range(0, resamples, _DRAWN_AT_ONCE):
-        drawn = random.integers(groups, size=(min(_DRAWN_AT_ONCE, resamples - done), groups))
+    for some in chunks(range(resamples), _DRAWN_AT_ONCE):
+        drawn = random.integers(groups, size=(len(some), groups))
         weights = np.array([np.bincount(row, minlength=groups) for row in drawn], float)
         parts.append((weights @ sums) / (weights @ counts))
     return np.vstack(parts)
