@@ -1,11 +1,13 @@
 """Text saved as UTF-8, as UTF-16 or by a Western Windows program."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from cbir.lib.errors import UserError
+from cbir.lib.wording import byte_size
 
 MAX_TEXT_BYTES = 64 * 2**20
 
@@ -27,7 +29,7 @@ def require_size(path: Path, most_bytes: int) -> None:
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     if size > most_bytes:
-        limit = f"{most_bytes >> 30} GB" if most_bytes >> 30 else f"{most_bytes >> 20} MB"
+        limit = byte_size(most_bytes)
         raise UserError(f"{path.name} is over the limit of {limit}. Split it into several files.")
 
 
@@ -36,6 +38,10 @@ def encoding_of(data: bytes, file_name: str) -> str:
     if text is None or "\0" in str(text):
         raise UserError(f"{file_name} is not a text file. From Excel, save it as CSV UTF-8.")
     return text.encoding
+
+
+def plain_text(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def whole_lines(start_of_file: bytes) -> bytes:

@@ -8,6 +8,10 @@ def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def byte_size(size: int) -> str:
+    return f"{size / 2**30:g} GB" if size >= 2**30 else f"{size / 2**20:g} MB"
+
+
 def rough_duration(seconds: float) -> str:
     if seconds < 50:
         return "under a minute"

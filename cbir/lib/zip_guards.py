@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import lzma
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +14,7 @@ from typing import IO
 from xml.parsers import expat
 
 from cbir.lib.errors import UserError
+from cbir.lib.wording import byte_size
 
 MAX_RATIO = 200
 """Tracker exports pack to between a third and a fiftieth of their size."""
@@ -24,33 +27,79 @@ MAX_ELEMENTS = 250_000
 """Of XML: in one row or string, and outside them all."""
 # zipfile unpacks the other methods with no bound on memory.
 USUAL_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+# Which of these zipfile raises depends on the byte that was hit.
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, KeyError, OverflowError, RuntimeError, ValueError),
+)
 
+_ENCRYPTED = 0x1
 _PIECE_BYTES = 2**22
 _MAX_LISTING_BYTES = 16 * 2**20
 _PARSED_PARTS = ("sharedStrings.xml", "styles.xml", "workbook.xml")
 
 
-class LongListing(UserError):
+class BadZip(UserError):
+    """The message is the cause alone."""
+
+
+class DamagedZip(BadZip):
     pass
 
 
 class _ShortReads(io.BufferedReader):
     """zipfile reads the whole list of entries in one go, before they can be counted."""
 
+    limit: int
+
     def read(self, size: int | None = -1) -> bytes:
-        if size and size > _MAX_LISTING_BYTES:
-            raise LongListing("A ZIP lists too many files. Split it into several.")
+        if size and size > self.limit:
+            raise BadZip(f"its list of entries is over {byte_size(self.limit)}")
         return super().read(size)
 
+    def close(self) -> None:
+        """The file is the caller's to close."""
 
-def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
-    return zipfile.ZipFile(_ShortReads(file))  # type: ignore[arg-type]
+
+def open_zip(file: IO[bytes], max_listing_bytes: int | None = None) -> zipfile.ZipFile:
+    reader = _ShortReads(file)  # type: ignore[arg-type]
+    reader.limit = max_listing_bytes or _MAX_LISTING_BYTES
+    try:
+        return zipfile.ZipFile(reader)
+    except (*DAMAGE, OSError) as error:
+        raise DamagedZip("it is not a ZIP, or is damaged or cut short") from error
+
+
+def require_unpackable(
+    archive: zipfile.ZipFile,
+    wanted: Sequence[zipfile.ZipInfo],
+    folder: Path,
+    max_entries: int,
+    max_bytes: int | None,
+    fix: str = "",
+) -> None:
+    """From the list of entries alone: zipfile gives no more of one than the size that is listed.
+
+    `folder` is on the disk that will hold them. `fix` ends a refusal that the sender can mend.
+    """
+    unpacked = sum(entry.file_size for entry in wanted)
+    if len(archive.filelist) > max_entries:
+        raise BadZip(f"it has over {max_entries:,} entries{fix}")
+    if any(entry.flag_bits & _ENCRYPTED for entry in wanted):
+        raise BadZip(f"it has a password{fix}")
+    if max_bytes and unpacked > max_bytes:
+        raise BadZip(f"it unpacks to over {byte_size(max_bytes)}{fix}")
+    if unpacked > shutil.disk_usage(folder).free:
+        raise BadZip("the disk has too little room for what is in it")
+
+
+def require_usual_methods(entries: Iterable[zipfile.ZipInfo], fix: str = "") -> None:
+    if any(entry.compress_type not in USUAL_METHODS for entry in entries):
+        raise BadZip(f"it is packed by an unusual method{fix}")
 
 
 def require_modest_entries(name: str, entries: Sequence[zipfile.ZipInfo], most_bytes: int) -> None:
-    """zipfile gives no more of an entry than the size that is listed."""
-    if any(entry.compress_type not in USUAL_METHODS for entry in entries):
-        raise UserError(f"{name} is packed by an unusual method. Unpack it yourself.")
+    require_usual_methods(entries)
     for some in (entries, *([entry] for entry in entries)):
         packed, unpacked = sum(e.compress_size for e in some), sum(e.file_size for e in some)
         _require_modest(name, packed, unpacked, most_bytes)
@@ -94,7 +143,7 @@ def _inner_sizes(path: Path) -> Iterator[int]:
     with suppress(OSError, EOFError, zlib.error), gzip.open(path) as file:
         while file.read(_PIECE_BYTES):
             yield file.tell()
-    with suppress(zipfile.BadZipFile), path.open("rb") as packed, open_zip(packed) as inner:
+    with suppress(DamagedZip), path.open("rb") as packed, open_zip(packed) as inner:
         yield sum(entry.file_size for entry in inner.filelist)
 
 
@@ -103,7 +152,8 @@ def _is_sheet(part: zipfile.ZipInfo) -> bool:
 
 
 def _pieces(workbook: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
-    with workbook.open(part) as file:
+    """Its reader will name any damage, which must not spare the other parts their check."""
+    with suppress(*DAMAGE, OSError), workbook.open(part) as file:
         yield from iter(partial(file.read, _PIECE_BYTES // 16), b"")
 
 
@@ -168,7 +218,7 @@ class _Census:
 
 def _require_modest(name: str, packed: int, unpacked: int, most_bytes: int) -> None:
     if unpacked > most_bytes:
-        limit = f"{most_bytes >> 30} GB" if most_bytes >> 30 else f"{most_bytes >> 20} MB"
+        limit = byte_size(most_bytes)
         raise UserError(f"{name} is over the limit of {limit} unpacked. Split it into several.")
     if unpacked > max(_PIECE_BYTES, MAX_RATIO * packed):
         raise UserError(

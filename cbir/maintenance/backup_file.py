@@ -1,20 +1,19 @@
 """A backup's file: a ZIP laid out like a data folder, with a manifest of checksums."""
 
 import hashlib
-import lzma
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path, PurePath
 from typing import IO, Any
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 from tqdm import tqdm
 
 from cbir.lib.errors import UserError
+from cbir.lib.zip_guards import DAMAGE
 
 FORMAT = 1
 MANIFEST = "lookalike-backup.json"
@@ -22,9 +21,6 @@ DATABASE = "lookalike.sqlite3"
 FILES = "files/"
 LARGEST_MANIFEST = 2**29
 NEWER = "A newer version of Lookalike made this backup. Update Lookalike, then restore it."
-
-# Which of these zipfile raises depends on the byte that was hit.
-_DAMAGE = (BadZipFile, EOFError, KeyError, RuntimeError, ValueError, lzma.LZMAError, zlib.error)
 
 
 class Entry(BaseModel):
@@ -129,7 +125,7 @@ def _copy(chunks: Iterator[bytes], target: IO[bytes], bar: Any) -> Entry:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except DAMAGE as error:
         raise damaged(path, str(error) or "it ends too soon") from error
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}.") from error

@@ -2,13 +2,13 @@
 
 import gzip
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Set
 from pathlib import PurePosixPath
 from typing import IO, cast
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from django.core.files.storage import default_storage
+
+from cbir.lib.zip_guards import DAMAGE, BadZip, open_zip, require_usual_methods
 
 MAX_SEARCHED_BYTES = 256 * 2**20
 _PIECE_BYTES = 2**20
@@ -36,7 +36,7 @@ def mentions(paths: Iterable[str], names: Set[str]) -> bool | None:
                     text = piece.replace(b"\0", b"")  # So that UTF-16 has words too.
                     if any(each in text for each in spellings) and word.search(text):
                         return True
-    except (OSError, EOFError, RuntimeError, ValueError, BadZipFile, zlib.error):
+    except (*DAMAGE, BadZip, OSError):
         return None
     return False
 
@@ -48,10 +48,9 @@ def _pieces(name: str, file: IO[bytes], depth: int = 0) -> Iterator[bytes]:
     if start.startswith(b"\x1f\x8b"):
         file = cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
     elif start == b"PK\x03\x04" and depth < _MAX_DEPTH:
-        with ZipFile(file) as archive:
+        with open_zip(file) as archive:
             for entry in archive.infolist():
-                if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                    raise BadZipFile("other methods unpack without a limit")
+                require_usual_methods([entry])
                 with archive.open(entry) as member:
                     yield from _pieces(entry.filename, member, depth + 1)
         return

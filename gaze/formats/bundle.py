@@ -1,16 +1,21 @@
 """Reads several files at once, some of them ZIPs, some of them only there to explain others."""
 
 import hashlib
-import shutil
 import zipfile
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from cbir.lib.errors import UserError
-from cbir.lib.zip_guards import open_zip, require_modest_entries, require_modest_members
+from cbir.lib.zip_guards import (
+    DAMAGE,
+    BadZip,
+    open_zip,
+    require_modest_entries,
+    require_modest_members,
+    require_unpackable,
+)
 from gaze.formats.export_file import MAX_EXPORT_BYTES, ExportFile
 from gaze.formats.readers import UnknownFormat, read_gaze
 from gaze.formats.recording import ColumnMapping, ReadOptions, Recording
@@ -87,19 +92,14 @@ def _unpack(name: str, path: Path, folder: Path) -> list[GazeFile]:
         with path.open("rb") as file, open_zip(file) as archive:
             if "[Content_Types].xml" in archive.namelist():
                 return [GazeFile(name, path)]  # A workbook.
-            if len(archive.filelist) > MAX_ZIP_ENTRIES:
-                raise UserError(
-                    f"{path.name} holds over {MAX_ZIP_ENTRIES:,} files. Split it into several."
-                )
             entries = list(filter(_may_be_gaze, archive.filelist))
             require_modest_entries(path.name, entries, MAX_UNPACKED_BYTES)
             folder.mkdir(parents=True, exist_ok=True)
-            if sum(entry.file_size for entry in entries) > shutil.disk_usage(folder).free:
-                raise UserError(f"The disk has too little room for what is in {path.name}.")
+            require_unpackable(archive, entries, folder, MAX_ZIP_ENTRIES, MAX_UNPACKED_BYTES)
             # `extract` keeps every entry inside the folder, whatever its name says.
             members = [Path(archive.extract(entry, folder)) for entry in entries]
             require_modest_members(path.name, path.stat().st_size, members, MAX_UNPACKED_BYTES)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
+    except (*DAMAGE, BadZip, OSError) as error:
         raise UserError(f"Cannot unpack {path.name}: {error}. Unpack it yourself.") from error
     if not members:
         raise UserError(f"{path.name} holds no file that could be gaze.")

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import IO, cast
 
 from cbir.lib.csv_text import unguarded
-from gaze.formats.export_file import ExportFile, plain_text, split_rows
-from gaze.formats.sheet import Row, Sheet
+from cbir.lib.tables import Row
+from cbir.lib.text_files import plain_text
+from gaze.formats.export_file import ExportFile
+from gaze.formats.sheet import Sheet
 
 ViewerOf = Callable[[int, Row], str]
 """Whose a row is, from its line and its cells."""
@@ -28,7 +30,7 @@ def copy_without_viewer(sheet: Sheet, viewer_of: ViewerOf, viewer: str, folder: 
 
     target = folder / sheet.file.name
     if sheet.file.is_workbook:
-        _copy_workbook(sheet.file.path, is_theirs, viewer, target)
+        _copy_workbook(sheet.file, is_theirs, viewer, target)
     else:
         _copy_text(sheet, is_theirs, target)
 
@@ -54,15 +56,14 @@ def _copy_text(sheet: Sheet, is_theirs: Callable[[int, Row], bool], target: Path
                 lines_of_row.append(text)
                 yield text
 
-        rows = split_rows(remembered(), sheet.delimiter)
-        for line, cells in enumerate(rows, sheet.header_line + 1):
+        for line, cells in file.split(remembered(), sheet.delimiter, sheet.header_line + 1):
             if not is_theirs(line, cells):
                 copy.writelines(lines_of_row)
             lines_of_row.clear()
 
 
 def _copy_workbook(
-    source: Path, is_theirs: Callable[[int, Row], bool], viewer: str, target: Path
+    file: ExportFile, is_theirs: Callable[[int, Row], bool], viewer: str, target: Path
 ) -> None:
     """Gaze is on the first sheet. The others lose each row that has the viewer's name in a cell."""
     import openpyxl
@@ -73,12 +74,10 @@ def _copy_workbook(
         return not {viewer, unguarded(viewer)}.isdisjoint([*cells, *map(unguarded, cells)])
 
     copy = openpyxl.Workbook(write_only=True)
-    with source.open("rb") as file:
-        sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+    with file.worksheets() as sheets:
         for sheet in sheets:
-            sheet.reset_dimensions()
             copied = copy.create_sheet(sheet.title)
-            for line, values in enumerate(sheet.values, 1):
+            for line, values in enumerate(file.values_of(sheet), 1):
                 texts = ["" if value is None else str(value) for value in values]
                 if not (is_theirs(line, texts) if sheet is sheets[0] else names_them(texts)):
                     cells = [WriteOnlyCell(copied, value) for value in values]

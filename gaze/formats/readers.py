@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from cbir.lib.data_files import Progress
 from cbir.lib.errors import UserError
 from cbir.lib.tables import column_name
 from cbir.lib.wording import some_of
@@ -23,7 +24,7 @@ from gaze.formats import (
     tobii_pro_lab,
     tobii_studio,
 )
-from gaze.formats.export_file import ExportFile, Progress
+from gaze.formats.export_file import ExportFile
 from gaze.formats.recording import ColumnMapping, ReadOptions, Recording
 from gaze.formats.sheet import column_key
 

@@ -1,6 +1,5 @@
 """A streamed table whose columns are found by name, since users choose which ones to export."""
 
-import csv
 import math
 import re
 from collections.abc import Iterator
@@ -10,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from cbir.lib.errors import UserError
 from cbir.lib.numbers import decimal_mark, parse_number
+from cbir.lib.tables import BadRow, Header, NumberedRow, Row, data_rows
 from cbir.lib.wording import some_of
 
 if TYPE_CHECKING:
     from gaze.formats.export_file import ExportFile
 
-Row = list[str]
 ABSENT = -1
 """The position of a column that the file lacks. Every row ends with an empty cell."""
 
@@ -39,17 +38,11 @@ def _letters(text: str) -> str:
 
 
 class Sheet:
-    def __init__(
-        self,
-        file: "ExportFile",
-        header: Row,
-        header_line: int,
-        delimiter: str,
-    ) -> None:
+    def __init__(self, file: "ExportFile", header: Header) -> None:
         self.file = file
-        self.header = [name.strip() for name in header]
-        self.delimiter = delimiter
-        self.header_line = self.line = header_line
+        self.header = [name.strip() for name in header.cells]
+        self.delimiter = header.delimiter
+        self.header_line = self.line = header.line
         self._marks: dict[int, str | None] = {}
 
     def find(self, *names: str, units: tuple[str, ...] | None = None) -> int:
@@ -109,11 +102,10 @@ class Sheet:
             raise self.error(f"{self.header[position]} is {cell[:40]!r}, {problem}") from None
 
     def error(self, problem: str) -> UserError:
-        return UserError(f"{self.file.name}, line {self.line}: {problem}.")
+        return BadRow.at(self.file.name, self.line, problem)
 
-    def _is_data(self, row: Row) -> bool:
-        """Files that were joined end to end repeat their header."""
-        return [cell.strip("\ufeff ") for cell in row[:2]] != self.header[:2]
+    def _is_header(self, row: Row) -> bool:
+        return [cell.strip("\ufeff ") for cell in row[:2]] == self.header[:2]
 
     def _mark(self, position: int) -> str | None:
         """The column's decimal mark or, where its first rows do not show one, the table's."""
@@ -125,10 +117,11 @@ class Sheet:
             )
         return self._marks[position]
 
-    def numbered_rows(self) -> Iterator[tuple[int, Row]]:
+    def numbered_rows(self) -> Iterator[NumberedRow]:
         """Less the last, if it is a spreadsheet's totals."""
         held, is_named_so = None, False
-        for numbered in self._all_rows():
+        rows = self.file.rows_after(self.header_line, self.delimiter)
+        for numbered in data_rows(self.file.name, rows, len(self.header), self._is_header):
             if held:
                 yield held
                 is_named_so = True
@@ -137,16 +130,3 @@ class Sheet:
                 yield numbered
         if held and is_named_so:
             yield held
-
-    def _all_rows(self) -> Iterator[tuple[int, Row]]:
-        width = len(self.header)
-        line = self.header_line
-        try:
-            rows = self.file.rows_after(self.header_line, self.delimiter)
-            for line, row in enumerate(rows, self.header_line + 1):
-                if any(row) and self._is_data(row):
-                    if any(row[width:]):
-                        raise csv.Error(f"the header has {width} cells and this row has {len(row)}")
-                    yield line, row + [""] * max(1, width + 1 - len(row))
-        except csv.Error as problem:
-            raise UserError(f"{self.file.name}, line {line}: {problem}.") from problem

@@ -9,6 +9,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from cbir.lib.tables import Row
 from gaze.formats.export_file import ExportFile
 from gaze.formats.gathering import Gathering
 from gaze.formats.media import (
@@ -21,7 +22,7 @@ from gaze.formats.media import (
 from gaze.formats.messages import MessageLog
 from gaze.formats.recording import Frame, Heading, LeftOut, ReadOptions, Recording, Stimulus
 from gaze.formats.row_trials import RowTrials
-from gaze.formats.sheet import ABSENT, Row, Sheet
+from gaze.formats.sheet import ABSENT, Sheet
 from gaze.formats.smi_events import message_in, preamble_of
 from gaze.formats.timed_trials import Load, TimedTrials, pages
 

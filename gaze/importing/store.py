@@ -11,12 +11,12 @@ from django.db import IntegrityError
 
 from cbir.common.transactions import short_transaction
 from cbir.lib.chunking import chunks
+from cbir.lib.data_files import Progress
 from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of
 from cbir.library.names import clean_name
 from gaze.checksums import checksums_in
 from gaze.erasure.folders import delete_on_commit, writing_to
-from gaze.formats.export_file import Progress
 from gaze.formats.recording import READER_VERSION, LeftOut
 from gaze.importing.choices import Choices
 from gaze.importing.file_plan import Account, FilePlan, PlannedViewing

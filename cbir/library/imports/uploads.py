@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import IO
 
+from cbir.lib.zip_guards import BadZip
 from cbir.library.files.decoder import NotAnImage, UnreadableImage, require_sound
 from cbir.library.imports.discovery import IMAGE_SUFFIXES, NOT_AN_IMAGE, NOT_PHOTOS, is_clutter
 from cbir.library.imports.importer import add_image, record_failure
-from cbir.library.imports.zip_files import Archive, UnreadableArchive
+from cbir.library.imports.zip_files import Archive
 from cbir.library.models import NAME_LENGTH, Collection
 
 CLUTTER = "a hidden or system file"
@@ -40,7 +41,7 @@ def receive_upload(
         return 1, map(partial(_receive, collection, name), [partial(nullcontext, file)])
     try:
         archive = Archive(file)
-    except UnreadableArchive as error:
+    except BadZip as error:
         return 1, iter([refuse(collection, name, str(error))])
     collection.failed_files.filter(name=name).delete()
     return len(archive.entries), (

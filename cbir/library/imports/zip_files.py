@@ -4,15 +4,13 @@ import io
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
 from django.conf import settings
 
-from cbir.lib.errors import UserError
-from cbir.lib.zip_guards import USUAL_METHODS, LongListing, open_zip
+from cbir.lib.zip_guards import DAMAGE, BadZip, open_zip, require_unpackable, require_usual_methods
 from cbir.library.files.decoder import MAX_BYTES, TOO_MANY_BYTES, UnreadableImage
 from cbir.library.imports.discovery import is_clutter
 from cbir.library.names import relative_name
@@ -20,15 +18,10 @@ from cbir.library.names import relative_name
 MAX_ZIP_BYTES = 4 * 2**30
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_ENTRIES = 20_000
-_FIX = "unpack it and drop the folder"
-ZIP_TOO_LARGE = f"it is over {MAX_ZIP_BYTES // 2**30} GB; {_FIX}"
+_FIX = "; unpack it and drop the folder"
+ZIP_TOO_LARGE = f"it is over {MAX_ZIP_BYTES // 2**30} GB{_FIX}"
 
-_ENCRYPTED, _NAME_IS_UTF8 = 0x1, 0x800
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError)
-
-
-class UnreadableArchive(UserError):
-    """The message is the cause alone."""
+_NAME_IS_UTF8 = 0x800
 
 
 class Archive:
@@ -36,26 +29,14 @@ class Archive:
 
     def __init__(self, file: IO[bytes]) -> None:
         if file.seek(0, io.SEEK_END) > MAX_ZIP_BYTES:
-            raise UnreadableArchive(ZIP_TOO_LARGE)
-        try:
-            self._zip = open_zip(file)
-        except LongListing:
-            raise _too_many_entries() from None
-        except (*_DAMAGE, OSError) as error:
-            raise UnreadableArchive("it is not a ZIP, or is damaged or cut short") from error
-        listed = self._zip.infolist()
-        if len(listed) > MAX_ENTRIES:
-            raise _too_many_entries()
-        files = [entry for entry in listed if not entry.filename.endswith(("/", "\\"))]
+            raise BadZip(ZIP_TOO_LARGE)
+        self._zip = open_zip(file)
+        files = [entry for entry in self._zip.filelist if not entry.filename.endswith(("/", "\\"))]
+        require_unpackable(
+            self._zip, files, settings.DATA_DIR, MAX_ENTRIES, MAX_UNPACKED_BYTES, _FIX
+        )
         if not files:
-            raise UnreadableArchive("it holds no files")
-        if any(entry.flag_bits & _ENCRYPTED for entry in files):
-            raise UnreadableArchive(f"it has a password; {_FIX}")
-        unpacked = sum(entry.file_size for entry in files)
-        if unpacked > MAX_UNPACKED_BYTES:
-            raise UnreadableArchive(f"it unpacks to over {MAX_UNPACKED_BYTES // 2**30} GB; {_FIX}")
-        if unpacked > shutil.disk_usage(settings.DATA_DIR).free:
-            raise UnreadableArchive("the server's disk has too little room for what is in it")
+            raise BadZip("it holds no files")
         names = _below_common_folder([name_of(entry) for entry in files])
         self.entries = sorted(zip(names, files, strict=True), key=lambda named: named[0])
 
@@ -64,21 +45,18 @@ class Archive:
         """A copy, since decoders seek. zipfile gives no more than the size that was listed."""
         if entry.file_size > MAX_BYTES:
             raise UnreadableImage(TOO_MANY_BYTES)
-        if entry.compress_type not in USUAL_METHODS:
-            raise UnreadableImage("it is packed by an unusual method; unpack the ZIP first")
         with tempfile.TemporaryFile() as copy:
             try:
+                require_usual_methods([entry], "; unpack the ZIP first")
                 with self._zip.open(entry) as packed:
                     shutil.copyfileobj(packed, copy)
-            except _DAMAGE as error:
+            except BadZip as cause:
+                raise UnreadableImage(str(cause)) from None
+            except DAMAGE as error:
                 raise UnreadableImage("its part of the ZIP is damaged") from error
             except OSError as error:
                 raise UnreadableImage(f"it could not be unpacked: {error.strerror}") from error
             yield copy
-
-
-def _too_many_entries() -> UnreadableArchive:
-    return UnreadableArchive(f"it has over {MAX_ENTRIES:,} entries; {_FIX}")
 
 
 def name_of(entry: zipfile.ZipInfo) -> str:

@@ -1,29 +1,26 @@
 """Reads a collection's archive within limits. Nothing is written under an entry's name."""
 
-import csv
 import io
 import shutil
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import IO, TypeVar
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from django.conf import settings
 from pydantic import ValidationError
 
 from cbir.lib.csv_text import unguarded
+from cbir.lib.data_files import LONGEST_LINE
 from cbir.lib.errors import UserError
-from cbir.lib.tables import column_name
+from cbir.lib.tables import BadRow, column_name, split_rows
+from cbir.lib.zip_guards import DAMAGE, BadZip, open_zip, require_unpackable, require_usual_methods
 from cbir.library.imports.zip_files import name_of
 from cbir.maintenance.archives.layout import MANIFEST, VERSION, Manifest, Row
 
 MAX_ENTRIES = 400_000
-LONGEST_LINE = 16 * 2**20
 _MAX_LISTING_BYTES = 100 * 2**20
-_DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError)
 
 R = TypeVar("R", bound=Row)
 
@@ -32,39 +29,17 @@ class BadArchive(UserError):
     """The message is the cause alone."""
 
 
-class _ShortReads(io.BufferedReader):
-    """zipfile reads the whole list of entries in one go, before they can be counted."""
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size and size > _MAX_LISTING_BYTES:
-            raise BadArchive(f"it has over {MAX_ENTRIES:,} entries")
-        return super().read(size)
-
-    def close(self) -> None:
-        """The file is the caller's to close."""
-
-
 class Reader:
     """It may have been unpacked and zipped again, inside a folder."""
 
     def __init__(self, file: IO[bytes], most_unpacked: int | None = None) -> None:
         try:
-            self._zip = ZipFile(_ShortReads(file))  # type: ignore[arg-type]
-        except (*_DAMAGE, ValueError, OSError) as error:
-            raise BadArchive("it is not a ZIP, or is damaged or cut short") from error
-        listed = self._zip.infolist()
-        if len(listed) > MAX_ENTRIES:
-            raise BadArchive(f"it has over {MAX_ENTRIES:,} entries")
-        # zipfile unpacks the other methods with no bound on memory.
-        if any(
-            e.flag_bits & 1 or e.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for e in listed
-        ):
-            raise BadArchive("it has a password, or is packed by an unusual method")
-        unpacked = sum(entry.file_size for entry in listed)
-        if most_unpacked and unpacked > most_unpacked:
-            raise BadArchive(f"it unpacks to over {most_unpacked / 2**30:g} GB")
-        if unpacked > shutil.disk_usage(settings.DATA_DIR).free:
-            raise BadArchive("the disk has too little room for what is in it")
+            self._zip = open_zip(file, _MAX_LISTING_BYTES)
+            listed = self._zip.filelist
+            require_unpackable(self._zip, listed, settings.DATA_DIR, MAX_ENTRIES, most_unpacked)
+            require_usual_methods(listed)
+        except BadZip as cause:
+            raise BadArchive(str(cause)) from cause
         self._entries = {name_of(entry): entry for entry in listed}
         manifests = [name for name in self._entries if name.split("/")[-1] == MANIFEST]
         if not manifests:
@@ -109,25 +84,27 @@ class Reader:
                 yield packed
         except UnicodeError as error:
             raise BadArchive(f"{name} is damaged, or is not saved as UTF-8") from error
-        except (*_DAMAGE, ValueError) as error:
+        except DAMAGE as error:
             raise BadArchive(f"{name} is damaged") from error
 
 
 def _csv_rows(kind: type[R], lines: Iterator[str]) -> Iterator[R]:
-    reader = csv.reader(lines)
+    rows = split_rows(kind.FILE, lines, ",", trim=False)
     try:
-        header = [column_name(cell) for cell in next(reader, [])]
+        header = [column_name(cell) for cell in next(rows, (1, []))[1]]
         for name, field in kind.model_fields.items():
             if field.is_required() and name not in header:
                 raise BadArchive(f"{kind.FILE} has no column {name}; it needs commas and a header")
-        for cells in (cells for cells in reader if "".join(cells).strip()):
-            with _checking(f"{kind.FILE}, line {reader.line_num:,}"):
+        for line, cells in rows:
+            if not "".join(cells).strip():
+                continue
+            with _checking(f"{kind.FILE}, line {line:,}"):
                 if len(cells) != len(header):
                     raise ValueError(f"it has {len(cells)} cells, and the header {len(header)}")
                 row = kind.model_validate(dict(zip(header, map(unguarded, cells), strict=True)))
             yield row
-    except csv.Error as error:
-        raise BadArchive(f"{kind.FILE}, line {reader.line_num:,}: {error}") from error
+    except BadRow as error:
+        raise BadArchive(str(error).removesuffix(".")) from error
 
 
 def _json_rows(kind: type[R], lines: Iterator[str]) -> Iterator[R]:

@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from PIL import Image, PngImagePlugin
 
-from cbir.lib import workbooks
+from cbir.lib import tables
 from cbir.library.files.decoder import decode
 from cbir.library.imports.importer import add_image
 from cbir.library.labels.embedded import keywords_in
@@ -68,7 +68,7 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(pairs, run, writ
 
 
 def test_a_workbook_past_the_limit_is_refused(pairs, run, write, monkeypatch):
-    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(tables, "MAX_UNPACKED_BYTES", 1000)
     file = write("l.xlsx", workbook([["image", "keywords"], ["red-blue", "a"]]))
     assert "over the limit" in run("import_images", "pairs", "--keywords", file).error
 
