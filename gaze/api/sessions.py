@@ -17,8 +17,8 @@ from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Collection, Role
 from gaze import sessions
-from gaze.api.choices import Name
 from gaze.formats.recording import Source
+from gaze.importing.options import Name
 from gaze.models import Fixation, GazeSession, Viewing
 from gaze.viewer_records import record_rows
 

@@ -1,25 +1,30 @@
-"""Choices as typed text. The page and the command's flags both go through this form."""
+"""Choices as typed text. The page, the flags and the API all go through this form."""
 
 import math
 import re
-from dataclasses import asdict, fields
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
 
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Box, Size
-from cbir.library.models import LABEL_LENGTH
 from gaze.analysis.detection import METHODS, DetectionSettings
 from gaze.analysis.placement import Layout, Timing
 from gaze.formats.mapped import ROLES
-from gaze.formats.recording import Check, ColumnMapping, Frame, ReadOptions
+from gaze.formats.recording import Check, ColumnMapping, ReadOptions
 from gaze.importing.choices import Choices
+from gaze.importing.options import (
+    DETECTION_KEYS,
+    DETECTION_NUMBERS,
+    FRAMES,
+    choice_field,
+    declared,
+    text_field,
+)
 
-FRAMES = {
-    frame.name.lower().replace("_", "-"): frame for frame in Frame if "MEDIA" not in frame.name
-}
-DETECTION_NUMBERS = [field.name for field in fields(DetectionSettings) if field.name != "method"]
 MAPPING_FIELDS = [
     *(f"column_{role}" for role in ROLES),
     *("frame", "time_unit", "duration_unit", "clock"),
@@ -35,13 +40,14 @@ _READING_FIELDS = (
     *("viewer_column", "stimulus_column", "task_column", "task_event"),
     *("onset_message", "end_message", "eye", "y_axis"),
 )
-UNITS = [("ms", "ms"), ("s", "s"), ("us", "µs")]
-FITS = [
-    ("", "Not said"),
-    ("fit", "Fit: as large as the screen allows"),
-    ("fill", "Fill: stretched over the screen"),
-    ("centred", "Centred, at its own size"),
-]
+# The form spells out what the flags and the API give as pairs, or as two switches.
+_FIELDS: dict[str, forms.Field] = {
+    **declared(forms.Field),
+    **{f"column_{role}": text_field(_ROLE_LABELS.get(role, role)) for role in ROLES},
+    **{name: forms.FloatField(required=False) for name in DETECTION_NUMBERS},
+    "method": choice_field("Method", {method: method for method in METHODS}),
+    "repeats": choice_field("Repeats", {"": "", "replace": "replace", "keep": "keep"}),
+}
 
 
 def numbers_in(text: str, example: str) -> list[float]:
@@ -66,34 +72,12 @@ def as_text(numbers: tuple[float, ...] | None, between: str = ",") -> str:
     return between.join(f"{number:.10g}" for number in numbers or ())
 
 
-def _text(label: str, example: str = "") -> forms.CharField:
-    widget = forms.TextInput({"placeholder": example})
-    return forms.CharField(label=label, required=False, max_length=LABEL_LENGTH, widget=widget)
-
-
-def _choice(label: str, choices: list[tuple[str, str]]) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, required=False, choices=choices)
-
-
 class MappingForm(forms.Form):
-    time_unit = _choice("Unit of time", UNITS)
-    duration_unit = _choice("Unit of duration", [("", "The same"), *UNITS])
-    frame = _choice(
-        "x and y are in", [("", "Not said"), *((k, f.value) for k, f in FRAMES.items())]
-    )
-    clock = _choice(
-        "Times",
-        [
-            ("", "Tell from the data"),
-            ("trial", "Start again with each image"),
-            ("session", "Run on through the session"),
-        ],
-    )
+    field_names = MAPPING_FIELDS
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for role in ROLES:
-            self.fields[f"column_{role}"] = _text(_ROLE_LABELS.get(role, role))
+        self.fields |= {name: deepcopy(_FIELDS[name]) for name in self.field_names}
 
     @staticmethod
     def text_of_mapping(mapping: ColumnMapping | None) -> dict[str, Any]:
@@ -139,38 +123,10 @@ class MappingForm(forms.Form):
 
 
 class ChoicesForm(MappingForm):
-    screen = _text("Screen size, in pixels", "such as 1920x1080")
-    fit = _choice("How the image was shown", FITS)
-    rectangle = _text("Or its rectangle", "x,y,width,height")
-    from_ms = forms.FloatField(label="From (ms)", required=False, min_value=0)
-    to_ms = forms.FloatField(label="To (ms)", required=False, min_value=1)
-    keep_early = forms.BooleanField(
-        label="Keep a fixation that began before the image", required=False
-    )
-    onset_message = _text("Onset message", "how it starts")
-    end_message = _text("End message", "how it starts")
-    task = _text("One task for all the rest")
-    task_column = _text("From the column or variable")
-    task_event = _text("From events that start with")
-    task_from_name = forms.IntegerField(label="From the file name", required=False, min_value=1)
-    viewer_from_name = forms.IntegerField(
-        label="Viewer from the file name", required=False, min_value=1
-    )
-    viewer_column = _text("Viewer column")
-    stimulus_column = _text("Stimulus column")
-    eye = _choice("Eye", [("", "The better tracked"), ("left", "Left"), ("right", "Right")])
-    y_axis = _choice(
-        "From the screen's centre, y grows", [("", "Not said"), ("up", "Up"), ("down", "Down")]
-    )
-    method = _choice("Method", [(method, method) for method in METHODS])
-    accept = forms.MultipleChoiceField(required=False, choices=[(c.value, c.value) for c in Check])
-    repeats = _choice("Repeats", [("", ""), ("replace", "replace"), ("keep", "keep")])
-    save_mapping = _text("Remember it for this collection as")
+    field_names = list(_FIELDS)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for name in DETECTION_NUMBERS:
-            self.fields[name] = forms.FloatField(required=False)
         self.fields["pixels_per_degree"].widget.attrs["placeholder"] = "From the file, or 35"
 
     @classmethod
@@ -192,7 +148,7 @@ class ChoicesForm(MappingForm):
         screen = data["screen"] and Size(*map(round, numbers_in(data["screen"], "1920x1080")))
         if screen and min(screen) < 1:
             raise UserError("The screen's size must be in pixels, such as 1920x1080.")
-        detection = {n: data[n] for n in ("method", *DETECTION_NUMBERS) if data[n] is not None}
+        detection = {n: data[n] for n in DETECTION_KEYS if data[n] is not None}
         return choices.model_copy(
             update={
                 "reading": ReadOptions(
@@ -213,7 +169,15 @@ class ChoicesForm(MappingForm):
         )
 
 
-def repeats_from(*, replace: bool, keep_both: bool) -> str:
+def choices_from_options(options: Mapping[str, Any]) -> Choices:
+    """From flags or JSON, by the names of `ImportOptions`, but for matches, offsets and renames."""
+    typed = dict(options)
+    for option, prefix, known in (("detect", "", DETECTION_KEYS), ("columns", "column_", ROLES)):
+        if options[option].keys() - set(known):
+            raise UserError(f"The keys of {option} are: {', '.join(known)}.")
+        typed |= {prefix + name: value for name, value in options[option].items()}
+    replace, keep_both = options.get("replace"), options.get("keep_both")
     if replace and keep_both:
         raise UserError("Choose either to replace or to keep both.")
-    return "replace" if replace else "keep" if keep_both else ""
+    typed["repeats"] = "replace" if replace else "keep" if keep_both else ""
+    return ChoicesForm(typed).applied_to(Choices())

@@ -1,10 +1,11 @@
 """What `inspect_gaze` and `import_gaze` share: the flags for reading a file, and its progress."""
 
 from argparse import ArgumentParser
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from django import forms
 from tqdm import tqdm
 
 from cbir.common.command import LookalikeCommand
@@ -13,45 +14,35 @@ from gaze.formats.bundle import GazeFile, read_files
 from gaze.formats.mapped import ROLES
 from gaze.formats.recording import ColumnMapping
 from gaze.importing.choices import Choices
-from gaze.importing.choices_form import DETECTION_NUMBERS, FRAMES, ChoicesForm
+from gaze.importing.choices_form import choices_from_options
+from gaze.importing.options import DETECTION_KEYS, READING, Flag, ImportOptions, declared
+
+
+def add_flags(parser: ArgumentParser, group: str) -> None:
+    """Their values stay text, for the form to check."""
+    arguments, form_fields = parser.add_argument_group(group), declared(forms.ChoiceField)
+    for name, flag in declared(Flag).items():
+        if flag.group != group:
+            continue
+        option = ImportOptions.model_fields[name]
+        how: dict[str, Any] = {"action": "store_true"}
+        if option.annotation is not bool:
+            metavar = flag.metavar or "|".join(filter(None, dict(form_fields[name].widget.choices)))
+            how = {"action": "append" if flag.repeats else "store", "metavar": metavar}
+        spelt = (flag.name or name).replace("_", "-")
+        arguments.add_argument(f"--{spelt}", help=option.description, **how)
 
 
 class GazeCommand(LookalikeCommand):
     def add_reading_arguments(self, parser: ArgumentParser) -> None:
-        add = parser.add_argument_group("reading").add_argument
-        add("--viewer-column", metavar="NAME")
-        add("--stimulus-column", metavar="NAME", help="a column, or a trial variable")
-        add("--task-column", metavar="NAME", help="a column, or a trial variable")
-        add("--task-event", metavar="START", help="events that start with this name the task")
-        add("--onset-message", metavar="START", help="the image appears at such a message")
-        add("--end-message", metavar="START", help="the image goes at such a message")
-        add("--eye", help="left or right")
-        add("--screen", metavar="WxH")
-        add("--y-axis", help="up or down, for BIDS from the screen's centre")
-        add("--detect", metavar="NAME=VALUE", action="append", help="a setting of detection")
-        add(
-            "--column",
-            metavar="ROLE=NAME",
-            action="append",
-            help=f"or its number; roles: {', '.join(ROLES)}",
-        )
-        add("--frame", help=f"of mapped x and y: {', '.join(FRAMES)}")
-        add("--time-unit", help="of mapped times: ms (default), s or us")
-        add("--duration-unit", help="of mapped durations, if it is another")
-        add("--clock", help="of mapped times: trial or session (default: as the data shows)")
+        add_flags(parser, READING)
 
     def choices_from(self, options: dict[str, Any]) -> Choices:
-        data = dict(options)
-        for flag, prefix, known in (
-            ("detect", "", ["method", *DETECTION_NUMBERS]),
-            ("column", "column_", ROLES),
-        ):
-            for pair in options[flag] or []:
-                name, _, value = pair.partition("=")
-                if name not in known or not value:
-                    raise UserError(f"--{flag} takes NAME=VALUE, for one of: {', '.join(known)}.")
-                data[prefix + name] = value
-        return ChoicesForm(data).applied_to(Choices())
+        detect, columns = (
+            _pairs(options, "detect", DETECTION_KEYS),
+            _pairs(options, "column", ROLES),
+        )
+        return choices_from_options(options | {"detect": detect, "columns": columns})
 
     def read(
         self,
@@ -64,3 +55,10 @@ class GazeCommand(LookalikeCommand):
             return read_files(
                 paths, Path(scratch), choices.reading, mappings, lambda to: bar.update(to - bar.n)
             )
+
+
+def _pairs(options: dict[str, Any], flag: str, known: Collection[str]) -> dict[str, str]:
+    pairs = [pair.partition("=")[::2] for pair in options[flag] or []]
+    if not all(name in known and value for name, value in pairs):
+        raise UserError(f"--{flag} takes NAME=VALUE, for one of: {', '.join(known)}.")
+    return dict(pairs)

@@ -18,8 +18,9 @@ from gaze.formats.mapped import ROLES
 from gaze.formats.recording import Frame
 from gaze.importing import drafts
 from gaze.importing.choices import EVERYONE, name_parts
-from gaze.importing.choices_form import DETECTION_NUMBERS, MAPPING_FIELDS, ChoicesForm, as_text
+from gaze.importing.choices_form import MAPPING_FIELDS, ChoicesForm, as_text
 from gaze.importing.mappings import saved_mappings
+from gaze.importing.options import DETECTION_NUMBERS
 from gaze.importing.plan import Plan
 from gaze.importing.stimulus_matches import Match
 from gaze.models import Draft

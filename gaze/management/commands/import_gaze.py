@@ -8,14 +8,14 @@ from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of, some_of
 from cbir.library.names import clean_name, find_collection
 from gaze.formats.bundle import GazeFile
-from gaze.formats.recording import Check
 from gaze.importing import unattended
 from gaze.importing.choices import Choices, Part, read_trial_table
-from gaze.importing.choices_form import numbers_in, rectangle_in, repeats_from
+from gaze.importing.choices_form import numbers_in, rectangle_in
 from gaze.importing.mappings import saved_mappings
+from gaze.importing.options import NAMING, PLACEMENT, STORING
 from gaze.importing.plan import Plan
 from gaze.importing.store import Stored, store
-from gaze.management.base import GazeCommand
+from gaze.management.base import GazeCommand, add_flags
 
 
 class Command(GazeCommand):
@@ -25,33 +25,14 @@ class Command(GazeCommand):
         add = parser.add_argument
         add("name", metavar="COLLECTION")
         add("paths", metavar="FILE", nargs="+", type=Path)
-        add("--dry-run", action="store_true", help="say what would be stored")
-        add("--replace", action="store_true", help="replace viewings that were stored before")
-        add("--keep-both", action="store_true", help="keep them, and add these as second looks")
-        add("--accept", metavar="CHECK", action="append", help=f"one of: {', '.join(Check)}")
-        add("--save-mapping", metavar="NAME", help="remember --column, its frame and its units")
-        add = parser.add_argument_group("viewers and tasks").add_argument
-        add("--viewer", metavar="NAME", help="for a file of one viewer")
-        add("--viewer-from-name", metavar="N", help="part N of the file's name is the viewer")
-        add("--rename-viewer", metavar="OLD=NEW", action="append")
-        add("--task", metavar="NAME", help="for trials that have none")
-        add("--task-from-name", metavar="N", help="part N of the file's name is the task")
-        add("--trials", metavar="FILE", type=Path, help="task by viewer, trial or stimulus")
-        add = parser.add_argument_group("placement").add_argument
-        add("--image", metavar="[STIMULUS=]IMAGE[@X,Y,W,H]", action="append", help="match by hand")
-        add("--ignore", metavar="STIMULUS", action="append")
-        add("--fit", help="fit, fill or centred")
-        add("--rectangle", metavar="X,Y,W,H", help="where the image was on the screen")
-        add("--offset", metavar="[VIEWER=]DX,DY", action="append", help="in the file's units")
-        add("--from-ms", metavar="MS")
-        add("--to-ms", metavar="MS")
-        add("--keep-early", action="store_true", help="keep a fixation that began before the image")
+        add("--trials", metavar="FILE", type=Path, help="Tasks by viewer, trial or stimulus.")
+        for group in (STORING, NAMING, PLACEMENT):
+            add_flags(parser, group)
         self.add_reading_arguments(parser)
 
     def handle(self, *, name: str, paths: list[Path], **options: Any) -> None:
         collection = find_collection(name)
-        repeats = repeats_from(replace=options["replace"], keep_both=options["keep_both"])
-        choices = with_matches(self.choices_from(options | {"repeats": repeats}), options)
+        choices = with_matches(self.choices_from(options), options)
         refused = []
         with tempfile.TemporaryDirectory() as scratch:
             files = self.read(paths, scratch, choices, saved_mappings(collection))
