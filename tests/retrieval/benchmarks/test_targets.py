@@ -1,4 +1,5 @@
 import json
+from collections import defaultdict
 from itertools import product
 
 import pytest
@@ -18,22 +19,25 @@ def test_weightings_are_scored_against_dwell_but_not_by_a_model_on_its_own_data(
         file = write(f"more/{name}", encoded(photo.crop((0, 0, 199 - number, 100))))
         boxes.append(f"{name},{colour},30,30,40,40,")
     run("import_images", "pairs", file.parent, "--objects", write("objects.csv", "\n".join(boxes)))
-    run("import_gaze", "pairs", write("gaze.csv", searching_csv()))
+    # All twelve end on the red. Six, V1 among them, first linger on the blue.
+    run("import_gaze", "pairs", write("gaze.csv", searching_csv(range(1, 24, 2))))
     queries = write("queries.csv", "image,viewer,label\nred-blue,V1,red")
     command = "benchmark", "target-search", "--collection", "pairs", "--queries", queries, "--json"
     run("train_relevance", "pairs")
     assert "trained its own" in run(*command).error
 
     use_models(pairs, [model_of_weights(last_index=4)])
-    rows = [
-        row for row in json.loads(run(*command).out)["rows"] if row["attention"] == "one viewer"
-    ]
-    # V1 lingers on the blue and ends on the red. Both get a visit, so `targets` may go either way.
+    scores = defaultdict(dict)
+    for row in json.loads(run(*command).out)["rows"]:
+        scores[row["attention"], row["measure"]][row["by"]] = row["value"], row["over_dwell"]
+    crowd, one = (scores[who, "precision_at_10"] for who in ("everyone", "one viewer"))
+    assert crowd == {"dwell": (0, 0), "targets": (1, 1), "relevance": (1, 1)}
+
+    # V1 visits both colours, so `targets` may go either way, but must be V1's own ranking.
     query = {"image": "red-blue.png", "viewer": "V1", "weighting": "targets", "top": 10}
     found = json.loads(run("search", "pairs", "--batch", write("q.json", json.dumps(query))).out)
     red = sum("red" in result["image"] for result in found["results"]) / 10
-    scores = {row["by"]: (row["value"], row["over_dwell"]) for row in rows}
-    assert scores == {"dwell": (0, 0), "targets": (red, red), "relevance": (1, 1)}
+    assert one == {"dwell": (0, 0), "targets": (red, red), "relevance": (1, 1)}
 
 
 @pytest.mark.sqlite_only
