@@ -1,4 +1,4 @@
-"""Django and Celery settings. docs/running.md lists what the environment can change."""
+"""Django and Celery settings. docs/reference/settings.md lists the environment variables."""
 
 import os
 import sqlite3

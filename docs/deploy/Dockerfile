@@ -1,4 +1,4 @@
-# Not run: no Docker engine was at hand. See ../many-machines.md.
+# Not run: no Docker engine was at hand. See ../guides/deployment.md.
 FROM python:3.11-slim
 
 WORKDIR /source

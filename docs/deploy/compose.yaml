@@ -1,9 +1,9 @@
-# Not run: no Docker engine was at hand. See ../many-machines.md.
+# Not run: no Docker engine was at hand. See ../guides/deployment.md.
 name: lookalike
 
 x-store-keys: &store-keys
   AWS_ACCESS_KEY_ID: lookalike
-  AWS_SECRET_ACCESS_KEY: ${STORE_PASSWORD:?see many-machines.md}
+  AWS_SECRET_ACCESS_KEY: ${STORE_PASSWORD:?see ../guides/deployment.md}
 
 x-lookalike: &lookalike
   build: { context: ../.., dockerfile: docs/deploy/Dockerfile }
@@ -14,9 +14,9 @@ x-lookalike: &lookalike
     <<: *store-keys
     AWS_ENDPOINT_URL: http://store:8333
     LOOKALIKE_STORAGE_URL: s3://lookalike
-    LOOKALIKE_DATABASE_URL: postgresql://lookalike:${DATABASE_PASSWORD:?see many-machines.md}@database/lookalike
+    LOOKALIKE_DATABASE_URL: postgresql://lookalike:${DATABASE_PASSWORD:?see ../guides/deployment.md}@database/lookalike
     LOOKALIKE_BROKER_URL: redis://broker
-    LOOKALIKE_SECRET_KEY: ${SECRET_KEY:?see many-machines.md}
+    LOOKALIKE_SECRET_KEY: ${SECRET_KEY:?see ../guides/deployment.md}
     LOOKALIKE_WORKERS: 1
   depends_on:
     database: { condition: service_healthy }

@@ -24,7 +24,7 @@ _ABOVE_ZERO = ("pixels_per_degree", "velocity_threshold_deg_per_s", "dispersion_
 
 @dataclass(frozen=True)
 class DetectionSettings:
-    """docs/fixation-detection.md explains each field."""
+    """docs/reference/gaze-models.md explains each field."""
 
     method: Method = "auto"
     pixels_per_degree: float | None = None

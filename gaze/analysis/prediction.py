@@ -1,7 +1,7 @@
 """Learns where people look: a softmax over a photo's patches, from their vectors and places.
 
 It is fitted to patch vectors and applied to region vectors, which are their normalised means, so
-a prediction needs no pixels. docs/predicted-attention.md has the formula.
+a prediction needs no pixels. docs/reference/gaze-models.md has the formula.
 """
 
 from collections.abc import Sequence

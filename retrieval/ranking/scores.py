@@ -1,4 +1,4 @@
-"""The distances that photos are ranked by. Lower is better. docs/methods.md has the formulas."""
+"""The distances that rank photos. Lower is better. docs/reference/methods.md has the formulas."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

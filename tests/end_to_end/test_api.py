@@ -18,7 +18,7 @@ from tests.photos import PAIRS, encoded, halves, write_pairs, zipped
 
 
 def example(language):
-    manual = (PROJECT / "docs" / "api.md").read_text(encoding="utf-8")
+    manual = (PROJECT / "docs" / "reference" / "api.md").read_text(encoding="utf-8")
     (code,) = re.findall(rf"```{language}\n(.*?)```", manual, re.DOTALL)
     return code
 

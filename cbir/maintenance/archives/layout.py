@@ -1,4 +1,4 @@
-"""The files of a collection's archive, and their rows. docs/archives.md describes them."""
+"""The files of a collection's archive, and their rows. docs/guides/archives.md has more."""
 
 import unicodedata
 from typing import Annotated, Any, ClassVar, Literal

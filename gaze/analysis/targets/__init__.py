@@ -1,4 +1,4 @@
-"""The target mixture of Klami 2010, section 3. docs/targets.md has the model and its decisions.
+"""The target mixture of Klami 2010, section 3. docs/reference/gaze-models.md has the model.
 
     fit = fitting.fit_targets([ViewingData("ann", "cup", fixations), ...], Size(1024, 768))
 

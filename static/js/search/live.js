@@ -72,7 +72,7 @@ grid.addEventListener("keyup", ({ key, target }) => {
   for (const name of ["keydown", "pointermove"]) document.addEventListener(name, () => clearInterval(ticking), { once: true });
 });
 
-// docs/live-search.md describes this interface.
+// docs/guides/searching.md describes this interface.
 function useTracker({ source = "gaze", space = "viewport", radius = 35, shortest = 80 } = {}) {
   if (!SOURCES.includes(source)) throw new RangeError(`source must be one of ${SOURCES.join(", ")}`);
   if (!["viewport", "image"].includes(space)) throw new RangeError("space must be viewport or image");
