@@ -7,15 +7,16 @@ from typing import Any
 from django.core.files.uploadedfile import UploadedFile
 
 from cbir.lib.errors import UserError
+from cbir.lib.file_names import storable_name
 
 
 def write_uploads(uploads: Sequence["UploadedFile[Any]"], folder: Path) -> list[Path]:
     """Under their own names, which Django has cut to a last part. Companions stay side by side."""
     paths: list[Path] = []
     for upload in uploads:
-        name = upload.name or "upload"
+        name = storable_name(upload.name or "upload")
         copies = sum(path.name.casefold() == name.casefold() for path in paths)
-        paths.append(folder / str(copies) / name.replace(":", "_"))  # On Windows, C:a leaves it.
+        paths.append(folder / str(copies) / name)
         try:
             paths[-1].parent.mkdir(parents=True, exist_ok=True)
             with paths[-1].open("wb") as file:

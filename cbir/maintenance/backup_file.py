@@ -13,6 +13,7 @@ from pydantic import BaseModel, NonNegativeInt, ValidationError
 from tqdm import tqdm
 
 from cbir.lib.errors import UserError
+from cbir.lib.file_names import storable_path
 from cbir.lib.zip_guards import DAMAGE
 
 FORMAT = 1
@@ -87,6 +88,8 @@ def unpack(path: Path, manifest: Manifest, folder: Path, *, with_files: bool) ->
         archive = ZipFile(path)
     with archive, byte_bar("Checking", manifest.size) as bar:
         for name, entry in manifest.entries.items():
+            if with_files and storable_path(name) != name:
+                raise UserError(f"Windows cannot store {name}. Restore it on Linux or macOS.")
             place = folder / name if with_files or name == DATABASE else Path(os.devnull)
             place.parent.mkdir(parents=True, exist_ok=True)
             with place.open("wb") as target:

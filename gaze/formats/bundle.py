@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from cbir.lib.errors import UserError
+from cbir.lib.file_names import storable_path
 from cbir.lib.zip_guards import (
     DAMAGE,
     BadZip,
@@ -96,6 +97,8 @@ def _unpack(name: str, path: Path, folder: Path) -> list[GazeFile]:
             require_modest_entries(path.name, entries, MAX_UNPACKED_BYTES)
             folder.mkdir(parents=True, exist_ok=True)
             require_unpackable(archive, entries, folder, MAX_ZIP_ENTRIES, MAX_UNPACKED_BYTES)
+            for entry in entries:
+                entry.filename = storable_path(entry.filename)
             # `extract` keeps every entry inside the folder, whatever its name says.
             members = [Path(archive.extract(entry, folder)) for entry in entries]
             require_modest_members(path.name, path.stat().st_size, members, MAX_UNPACKED_BYTES)

@@ -24,6 +24,7 @@ from cbir.jobs.models import State, unfinished_jobs
 from cbir.jobs.status import standings_of
 from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
+from cbir.lib.file_names import storable_name
 from cbir.library.files.storage import file_store
 from cbir.library.models import Collection
 from cbir.library.names import clean_name
@@ -48,7 +49,7 @@ def start_upload(
         with writing_to(draft.folder):
             for upload in uploads:
                 # Files that belong together must stay side by side, unless two share a name.
-                name = clean_name(upload.name or "gaze")
+                name = storable_name(clean_name(upload.name or "gaze"))
                 ending = f"/{name}".casefold()  # Windows and macOS ignore the case of a name.
                 copies = sum(path.casefold().endswith(ending) for path in draft.files)
                 draft.files.append(

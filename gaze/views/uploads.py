@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, reselect, retarget
 
 from cbir.lib.errors import UserError
+from cbir.lib.file_names import storable_name
 from cbir.library.access import collection_for
 from cbir.library.models import Role
 from cbir.library.names import clean_name
@@ -83,7 +84,7 @@ def _apply(request: HttpRequest, draft: Draft, action: str | None) -> None:
         choices.reading = replace(choices.reading, mapping=None)  # The saved one, unchanged.
     for table in request.FILES.getlist("trials")[:1]:
         with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch, table.name or "trials.csv")
+            path = Path(scratch, storable_name(table.name or "trials.csv"))
             with path.open("wb") as file:
                 file.writelines(table.chunks())
             choices.trial_table = read_trial_table(path)

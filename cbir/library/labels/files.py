@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from django.core.files.uploadedfile import UploadedFile
 
 from cbir.lib.errors import UserError
+from cbir.lib.file_names import storable_name
 from cbir.lib.text_files import MAX_TEXT_BYTES, require_size
 from cbir.lib.wording import count_of, some_of
 from cbir.library.labels import tables
@@ -58,7 +59,8 @@ def read_file(path: Path, kind: Kind) -> LabelFile:
 def read_upload(upload: "UploadedFile[bytes]", kind: Kind) -> LabelFile:
     with TemporaryDirectory() as folder:
         # The readers' messages name the file.
-        path = Path(folder) / (re.sub(r"[^\w .-]", "_", upload.name or "")[-60:].strip(" .") or "_")
+        name = re.sub(r"[^\w .-]", "_", upload.name or "")[-60:].strip(" .") or "_"
+        path = Path(folder, storable_name(name))
         with path.open("wb") as file:
             file.write(upload.read(MAX_TEXT_BYTES + 1))
         return read_file(path, kind)

@@ -14,6 +14,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from PIL import Image
 
+from cbir.lib import file_names
 from cbir.library.files.storage import local_path
 from cbir.library.models import Collection, Original
 from cbir.maintenance import database
@@ -231,3 +232,11 @@ def test_an_older_backup_is_migrated_with_its_files_over_a_ruined_database(
     assert str(Original.objects.get().taken_on) == "2019-05-04"  # A migration read it in the file.
     assert not database.is_older(ruined)
     assert ruined.stat().st_mode & 0o777 == 0o600
+
+
+def test_windows_refuses_a_backup_with_a_name_that_it_cannot_store(backup, run, monkeypatch):
+    monkeypatch.setattr(file_names, "_WINDOWS", True)
+    before = state()
+    backup.write_bytes(repacked(backup, {"files/gaze/0/10:30.csv": b"gaze"}, resealed=True))
+    assert "Windows cannot store" in run("restore", backup, "--replace").error
+    assert state() == before

@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from cbir.jobs.models import Batch, State
 from cbir.jobs.tasks import work
+from cbir.lib import file_names
 from gaze.importing.mappings import saved_mappings
 from gaze.models import Draft, Fixation, GazeSession, ViewerRecord
 from gaze.sessions import set_excluded
@@ -50,6 +51,13 @@ def user(pairs, admin_client):
 def test_names_that_differ_only_in_case_are_kept_apart(user):
     user.drop(**{"p1.csv": PLAIN + ANN, "P1.csv": PLAIN + BOB})
     assert len({name.casefold() for name in Draft.objects.get().files}) == 2
+
+
+def test_windows_keeps_an_upload_that_is_named_like_a_device(user, monkeypatch):
+    monkeypatch.setattr(file_names, "_WINDOWS", True)
+    user.drop(**{"aux.csv": PLAIN + ANN})
+    user.save()
+    assert default_storage.listdir(GazeSession.objects.get().folder)[1] == ["_aux.csv"]
 
 
 def test_a_queued_upload_says_so(user, admin_client, pairs):
