@@ -2,15 +2,11 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from cbir.lib.wording import count_of
 from cbir.library.models import Collection, Image
 from gaze.models import Fixation, ViewerRecord, Viewing
-
-
-def gazed_among(images: QuerySet[Image], **_: Any) -> QuerySet[Image]:
-    return images.filter(Exists(Viewing.with_bin.filter(image=OuterRef("pk"))))
 
 
 def gaze_in(collection: Collection, **_: Any) -> list[str]:

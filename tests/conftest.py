@@ -86,10 +86,11 @@ def trackers(shared_data):
 
 @pytest.fixture(scope="session")
 def weights():
-    from cbir.regions.encoder_store import ModelUnavailable, verified_weights
+    from cbir.regions.encoders.dinov2 import IMAGE_MODEL, WEIGHTS
+    from cbir.regions.model_store import ModelUnavailable
 
     try:
-        return verified_weights()
+        return IMAGE_MODEL.verified(WEIGHTS)
     except ModelUnavailable as problem:
         pytest.skip(f"needs the image model: {problem}")
 
@@ -162,11 +163,12 @@ def bucket(s3, settings, monkeypatch):
 @pytest.fixture(scope="session")
 def text_files():
     """The publisher's weights and tokenizer."""
-    from cbir.regions import text_model
+    from cbir.regions.encoders.siglip import TEXT_MODEL, TOKENIZER, WEIGHTS
+    from cbir.regions.model_store import ModelUnavailable
 
     try:
-        return text_model.verified(text_model.WEIGHTS), text_model.verified(text_model.TOKENIZER)
-    except text_model.ModelUnavailable as problem:
+        return TEXT_MODEL.verified(WEIGHTS), TEXT_MODEL.verified(TOKENIZER)
+    except ModelUnavailable as problem:
         pytest.skip(f"needs the text model: {problem}")
 
 

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from django.conf import settings
 from filelock import FileLock, Timeout
@@ -45,7 +45,7 @@ def partial_file(folder: Path) -> Iterator[tuple[Path, IO[bytes]]]:
         yield path, file
 
 
-def remove_leftovers(**_: Any) -> None:
+def remove_leftovers() -> None:
     """Those of this machine's dead processes."""
     for note in _notes().glob("*.path"):
         with suppress(OSError):  # Another process may be at the same work.

@@ -40,7 +40,7 @@ def read_photo(seen: SeenFile) -> IO[bytes]:
     return io.BytesIO(content)
 
 
-def open_linked(digest: str, **_: object) -> IO[bytes]:
+def open_linked(digest: str) -> IO[bytes]:
     """Any linked file that has these very bytes. Size and time are not trusted for that."""
     return _open_any(SeenFile.objects.filter(digest=digest).select_related("folder"))
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from pathlib import PurePosixPath
 
 import numpy as np
+from django.apps import apps
 from django.core.files.storage import default_storage
 from django.db import transaction
-from django.db.models import QuerySet
-from django.dispatch import Signal
+from django.db.models import Exists, OuterRef, QuerySet
 from PIL import Image as Picture
 
 from cbir.folders.linked_files import open_linked
@@ -22,15 +22,15 @@ from cbir.library.models import Image, Original, OutOfReach, mark_images_changed
 SAME_PICTURE_LEVELS = 12
 """Of 255: the most that any cell of a 48 x 48 grid may differ by."""
 
-listing_gazed = Signal()
-"""Sent with `images`. The receiver returns those of them that have gaze, as a queryset."""
-picture_replaced = Signal()
-"""Sent with `image`, when it has taken a file that shows something else."""
-
 
 def gazed_among(images: QuerySet[Image]) -> QuerySet[Image]:
-    [(_, gazed)] = listing_gazed.send(None, images=images)
-    return gazed  # type: ignore[return-value]
+    viewings = apps.get_model("gaze", "Viewing").with_bin  # By name, as `gaze` imports this app.
+    return images.filter(Exists(viewings.filter(image=OuterRef("pk"))))
+
+
+def forget_patches(image: Image) -> None:
+    """When it takes a file that shows something else. They alone are keyed by image, not digest."""
+    apps.get_model("prediction", "Patches").objects.filter(image=image).delete()
 
 
 def settle(folder: ServerFolder) -> None:
@@ -140,7 +140,7 @@ def _change_or_add(seen: SeenFile) -> None:
             images.update(original=original)
             mark_images_changed(images)
             if not is_same:
-                picture_replaced.send(Image, image=image)
+                forget_patches(image)
             before.delete()
             seen.image = image
             seen.conclude(Outcome.CHANGED, "the picture is the same" if is_same else "")

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from cbir.folders.linked_files import file_faults
 from cbir.folders.models import Presence, SeenFile
-from cbir.folders.reconcile import gazed_among, picture_replaced, rename
+from cbir.folders.reconcile import forget_patches, gazed_among, rename
 from cbir.lib.errors import UserError
 from cbir.library.bin.deleted_collections import listing_photo_contents
 from cbir.library.bin.deleted_images import bin_photos
@@ -77,7 +77,7 @@ def relink(image: Image, newer: Image) -> str:
         _only(image).update(original=newer.original_id)
         rename(image, seen.name if seen else newer.name)
         mark_images_changed(_only(image))
-        picture_replaced.send(Image, image=image)
+        forget_patches(image)
     delete_unused({image.original_id})
     return f"{image} has the new file, with all its gaze and labels. The spare photo is in the bin."
 

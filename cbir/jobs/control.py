@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.db.models import Case, Count, Q, QuerySet, Value, When
 
-from cbir.jobs.kinds import KINDS
+from cbir.jobs.kinds import KINDS, kind_named
 from cbir.jobs.models import CRASHED, STOPPED_SHORT, UNFINISHED, Batch, Job, State
 from cbir.jobs.tasks import wake_workers_on_commit
 
@@ -22,7 +22,7 @@ def retry(jobs: QuerySet[Job], cause: str | None = None) -> int:
     """Queue again what failed or was suspended, or only what stopped for `cause`."""
     batches = Batch.objects.filter(STOPPED_SHORT, Q(error=cause) if cause else Q(), job__in=jobs)
     for kind, count in batches.values_list("job__kind").annotate(Count("pk")):
-        wake_workers_on_commit(count, kind)
+        wake_workers_on_commit(count, kind_named(kind))
     # A command must still know which ones to keep out of its own process.
     error = Case(When(error=CRASHED, then=Value(CRASHED)), default=Value(""))
     return batches.update(

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from cbir.jobs.claims import LEASE, THIS_PROCESS
-from cbir.jobs.kinds import KINDS, Queue
+from cbir.jobs.kinds import KINDS, Kind, Queue
 from cbir.jobs.models import Heartbeat
 
 logger = logging.getLogger(__name__)
@@ -51,6 +51,11 @@ def workers_by_queue() -> dict[Queue, int]:
 
 def kinds_with_equipped_workers() -> set[str]:
     return {kind for own in _alive().values_list("equipped_for", flat=True) for kind in own}
+
+
+def is_equipped_anywhere(kind: Kind) -> bool:
+    """The leader queues work for every machine, and may lack a model that a worker has."""
+    return kind.is_equipped() or kind.name in kinds_with_equipped_workers()
 
 
 def _alive() -> QuerySet[Heartbeat]:

@@ -1,8 +1,10 @@
-"""Each kind of job: how the jobs pages speak of it, and which workers take it."""
+"""A kind of job. Each app declares its own in its `jobs.py`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
@@ -26,8 +28,13 @@ class Queue(StrEnum):
 
 @dataclass(frozen=True)
 class Kind:
+    name: str
+    """Stored with each job, so it never changes."""
+    handler: Callable[[list[Any]], None]
+    """Takes one batch's items, as JSON gives them back. It may get the same ones again."""
     title: str
     unit: str = "step"
+    batch_size: int = 1
     cancellable: bool = False
     """Only if nothing is left half done, or undone though it was promised, when it stops."""
     queue: Queue = Queue.IMPORTS
@@ -38,8 +45,13 @@ class Kind:
 
 
 KINDS: dict[str, Kind] = {}
-"""Each app adds its own, beside its handlers."""
+"""By name: every `Kind` at the top level of an installed app's `jobs.py`."""
+
+
+def handle(name: str, items: list[Any]) -> None:
+    KINDS[name].handler(items)
 
 
 def kind_named(name: str) -> Kind:
-    return KINDS.get(name) or Kind(name.replace("-", " ").capitalize())
+    """Another version may have stored a kind that this one lacks. Its batches fail."""
+    return KINDS.get(name) or Kind(name, partial(handle, name), name.replace("-", " ").capitalize())

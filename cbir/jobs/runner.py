@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -13,18 +14,12 @@ from tqdm import tqdm
 
 from cbir.common.outages import outage_behind
 from cbir.jobs import claims
+from cbir.jobs.kinds import handle
 from cbir.jobs.models import CRASHED, Batch, Job, progress_of
-from cbir.jobs.quarantine import Crash, Quarantine
+from cbir.jobs.processes import Crash, Isolated
 from cbir.lib.errors import UserError
 
 logger = logging.getLogger(__name__)
-
-HANDLERS: dict[str, Callable[[list[Any]], None]] = {}
-"""By job kind. Each app adds its own when it is ready."""
-
-
-def handle(kind: str, items: list[Any]) -> None:
-    HANDLERS[kind](items)
 
 
 def run_batch(batch: Batch, handle: Callable[[str, list[Any]], None] = handle) -> str:
@@ -66,7 +61,7 @@ def run_until_done(jobs: list[Job], title: str, unit: str) -> None:
     in_hand: set[Future[None]] = set()
     with (
         tqdm(desc=title, unit=unit, total=progress.total, mininterval=1) as bar,
-        closing(Quarantine()) as quarantine,
+        closing(Isolated()) as quarantine,
         ThreadPoolExecutor(settings.WORKERS) as threads,
     ):
         while progress.finished < progress.total:
@@ -85,9 +80,11 @@ def run_until_done(jobs: list[Job], title: str, unit: str) -> None:
             bar.update(progress.finished - bar.n)
 
 
-def _run_in_thread(batch: Batch, quarantine: Quarantine) -> None:
+def _run_in_thread(batch: Batch, quarantine: Isolated) -> None:
+    """Work that has killed a worker before is tried in a process of its own."""
+    chosen = partial(quarantine.call, handle) if batch.error == CRASHED else handle
     with closing(connection):
-        if outage := run_batch(batch, quarantine.handle if batch.error == CRASHED else handle):
+        if outage := run_batch(batch, chosen):
             raise UserError(
                 f"Stopped: {outage}. What was finished is kept; put that right and run it again."
             )

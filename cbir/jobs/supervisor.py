@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 from django.conf import settings
 from django.db import connection
@@ -13,7 +13,9 @@ from cbir.jobs.broker import tend_embedded_broker
 from cbir.jobs.claims import recover_from
 from cbir.jobs.heartbeat import sign_off
 from cbir.jobs.kinds import Queue
-from cbir.jobs.sweep import sweep
+from cbir.jobs.leader import leadership
+from cbir.jobs.processes import spawn
+from cbir.jobs.sweep import Chore, sweep
 from cbir.jobs.worker import run_worker
 
 logger = logging.getLogger(__name__)
@@ -24,13 +26,10 @@ SWEEP_SECONDS = 2
 class WorkerProcess:
     def __init__(self, queues: list[Queue]) -> None:
         self.queues = queues
-        context = multiprocessing.get_context("spawn")
         # The worker stops when this pipe closes, which happens even if the server is killed.
-        worker_end, self.lifeline = context.Pipe()
-        arguments = worker_end, [queue.value for queue in queues]
-        self.process = context.Process(target=run_worker, args=arguments, daemon=True)
-        self.process.start()
-        worker_end.close()
+        worker_end, self.lifeline = multiprocessing.Pipe()
+        with worker_end:
+            self.process = spawn(run_worker, worker_end, [queue.value for queue in queues])
 
     def settle_affairs(self) -> None:
         """After its death. One that died before it gave its name had claimed nothing."""
@@ -41,12 +40,15 @@ class WorkerProcess:
 
 
 @contextmanager
-def supervised_workers(count: int, queues: list[Queue], *, serves_pages: bool) -> Iterator[None]:
+def supervised_workers(
+    count: int, queues: list[Queue], *, local: list[Chore], shared: list[Chore]
+) -> Iterator[None]:
+    """Each sweep runs the `local` chores, and the `shared` ones if this process is the leader."""
     tend_embedded_broker()
     workers = [WorkerProcess(queues) for _ in range(count)]
     stopping = threading.Event()
     supervisor = threading.Thread(
-        target=_supervise, args=[workers, stopping, serves_pages], daemon=True
+        target=_supervise, args=[workers, stopping, local, shared], daemon=True
     )
     supervisor.start()
     try:
@@ -61,21 +63,24 @@ def supervised_workers(count: int, queues: list[Queue], *, serves_pages: bool) -
             worker.process.kill()
 
 
-def _supervise(workers: list[WorkerProcess], stopping: threading.Event, serves_pages: bool) -> None:
+def _supervise(
+    workers: list[WorkerProcess], stopping: threading.Event, local: list[Chore], shared: list[Chore]
+) -> None:
     last_cause = ""
-    while not stopping.is_set():
-        try:
-            _replace_the_dead(workers)
-            sweep(serves_pages=serves_pages)
-            last_cause = ""
-        except Exception as error:
-            if (cause := f"{type(error).__name__}: {error}") != last_cause:
-                logger.warning(
-                    "The sweep failed, and will run again. %s", cause, exc_info=settings.DEBUG
-                )
-            last_cause = cause
-            connection.close()
-        stopping.wait(SWEEP_SECONDS)
+    with closing(leadership()) as lead:
+        while not stopping.is_set():
+            try:
+                _replace_the_dead(workers)
+                sweep(local + shared if lead.claim() else local)
+                last_cause = ""
+            except Exception as error:
+                if (cause := f"{type(error).__name__}: {error}") != last_cause:
+                    logger.warning(
+                        "The sweep failed, and will run again. %s", cause, exc_info=settings.DEBUG
+                    )
+                last_cause = cause
+                connection.close()
+            stopping.wait(SWEEP_SECONDS)
 
 
 def _replace_the_dead(workers: list[WorkerProcess]) -> None:

@@ -10,7 +10,7 @@ from django.db import transaction
 from cbir.celery import app
 from cbir.jobs.claims import claim_next
 from cbir.jobs.heartbeat import kinds_with_equipped_workers, live_workers
-from cbir.jobs.kinds import KINDS, Queue, kind_named
+from cbir.jobs.kinds import KINDS, Kind, Queue, kind_named
 from cbir.jobs.models import Batch, Job
 from cbir.jobs.priority import busy, claim_awaited
 from cbir.jobs.runner import run_batch
@@ -23,10 +23,9 @@ BATCH_SECONDS = 2
 
 @transaction.atomic
 def enqueue(
-    kind: str,
+    kind: Kind,
     subject: str,
     items: Sequence[object],
-    batch_size: int,
     scope: str = "",
     *,
     seconds: Sequence[float] = (),
@@ -35,8 +34,8 @@ def enqueue(
 
     Where items differ in cost, `seconds` estimates each one's, and costly ones get smaller batches.
     """
-    job = Job.objects.create(kind=kind, subject=subject, scope=scope)
-    chunks = list(_batched(items, batch_size, seconds or [0] * len(items)))
+    job = Job.objects.create(kind=kind.name, subject=subject, scope=scope)
+    chunks = list(_batched(items, kind.batch_size, seconds or [0] * len(items)))
     Batch.objects.bulk_create(
         Batch(job=job, position=position, items=chunk, size=len(chunk))
         for position, chunk in enumerate(chunks)
@@ -58,8 +57,8 @@ def _batched(
         yield items[start:]
 
 
-def wake_workers_on_commit(batch_count: int, kind: str) -> None:
-    transaction.on_commit(lambda: wake_workers(batch_count, kind_named(kind).queue))
+def wake_workers_on_commit(batch_count: int, kind: Kind) -> None:
+    transaction.on_commit(lambda: wake_workers(batch_count, kind.queue))
 
 
 def wake_workers(batch_count: int, queue: Queue) -> None:

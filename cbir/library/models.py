@@ -1,13 +1,12 @@
 import errno
 from collections import defaultdict
-from typing import IO, cast
+from typing import IO
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 from django.core.files.storage import default_storage
 from django.db import models, transaction
 from django.db.models import F, Q, QuerySet
-from django.dispatch import Signal
 
 NAME_LENGTH = 1000
 LABEL_LENGTH = 200
@@ -114,10 +113,6 @@ class OutOfReach(FileNotFoundError):
         return str(self.strerror)
 
 
-opening_linked = Signal()
-"""Sent with `digest`. The receiver returns the file with exactly those bytes, or raises."""
-
-
 class Original(models.Model):
     """An image file, kept unchanged and once, however many names and collections it has.
 
@@ -135,8 +130,9 @@ class Original(models.Model):
     def open(self) -> IO[bytes]:
         if self.file:
             return default_storage.open(self.file.name)
-        [(_, linked)] = opening_linked.send(Original, digest=self.digest)
-        return cast(IO[bytes], linked)
+        from cbir.folders.linked_files import open_linked  # That app imports these models.
+
+        return open_linked(self.digest)
 
 
 class Image(models.Model):

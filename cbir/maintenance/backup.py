@@ -17,7 +17,7 @@ from cbir.library.files.storage import local_path
 from cbir.maintenance import backup_file, data_folder, database
 from cbir.maintenance.backup_file import DATABASE, FILES, Entry, Manifest
 from gaze.erasure.folders import ROOTS as GAZE_ROOTS
-from gaze.erasure.originals import rewrite_originals
+from gaze.erasure.jobs import rewrite_originals
 
 MAX_ROUNDS = 10
 

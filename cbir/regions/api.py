@@ -8,8 +8,8 @@ from cbir.api.paging import Page, Paging, page_of
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Role
-from cbir.regions import indexing
-from cbir.regions.encoder_store import encoder_is_ready
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
+from cbir.regions.jobs import count_cancelled, count_lacking, stuck_images
 
 router = Router(tags=["Photos"])
 
@@ -32,15 +32,15 @@ class Failure(BaseModel):
 def get_index_state(request: HttpRequest, collection_id: int) -> IndexState:
     """Workers index a photo soon after its upload. Until then it is in no search's results."""
     collection = collection_for(request, collection_id, Role.VIEWER)
-    images, lacking = collection.images.count(), indexing.count_lacking(collection)
-    failed, cancelled = len(indexing.stuck_images(collection)), indexing.count_cancelled(collection)
+    images, lacking = collection.images.count(), count_lacking(collection)
+    failed, cancelled = len(stuck_images(collection)), count_cancelled(collection)
     return IndexState(
         images=images,
         indexed=max(images - lacking, 0),
         waiting=max(lacking - failed - cancelled, 0),
         failed=failed,
         cancelled=cancelled,
-        has_model=encoder_is_ready(),
+        has_model=IMAGE_MODEL.is_ready(),
     )
 
 

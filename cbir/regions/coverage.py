@@ -9,9 +9,9 @@ from functools import lru_cache
 from django.db.models import QuerySet
 
 from cbir.library.models import Collection, Image
-from cbir.regions.indexing import failure_causes, has_description
+from cbir.regions.indexing import has_description, text_is_on
+from cbir.regions.jobs import INDEXING, TEXT_INDEXING, failure_causes
 from cbir.regions.models import Descriptor
-from cbir.regions.text_indexing import failed_digests, text_is_on
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,10 @@ class _Watch:
         return Coverage(
             images,
             images - unlearned,
-            _count(for_model, failure_causes(collection)) if for_model else 0,
+            _count(for_model, failure_causes(INDEXING, collection)) if for_model else 0,
             is_on,
             images - without_text,
-            _count(for_text, failed_digests(collection)) if for_text else 0,
+            _count(for_text, failure_causes(TEXT_INDEXING, collection)) if for_text else 0,
         )
 
 

@@ -4,58 +4,49 @@ from typing import IO
 
 from cbir.lib.geometry import Box, Floats, Size
 from cbir.library.files.decoder import decode
-from cbir.regions.encoder_store import require_encoder
-from cbir.regions.features import histograms, learned, packing
-from cbir.regions.features.regions import Mask, Pixels, Regions
-from cbir.regions.features.siglip import pooling
-from cbir.regions.models import Description, Descriptor
-from cbir.regions.text_model import require_image_side
+from cbir.regions.encoders import all_encoders
+from cbir.regions.features import learned
+from cbir.regions.features.packing import pack_mask, unpack_mask
+from cbir.regions.features.regions import Pixels, Regions
+from cbir.regions.models import Description
 
 WORKING_PIXELS = 400 * 300
 """Enough for every descriptor and the thumbnail."""
 MAX_PIXELS_FOR_A_BOX = 12_000_000
 
 
-def describe(pixels: Pixels, descriptor: Descriptor) -> Description:
-    """Not yet saved, and with no original."""
-    if descriptor == Descriptor.TEXT:
-        return describe_for_text(pixels, learned.describe_regions(pixels, require_encoder()).mask)
-    if descriptor == Descriptor.LEARNED:
-        regions = learned.describe_regions(pixels, require_encoder())
-        mask, vectors = regions.mask, packing.pack_learned(regions)
+def describe(
+    pixels: Pixels, descriptor: str, known: dict[str, Description] | None = None
+) -> Description:
+    """Not yet saved, and with no original.
+
+    Regions found again on another machine might differ, so pass the descriptions that are `known`.
+    One that it needs for its regions is added to them.
+    """
+    encoder, known = all_encoders()[descriptor], {} if known is None else known
+    if source := encoder.regions_from:
+        if source not in known:
+            known[source] = describe(pixels, source)
+        mask, vectors = encoder.describe(pixels, unpack_mask(bytes(known[source].mask)))
     else:
-        counts = histograms.count_regions(pixels)
-        mask, vectors = counts.mask, packing.pack_counts(counts)
-    return Description(descriptor=descriptor, mask=packing.pack_mask(mask), vectors=vectors)
-
-
-def describe_for_text(pixels: Pixels, learned_mask: Mask) -> Description:
-    """For a photo whose regions are known. Found again on another machine, they might differ."""
-    regions = pooling.describe_regions(pixels, learned_mask, require_image_side())
-    mask, vectors = packing.pack_mask(learned_mask), packing.pack_learned(regions)
-    return Description(descriptor=Descriptor.TEXT, mask=mask, vectors=vectors)
+        mask, vectors = encoder.describe(pixels)
+    return Description(descriptor=descriptor, mask=pack_mask(mask), vectors=vectors)
 
 
 def regions_of(description: Description) -> Regions:
-    mask, vectors = packing.unpack_mask(bytes(description.mask)), bytes(description.vectors)
-    if description.descriptor != Descriptor.HISTOGRAMS:
-        return packing.unpack_learned(mask, vectors)
-    return packing.unpack_counts(mask, vectors).as_regions()
+    unpack = all_encoders()[description.descriptor].unpack
+    return unpack(unpack_mask(bytes(description.mask)), bytes(description.vectors))
 
 
 def describe_box(
-    file: IO[bytes], size: Size, box: Box, descriptor: Descriptor, threads: int = 1
+    file: IO[bytes], size: Size, box: Box, descriptor: str, threads: int = 1
 ) -> Floats:
     """The vector of a box that lies within an image of `size`."""
-    wanted = float(WORKING_PIXELS)
-    if descriptor != Descriptor.HISTOGRAMS:
+    encoder, wanted = all_encoders()[descriptor], float(WORKING_PIXELS)
+    if encoder.model:
         # A small box is encoded from a crop, which needs more of the photo's detail.
         window = learned.context_window(box, size)
         wanted *= size.width * size.height / (window.width * window.height)
     pixels = decode(file, min(wanted, MAX_PIXELS_FOR_A_BOX))
     box = box.scaled(pixels.shape[1] / size.width, pixels.shape[0] / size.height)
-    if descriptor == Descriptor.LEARNED:
-        return learned.describe_box(pixels, box, require_encoder(threads))
-    if descriptor == Descriptor.TEXT:
-        return pooling.describe_box(pixels, box, require_image_side())
-    return histograms.describe_box(pixels, box)
+    return encoder.describe_box(pixels, box, threads)

@@ -2,22 +2,24 @@
 
 from collections.abc import Callable
 
+from cbir.folders.jobs import scan_now
 from cbir.folders.models import ServerFolder
 from cbir.folders.scan_report import Report, report_on
-from cbir.folders.scans import scan_now
 from cbir.jobs.models import failure_of
 from cbir.jobs.runner import run_until_done
 from cbir.lib.wording import count_of
 from cbir.library.models import Collection
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, ModelUnavailable, prepare_encoder
-from cbir.regions.indexing import count_cancelled, queue_indexing, stuck_images
-from cbir.regions.text_indexing import see_text_through
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL, NO_MODEL_NOTICE
+from cbir.regions.encoders.siglip import TEXT_MODEL
+from cbir.regions.indexing import lacking_text, text_is_on
+from cbir.regions.jobs import count_cancelled, queue_indexing, queue_text, stuck_images
+from cbir.regions.model_store import ModelUnavailable
 
 Say = Callable[[str], None]
 
 
 def finish_indexing(collection: Collection, say: Say, *, wait: bool) -> None:
-    if wait and not prepare_encoder():
+    if wait and not IMAGE_MODEL.try_to_prepare():
         say(NO_MODEL_NOTICE)
     jobs = queue_indexing(collection, retry_failed=True)
     while wait and jobs:
@@ -31,6 +33,16 @@ def finish_indexing(collection: Collection, say: Say, *, wait: bool) -> None:
             see_text_through(collection)
         except ModelUnavailable as problem:
             say(f"Words will not find the new photos yet. {problem}")
+
+
+def see_text_through(collection: Collection) -> None:
+    """Do what is left, with progress, if the collection is searched with words."""
+    if text_is_on(collection) and lacking_text(collection).exists():
+        TEXT_MODEL.prepare()
+        jobs = queue_text(collection, retry=True)
+        while jobs:
+            run_until_done(jobs, "Indexing for words", "image")
+            jobs = queue_text(collection)
 
 
 def rescan(

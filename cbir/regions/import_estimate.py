@@ -21,7 +21,7 @@ from cbir.library.imports.discovery import FoundFile
 from cbir.library.imports.importer import original_of
 from cbir.library.models import Collection
 from cbir.regions.descriptions import WORKING_PIXELS, describe
-from cbir.regions.encoder_store import encoder_is_ready
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from cbir.regions.indexing import available_descriptors
 
 LARGE_IMPORT = 200
@@ -53,7 +53,7 @@ class Estimate:
             f"Disk: {copies}about {filesizeformat(self.derived_bytes)} for thumbnails and "
             f"vectors, of {filesizeformat(free)} free.",
         ]
-        if not encoder_is_ready():
+        if not IMAGE_MODEL.is_ready():
             sentences.append("The image model is not ready, and will add to both.")
         if needed > free:
             sentences.append("That will not fit.")

@@ -1,86 +1,64 @@
-"""The job that describes a collection's images."""
+"""Which images lack a descriptor, and describing one of them."""
 
 import hashlib
+from collections.abc import Iterable
 
 from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from cbir.jobs import control
-from cbir.jobs.models import CRASHED, Batch, Job, State, unfinished_jobs
-from cbir.jobs.tasks import enqueue
 from cbir.library.files.decoder import UnreadableImage, decode
 from cbir.library.files.renditions import Rendition, store_thumbnail
 from cbir.library.imports.importer import reject_original
 from cbir.library.models import Collection, Image, Original, mark_images_changed
 from cbir.regions.descriptions import WORKING_PIXELS, describe
-from cbir.regions.encoder_store import encoder_is_ready
-from cbir.regions.models import Description, Descriptor
-
-JOB_KIND = "indexing"
-BATCH_SIZE = 8
+from cbir.regions.encoders import all_encoders
+from cbir.regions.models import Description, TextSearch
 
 
-def available_descriptors() -> list[Descriptor]:
-    """Of those that every photo gets."""
-    return [Descriptor.HISTOGRAMS, *[Descriptor.LEARNED] * encoder_is_ready()]
+def text_is_on(collection: Collection) -> bool:
+    return TextSearch.objects.filter(collection=collection).exists()
 
 
-@transaction.atomic
-def queue_indexing(
-    collection: Collection, *, retry_failed: bool = False, resume: bool = True
-) -> list[Job]:
-    """Queue what is neither described nor queued. Returns the collection's unfinished jobs.
-
-    Without `resume`, what someone cancelled stays undone.
-    """
-    if resume:
-        _batches(collection).filter(state=State.CANCELLED).delete()
-    if retry_failed:
-        control.retry(Job.objects.filter(kind=JOB_KIND, subject=collection.job_subject), CRASHED)
-        _batches(collection).filter(state=State.FAILED).delete()
-    taken = _batches(collection).exclude(state=State.DONE)
-    skip = {digest for items in taken.values_list("items", flat=True) for digest in items}
-    lacking = _lacking(collection).order_by("name").values_list("original", flat=True)
-    if digests := [digest for digest in dict.fromkeys(lacking) if digest not in skip]:
-        enqueue(JOB_KIND, collection.job_subject, digests, BATCH_SIZE, collection.job_subject)
-    return unfinished_jobs(collection.job_subject)
+def usual_descriptors() -> list[str]:
+    """Those that every photo gets."""
+    return [name for name, encoder in all_encoders().items() if not encoder.for_words]
 
 
-def stuck_images(collection: Collection) -> list[tuple[str, str]]:
-    """The name and cause of each image whose indexing failed at every attempt."""
-    causes = failure_causes(collection)
-    if not causes:
-        return []
-    lacking = _lacking(collection).order_by("name").values_list("name", "original")
-    return [(name, causes[digest]) for name, digest in lacking if digest in causes]
+def available_descriptors() -> list[str]:
+    """The usual ones that this machine can make."""
+    return [name for name in usual_descriptors() if all_encoders()[name].is_ready()]
 
 
-def count_lacking(collection: Collection) -> int:
-    return _lacking(collection).count()
+def text_descriptors() -> list[str]:
+    return [name for name, encoder in all_encoders().items() if encoder.for_words]
 
 
-def count_cancelled(collection: Collection) -> int:
-    """Images that are not indexed because someone cancelled their job."""
-    cancelled = _batches(collection).filter(state=State.CANCELLED).values_list("items", flat=True)
-    digests = {digest for items in cancelled for digest in items}
-    lacking = _lacking(collection).values_list("original", flat=True)
-    return sum(digest in digests for digest in lacking) if digests else 0
+def has_description(descriptor: str) -> Exists:
+    return Exists(Description.objects.filter(original=OuterRef("original"), descriptor=descriptor))
 
 
-def index_originals(digests: list[str]) -> None:
-    for original in Original.objects.filter(pk__in=digests):
-        index_original(original)
+def lacking(collection: Collection, descriptors: Iterable[str]) -> QuerySet[Image]:
+    """The images that lack any of them, and have the regions for it."""
+    is_due = Q()
+    for descriptor in descriptors:
+        source = all_encoders()[descriptor].regions_from
+        is_due |= Q(*([has_description(source)] if source else []), ~has_description(descriptor))
+    return collection.images.filter(is_due)
 
 
-def _has_changed(original: Original) -> bool:
-    with original.open() as file:
-        return hashlib.sha256(file.read()).hexdigest() != original.digest
+def lacking_text(collection: Collection) -> QuerySet[Image]:
+    return lacking(collection, text_descriptors())
 
 
-def index_original(original: Original) -> None:
-    described = set(original.descriptions.values_list("descriptor", flat=True))
-    missing = [descriptor for descriptor in available_descriptors() if descriptor not in described]
+def index_original(original: Original, descriptors: Iterable[str]) -> None:
+    """Store those that it lacks. One whose regions are yet to be found is left for later."""
+    known = {each.descriptor: each for each in original.descriptions.all()}
+    missing: list[str] = []
+    for descriptor in descriptors:
+        source = all_encoders()[descriptor].regions_from
+        if descriptor not in known and source in ("", *known, *missing):
+            missing.append(descriptor)
     if not missing:
         return
     try:
@@ -88,36 +66,24 @@ def index_original(original: Original) -> None:
             pixels = decode(file, WORKING_PIXELS)
     except UnreadableImage as error:
         # It was sound once, or may have been, and can have gaze and labels by now.
-        if described or _has_changed(original):
+        if known or _has_changed(original):
             raise
         reject_original(original, str(error))
         return
-    descriptions = [describe(pixels, descriptor) for descriptor in missing]
-    for description in descriptions:
-        description.original = original
-    store_thumbnail(original, pixels)  # A bucket is too slow to keep other writers waiting for.
+    for descriptor in missing:
+        known[descriptor] = describe(pixels, descriptor, known)
+        known[descriptor].original = original
+    if set(missing).intersection(usual_descriptors()):
+        store_thumbnail(original, pixels)  # A bucket is too slow to keep other writers waiting for.
     with transaction.atomic():
         if not Original.objects.filter(pk=original.pk).exists():
             # The bin was emptied meanwhile, and no thumbnail may be left behind.
             default_storage.delete(Rendition.THUMBNAIL.path(original.pk))
             return
-        Description.objects.bulk_create(descriptions, ignore_conflicts=True)
+        Description.objects.bulk_create([known[name] for name in missing], ignore_conflicts=True)
         mark_images_changed(original.images.all())
 
 
-def has_description(descriptor: Descriptor) -> Exists:
-    return Exists(Description.objects.filter(original=OuterRef("original"), descriptor=descriptor))
-
-
-def _lacking(collection: Collection) -> QuerySet[Image]:
-    return collection.images.exclude(Q(*map(has_description, available_descriptors())))
-
-
-def failure_causes(collection: Collection) -> dict[str, str]:
-    """By digest."""
-    failed = _batches(collection).filter(state=State.FAILED)
-    return {batch.items[0]: batch.error for batch in failed}
-
-
-def _batches(collection: Collection) -> QuerySet[Batch]:
-    return Batch.objects.filter(job__kind=JOB_KIND, job__subject=collection.job_subject)
+def _has_changed(original: Original) -> bool:
+    with original.open() as file:
+        return hashlib.sha256(file.read()).hexdigest() != original.digest

@@ -3,7 +3,6 @@
 import hashlib
 import time
 from datetime import timedelta
-from typing import Any
 
 from django.db import IntegrityError
 from django.db.models import QuerySet
@@ -57,7 +56,7 @@ def forget_earlier(submission: Submission) -> None:
     answered.filter(changed_at__lte=submission.changed_at).exclude(pk=submission.pk).delete()
 
 
-def delete_expired(**_: Any) -> None:
+def delete_expired() -> None:
     expired = Submission.objects.filter(changed_at__lt=timezone.now() - KEPT_FOR)
     if expired.exists():  # An idle sweep takes no write lock.
         expired.delete()

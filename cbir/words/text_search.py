@@ -9,10 +9,11 @@ from django.db import transaction
 from cbir.jobs import claims
 from cbir.lib.wording import count_of
 from cbir.library.models import Collection
+from cbir.regions.encoders.siglip import MODEL_NAME, TEXT_MODEL
+from cbir.regions.jobs import queue_text, text_subject
 from cbir.regions.models import Descriptor, TextSearch
-from cbir.regions.text_indexing import queue_text, text_subject
-from cbir.regions.text_model import MODEL_NAME, bytes_to_download, text_model_is_ready
-from cbir.words import keywords, vocabulary
+from cbir.words import vocabulary
+from cbir.words.jobs import labelling_subject, queue_encoding, set_words, vocabulary_subject
 
 # On one x86 core with AVX2 and no VNNI.
 SECONDS_A_PHOTO = 0.32
@@ -50,8 +51,13 @@ def cost_of(collection: Collection) -> Cost:
     terms = collection.terms
     words = terms.filter(vector=None).count() if terms.exists() else len(vocabulary.default_words())
     seconds = (photos * SECONDS_A_PHOTO + words * SECONDS_A_WORD) / settings.WORKERS
-    must_set_up = not text_model_is_ready()
-    return Cost(bytes_to_download(), must_set_up, photos, seconds + SECONDS_TO_SET_UP * must_set_up)
+    must_set_up = not TEXT_MODEL.is_ready()
+    return Cost(
+        TEXT_MODEL.bytes_to_download(),
+        must_set_up,
+        photos,
+        seconds + SECONDS_TO_SET_UP * must_set_up,
+    )
 
 
 @transaction.atomic
@@ -61,9 +67,9 @@ def turn_on(collection: Collection) -> None:
         collection.mark_changed()
     queue_text(collection, retry=True)
     if collection.terms.exists():
-        vocabulary.queue_encoding(collection)
+        queue_encoding(collection)
     else:
-        vocabulary.set_words(collection, vocabulary.default_words())
+        set_words(collection, vocabulary.default_words())
 
 
 @transaction.atomic
@@ -77,7 +83,7 @@ def turn_off(collection: Collection) -> None:
 
 def subjects_of(collection: Collection) -> list[str]:
     """Of all its jobs that have to do with words."""
-    namers = text_subject, vocabulary.vocabulary_subject, keywords.labelling_subject
+    namers = text_subject, vocabulary_subject, labelling_subject
     return [namer(collection) for namer in namers]
 
 

@@ -14,10 +14,11 @@ from cbir.lib.wording import count_of
 from cbir.library.access import collection_for
 from cbir.library.models import Collection, Role
 from cbir.regions.coverage import text_coverage
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
-from cbir.regions.text_indexing import text_problem
-from cbir.regions.text_model import MODEL_NAME
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL, NO_MODEL_NOTICE
+from cbir.regions.encoders.siglip import MODEL_NAME
+from cbir.regions.jobs import text_problem
 from cbir.words import keywords, text_search, vocabulary
+from cbir.words.jobs import remove_labels, set_words, start_labelling
 
 COMMONEST_SHOWN = 24
 
@@ -46,13 +47,13 @@ def label(request: HttpRequest, collection_id: int) -> HttpResponse:
         match request.POST.get("action"):
             case "save" | "label" as action:
                 words = vocabulary.read_words(typed)
-                vocabulary.set_words(collection, words)
+                set_words(collection, words)
                 if action == "label":
-                    keywords.start_labelling(collection)
+                    start_labelling(collection)
                 else:
                     messages.info(request, f"The vocabulary has {count_of(len(words), 'word')}.")
             case "remove":
-                removed = keywords.remove_labels(collection)
+                removed = remove_labels(collection)
                 messages.info(request, f"Removed {count_of(removed, 'model-labelled keyword')}.")
     except UserError as error:
         return _page(request, collection, typed=typed, error=str(error))
@@ -75,7 +76,7 @@ def _page(request: HttpRequest, collection: Collection, **given: str) -> HttpRes
         "going": [(kind_named(jobs[-1].kind), progress_of(jobs)) for jobs in going],
         "problems": list(filter(None, problems)),
         "is_waiting": coverage.awaiting and not any(problems),
-        "notice": "" if encoder_is_ready() else NO_MODEL_NOTICE,
+        "notice": "" if IMAGE_MODEL.is_ready() else NO_MODEL_NOTICE,
         "labels": keywords.describe_labels(collection),
         "commonest": uses.order_by("-photos", "word")[:COMMONEST_SHOWN],
         "typed": ", ".join(words),

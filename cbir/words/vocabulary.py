@@ -4,25 +4,15 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
-from django.db import transaction
 
-from cbir.jobs import claims
-from cbir.jobs.models import Job, failure_of, unfinished_jobs
-from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Floats
 from cbir.library.labels.tables import plain_word
 from cbir.library.models import LABEL_LENGTH, Collection
 from cbir.regions.features.siglip.encoders import plain_words
-from cbir.regions.text_indexing import text_is_on
-from cbir.regions.text_model import encode_words, prepare_text_model, text_model_is_ready
-from cbir.words.models import Term
 
-JOB_KIND = "vocabulary"
-BATCH_SIZE = 50
 MAX_WORDS = 2000
 
 
@@ -60,49 +50,6 @@ def words_of(collection: Collection) -> list[str]:
 
 def default_words() -> list[str]:
     return read_words(files("cbir.words").joinpath("default_vocabulary.txt").read_text("utf-8"))
-
-
-@transaction.atomic
-def set_words(collection: Collection, words: list[str]) -> None:
-    """Keywords that were given from the old ones stay until the collection is labelled again."""
-    collection.mark_changed()
-    collection.terms.exclude(word__in=words).delete()
-    terms = (Term(collection=collection, word=word) for word in words)
-    Term.objects.bulk_create(terms, ignore_conflicts=True)
-    queue_encoding(collection)
-
-
-def vocabulary_subject(collection: Collection) -> str:
-    return f"vocabulary:{collection.pk}"
-
-
-@transaction.atomic
-def queue_encoding(collection: Collection) -> list[Job]:
-    """Not before the model is here, or every worker would wait for its download."""
-    subject = vocabulary_subject(collection)
-    claims.cancel(subject)
-    unread = list(collection.terms.filter(vector=None).values_list("pk", flat=True))
-    if unread and text_is_on(collection) and text_model_is_ready():
-        enqueue(JOB_KIND, subject, unread, BATCH_SIZE, collection.job_subject)
-    return unfinished_jobs(subject)
-
-
-def on_sweep(**_: Any) -> None:
-    unread = Term.objects.filter(vector=None).values("collection")
-    for collection in Collection.objects.filter(pk__in=unread, text_search__isnull=False):
-        subject = vocabulary_subject(collection)
-        if text_model_is_ready() and not unfinished_jobs(subject) and not failure_of(subject):
-            queue_encoding(collection)
-
-
-def encode_terms(term_ids: list[int]) -> None:
-    unread = Term.objects.filter(
-        pk__in=term_ids, vector=None, collection__text_search__isnull=False
-    )
-    for term in unread:
-        prepare_text_model()
-        vector = encode_words(term.word).astype("<f4").tobytes()
-        Term.objects.filter(pk=term.pk).update(vector=vector)
 
 
 def vocabulary_of(collection: Collection) -> Vocabulary | None:

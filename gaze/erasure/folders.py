@@ -45,7 +45,7 @@ def delete_folder_of(instance: GazeSession | Draft, **_: Any) -> None:
     delete_on_commit(instance.folder)
 
 
-def delete_abandoned(**_: Any) -> None:
+def delete_abandoned() -> None:
     rows = list(PendingFolder.objects.all())
     live = {lock for lock in {row.lock for row in rows} if lock is not None and _is_held(lock)}
     _settle([row for row in rows if row.lock not in live])

@@ -18,7 +18,8 @@ from cbir.lib.chunking import chunks
 from cbir.lib.wording import count_of, some_of
 from cbir.library.files.storage import delete_folder
 from cbir.library.models import Collection
-from gaze.erasure import file_names, folders, originals
+from gaze.erasure import file_names, folders
+from gaze.erasure.jobs import queue_rewriting, truncate_log_on_commit
 from gaze.erasure.name_search import mentions
 from gaze.erasure.uploads import uploads_holding
 from gaze.formats.recording import Source
@@ -169,7 +170,7 @@ def erase(erasure: Erasure, *, if_unsure: bool = True) -> int:
         transaction.on_commit(partial(_delete_orphans, erasure.viewers), robust=True)
         _delete_gaze(erasure)
         erasure.collection.mark_changed()
-        originals.truncate_log_on_commit()
+        truncate_log_on_commit()
     return len(erasure.sessions)
 
 
@@ -194,7 +195,7 @@ def _delete_gaze(erasure: Erasure) -> None:
             session.choices = choices.for_only(session.name, remaining).model_dump(mode="json")
             session.being_erased += _names_to_erase(session, records)
             session.save()
-        originals.queue_rewriting(session)
+        queue_rewriting(session)
 
 
 def _names_to_erase(session: GazeSession, records: list[ViewerRecord]) -> list[str]:

@@ -8,7 +8,6 @@ import math
 import uuid
 from collections.abc import Callable, Iterator, Sequence, Set
 from datetime import timedelta
-from typing import Any
 
 from django.db import connection
 from django.db.models import QuerySet
@@ -99,7 +98,7 @@ class Staging:
         Viewing.with_bin.filter(pk__in=ids).update(replaced_by=self._id)
 
 
-def clear_abandoned(**_: Any) -> None:
+def clear_abandoned() -> None:
     """What a killed process left hidden."""
     _clear(StagedImport.objects.filter(touched_at__lt=timezone.now() - ABANDONED_AFTER))
 

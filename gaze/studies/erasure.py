@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from cbir.lib.wording import count_of
-from gaze.erasure.originals import truncate_log_on_commit
+from gaze.erasure.jobs import truncate_log_on_commit
 from gaze.erasure.service import Erasure, erase
 from gaze.models import ViewerRecord, Viewing
 from gaze.sessions import delete_session, session_erasure

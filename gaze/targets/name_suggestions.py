@@ -7,8 +7,8 @@ from cbir.library.models import Collection
 from cbir.regions.descriptions import regions_of
 from cbir.regions.features.regions import Regions
 from cbir.regions.features.siglip.matching import best_word
+from cbir.regions.indexing import text_is_on
 from cbir.regions.models import Description, Descriptor
-from cbir.regions.text_indexing import text_is_on
 from cbir.words.vocabulary import Vocabulary, vocabulary_of
 from gaze.analysis.importance import dwell_importance
 from gaze.analysis.targets.fit import Fit

@@ -13,8 +13,8 @@ from cbir.library.models import Image
 from gaze.analysis.targets.viewing_data import TooLittleGaze
 from gaze.formats.recording import Source
 from gaze.targets.fits import Due, due_on, stored_fit
+from gaze.targets.jobs import FITTING
 from gaze.targets.models import TargetFit
-from gaze.targets.refit import JOB_KIND
 
 WAIT_SECONDS = 50
 """Under the minute after which proxies give up."""
@@ -34,7 +34,7 @@ def subject_of(image: Image, due: Due) -> str:
 def queue_fit(image: Image, source: Source, due: Due) -> None:
     """A job of its own, so that it does not wait behind the rest of the collection."""
     if not unfinished_jobs(subject := subject_of(image, due)):
-        enqueue(JOB_KIND, subject, [(image.pk, source.value)], 1, image.collection.job_subject)
+        enqueue(FITTING, subject, [(image.pk, source.value)], image.collection.job_subject)
 
 
 def awaited_fit(image: Image, source: Source, others: Sequence[Image] = ()) -> TargetFit:

@@ -1,4 +1,4 @@
-"""Figure 2 and Table 2 for a collection, as jobs of one part an image."""
+"""Figure 2 and Table 2 for a collection, in one part an image."""
 
 from copy import deepcopy
 from typing import Any
@@ -6,8 +6,6 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from cbir.jobs.models import Job, unfinished_jobs
-from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
 from cbir.library.models import Collection, Image
 from gaze.analysis.relevance.model import RelevanceModel
@@ -19,25 +17,22 @@ from gaze.formats.recording import Source
 from gaze.targets import relevance
 from gaze.targets.fits import fits_due, key_of, settings_of
 from gaze.targets.labels import labels_of
-from gaze.targets.models import Report, ReportPart
+from gaze.targets.models import Report
 from gaze.targets.viewings import by_image, size_of, viewing_data, viewings_in
 
-JOB_KIND = "target-report"
-IMAGES_A_BATCH = 1
-"""Each takes several fits."""
 Kind = Report.Kind
 
 
 def report_of(collection: Collection, kind: Kind, source: Source) -> Report | None:
     """The latest, finished or not."""
-    return _reports(collection, kind, source).last()
+    return reports_of(collection, kind, source).last()
 
 
 def finished_report_of(collection: Collection, kind: Kind, source: Source) -> Report | None:
-    return _reports(collection, kind, source).filter(result__isnull=False).last()
+    return reports_of(collection, kind, source).filter(result__isnull=False).last()
 
 
-def _reports(collection: Collection, kind: Kind, source: Source) -> QuerySet[Report]:
+def reports_of(collection: Collection, kind: Kind, source: Source) -> QuerySet[Report]:
     return collection.target_reports.filter(kind=kind, source=source.value).order_by("pk")
 
 
@@ -61,43 +56,10 @@ def result_of(report: Report) -> Any:
 
 
 def is_current(report: Report) -> bool:
-    return report.key == _state(report.collection, Kind(report.kind), Source(report.source))[0]
+    return report.key == inputs_of(report.collection, Kind(report.kind), Source(report.source))[0]
 
 
-def start_report(
-    collection: Collection, kind: Kind, source: Source, *, replace_models: bool = False
-) -> tuple[Report, list[Job]]:
-    """It joins one under way that is the same. A finished one stays until this one is."""
-    key, settings, image_ids = _state(collection, kind, source)
-    if not image_ids:
-        raise UserError(f"{collection} has no image with enough {source.label} to find targets.")
-    if kind is Kind.RELEVANCE and not ((labels := labels_of(collection)).boxes or labels.marked):
-        raise UserError(
-            f"{collection} has no labels to learn from. Import object boxes that name a task, "
-            "or mark whole images as relevant."
-        )
-    with transaction.atomic():
-        for earlier in _reports(collection, kind, source).filter(result__isnull=True):
-            if earlier.key == key and (jobs := unfinished_jobs(earlier.job_subject)):
-                earlier.replaces_models |= replace_models
-                earlier.save(update_fields=["replaces_models"])
-                return earlier, jobs
-            earlier.delete()
-        report = collection.target_reports.create(
-            kind=kind,
-            source=source.value,
-            key=key,
-            settings=settings.model_dump(),
-            part_count=len(image_ids),
-            replaces_models=replace_models,
-        )
-        items = [(report.pk, image_id) for image_id in image_ids]
-        return report, [
-            enqueue(JOB_KIND, report.job_subject, items, IMAGES_A_BATCH, collection.job_subject)
-        ]
-
-
-def _state(
+def inputs_of(
     collection: Collection, kind: Kind, source: Source
 ) -> tuple[str, FitSettings, list[int]]:
     """A report chooses its own K and model, and takes the collection's other settings."""
@@ -112,20 +74,7 @@ def _state(
     return key_of(*parts), settings, usable
 
 
-def work_on(items: list[tuple[int, int]]) -> None:
-    unfinished = Report.objects.filter(pk=items[0][0], result__isnull=True)
-    for report in unfinished:
-        for _, image_id in items:
-            part = {"result": _part(report, image_id)}
-            with transaction.atomic():
-                if not unfinished.exists():
-                    return
-                ReportPart.objects.update_or_create(part, report=report, image_number=image_id)
-        if report.parts.count() == report.part_count:
-            _finish(report)
-
-
-def _part(report: Report, image_id: int) -> Any:
+def part_of(report: Report, image_id: int) -> Any:
     from gaze.analysis.targets.comparison import compare_on_image
 
     image = Image.objects.filter(pk=image_id).first()
@@ -138,7 +87,7 @@ def _part(report: Report, image_id: int) -> Any:
     return [assigned.model_dump(mode="json") for assigned in assign_on_image(*given)]
 
 
-def _finish(report: Report) -> None:
+def finish_report(report: Report) -> None:
     from gaze.analysis.targets.comparison import ImageComparison, summarise
 
     collection, source, seed = report.collection, Source(report.source), report.settings["seed"]
@@ -157,7 +106,7 @@ def _finish(report: Report) -> None:
     with transaction.atomic():
         if not (current := Report.objects.filter(pk=report.pk, result__isnull=True).first()):
             return
-        _reports(collection, Kind(report.kind), source).exclude(pk=report.pk).delete()
+        reports_of(collection, Kind(report.kind), source).exclude(pk=report.pk).delete()
         Report.objects.filter(pk=report.pk).update(result=result)
         report.parts.all().delete()
         if study:

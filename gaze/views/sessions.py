@@ -14,11 +14,11 @@ from cbir.library.access import collection_for
 from cbir.library.files.storage import files_in
 from cbir.library.models import Role
 from gaze import sessions
-from gaze.erasure.originals import erasing_subject
+from gaze.erasure.jobs import erasing_subject
 from gaze.erasure.service import Erasure
 from gaze.formats.export_file import MAX_EXPORT_BYTES
-from gaze.importing import drafts
 from gaze.importing.choices import Choices
+from gaze.jobs import is_queued, start_placing_again
 from gaze.models import POOR_SHARE, Draft, GazeSession
 from gaze.viewer_records import RecordRow, record_rows
 
@@ -58,7 +58,7 @@ def listing(request: HttpRequest, collection_id: int) -> HttpResponse:
             for session, rows in listed.values()
         ],
         "drafts": [
-            (draft, drafts.is_queued(draft))
+            (draft, is_queued(draft))
             for draft in own_drafts.exclude(state=Draft.State.SAVED).order_by("created_at")
         ],
         "may_edit": collection.is_editable_by(request.user),
@@ -137,7 +137,7 @@ def change(request: HttpRequest, collection_id: int, session_id: int) -> HttpRes
         case "exclude" | "include" as action:
             sessions.set_excluded(session, request.POST.get("viewer", ""), action == "exclude")
         case "place" if not session.being_erased:
-            draft = drafts.start_placing_again(session, request.user.pk)
+            draft = start_placing_again(session, request.user.pk)
             return redirect("gaze:review", collection_id, draft.pk)
         case "erase":
             if count := sessions.erase_viewer(session.collection, request.POST.get("viewer", "")):

@@ -21,6 +21,7 @@ from gaze.importing import drafts
 from gaze.importing.choices import Choices, Part, read_trial_table
 from gaze.importing.choices_form import MAPPING_FIELDS, ChoicesForm, numbers_in, rectangle_in
 from gaze.importing.mappings import saved_mappings
+from gaze.jobs import failure_of, hand_to_worker, is_queued, start_upload
 from gaze.models import Draft
 from gaze.views.review import review_context, signature_of, view_of
 
@@ -31,7 +32,7 @@ def upload(request: HttpRequest, collection_id: int) -> HttpResponse:
     try:
         if not (files := request.FILES.getlist("files")):
             raise UserError("Choose one or more files.")
-        draft = drafts.start_upload(collection, request.user.pk, files)
+        draft = start_upload(collection, request.user.pk, files)
     except UserError as problem:
         messages.error(request, str(problem))
         return _go_to(request, "gaze:sessions", collection_id)
@@ -46,7 +47,7 @@ def review(request: HttpRequest, collection_id: int, draft_id: UUID) -> HttpResp
         return _go_to(request, "gaze:sessions", collection_id)
     draft = get_object_or_404(collection.gaze_drafts, pk=draft_id, owner__in=[request.user.pk])
     action, error = request.POST.get("action"), ""
-    failure = drafts.failure_of(draft)
+    failure = failure_of(draft)
     if draft.state == Draft.State.SAVED:
         return _go_to(request, "gaze:sessions", collection_id)
     if action == "discard" and draft.state != Draft.State.SAVING:
@@ -55,7 +56,7 @@ def review(request: HttpRequest, collection_id: int, draft_id: UUID) -> HttpResp
     if (failure and action == "retry") or (
         draft.state == Draft.State.READY and drafts.needs_reading(draft)
     ):
-        failure = drafts.hand_to_worker(draft, Draft.State.READING).message
+        failure = hand_to_worker(draft, Draft.State.READING).message
     elif request.method == "POST" and draft.state == Draft.State.READY:
         try:
             _apply(request, draft, action)
@@ -67,7 +68,7 @@ def review(request: HttpRequest, collection_id: int, draft_id: UUID) -> HttpResp
     if draft.state == Draft.State.READY:
         context |= review_context(draft, asked, is_refused=bool(error))
         return render(request, "gaze/review.html", context)
-    context |= {"error": failure, "is_queued": drafts.is_queued(draft), "view": view_of(asked)}
+    context |= {"error": failure, "is_queued": is_queued(draft), "view": view_of(asked)}
     response = render(request, "gaze/waiting.html", context)
     if "HX-Request" in request.headers:  # The form stays, and so does what is being typed into it.
         return retarget(reselect(response, "#progress"), "#progress")
@@ -93,7 +94,7 @@ def _apply(request: HttpRequest, draft: Draft, action: str | None) -> None:
     if len(recordings) == len(files) and not any(each.uses_screen for each in recordings):
         as_read = replace(as_read, screen=before.reading.screen)
     if as_read != before.reading:
-        drafts.hand_to_worker(draft, Draft.State.READING)
+        hand_to_worker(draft, Draft.State.READING)
         return
     draft.save(update_fields=["choices", "message"])
     if action == "save":
@@ -102,7 +103,7 @@ def _apply(request: HttpRequest, draft: Draft, action: str | None) -> None:
             raise UserError("Not saved yet: the preview has just changed. Check it, then save.")
         if plan.questions:
             raise UserError("Not saved yet: a question below is still open.")
-        drafts.hand_to_worker(draft, Draft.State.SAVING)
+        hand_to_worker(draft, Draft.State.SAVING)
 
 
 def _typed_choices(

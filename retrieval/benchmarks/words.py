@@ -8,8 +8,8 @@ from tqdm import tqdm
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Box
 from cbir.library.models import Collection, ObjectBox
+from cbir.regions.encoders.siglip import forget_encoded_words
 from cbir.regions.features.outlines import inner_point
-from cbir.regions.text_model import forget_encoded_words
 from retrieval.benchmarks.search_quality import Row, images_by_label, model_labelled
 from retrieval.evaluation.measures import average_precision
 from retrieval.evaluation.object_classes import IGNORED_CLASSES, MAX_PHOTOS, MIN_PHOTOS, LabelledBox

@@ -5,20 +5,17 @@ from contextlib import contextmanager
 
 from django.db import transaction
 
+from cbir.jobs.kinds import Kind
 from cbir.jobs.models import Batch, Job, State, unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.jobs import queue_indexing
 from retrieval.demo.disk import require_room
 from retrieval.demo.folder import Folder
 from retrieval.demo.models import JOB_SUBJECT, Demo
 from retrieval.demo.osie import FIXATIONS
 from retrieval.demo.sources import absolute, open_source
 from retrieval.demo.store import collection_of, store_gaze, store_photos
-
-PHOTOS_JOB = "demo-photos"
-GAZE_JOB = "demo-gaze"
-BATCH_SIZE = 10
 
 
 @transaction.atomic
@@ -43,7 +40,7 @@ def start(location: str, photo_count: int) -> Demo:
     demo.save()
     Job.objects.filter(subject=JOB_SUBJECT).delete()
     if missing:
-        enqueue(PHOTOS_JOB, JOB_SUBJECT, [photo.name for photo in missing], BATCH_SIZE)
+        enqueue(PHOTOS, JOB_SUBJECT, [photo.name for photo in missing])
     else:
         _queue_gaze(demo)
     return demo
@@ -66,11 +63,17 @@ def fetch_gaze(_: list[str]) -> None:
             demo.this_attempt().update(stage=Demo.Stage.STORED)
 
 
+PHOTOS = Kind(
+    "demo-photos", fetch_photos, "Fetching OSIE's photos", "photo", batch_size=10, cancellable=True
+)
+GAZE = Kind("demo-gaze", fetch_gaze, "Fetching OSIE's gaze", "file")
+
+
 @transaction.atomic
 def _queue_gaze(demo: Demo) -> None:
     """Once, though two workers may both see the last photo arrive."""
     if demo.this_attempt().filter(stage=Demo.Stage.PHOTOS).update(stage=Demo.Stage.GAZE):
-        enqueue(GAZE_JOB, JOB_SUBJECT, [FIXATIONS.name], 1)
+        enqueue(GAZE, JOB_SUBJECT, [FIXATIONS.name])
 
 
 @contextmanager

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from cbir.jobs.models import failure_of, unfinished_jobs
 from cbir.library.models import Image
-from cbir.regions.encoder_store import encoder_is_ready
-from cbir.regions.indexing import stuck_images
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
+from cbir.regions.jobs import stuck_images
 from cbir.regions.models import Description, Descriptor
 from gaze.models import Viewing
 from retrieval.demo.models import JOB_SUBJECT, Demo
@@ -37,7 +37,7 @@ def demo_progress(demo: Demo) -> DemoProgress:
     images = list(demo.stored_photos().values())
     described = Description.objects.filter(
         original__in=[image.original_id for image in images],
-        descriptor=Descriptor.LEARNED if encoder_is_ready() else Descriptor.HISTOGRAMS,
+        descriptor=Descriptor.LEARNED if IMAGE_MODEL.is_ready() else Descriptor.HISTOGRAMS,
     )
     viewings = Viewing.objects.filter(image__in=images)
     return DemoProgress(

@@ -7,7 +7,7 @@ from django.views.decorators.http import require_POST
 
 from cbir.lib.errors import UserError
 from cbir.library.access import visible_collections
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL, NO_MODEL_NOTICE
 from retrieval.demo import jobs, osie
 from retrieval.demo.models import Demo
 from retrieval.demo.progress import demo_progress
@@ -74,6 +74,6 @@ def _render_panel(request: HttpRequest, problem: str = "") -> HttpResponse:
         "used_another_source": demo and demo.location != location,
         "is_partial": demo and demo.photo_count < len(osie.PHOTOS),
         "megabytes": osie.megabytes(osie.PHOTOS),
-        "notice": "" if encoder_is_ready() else NO_MODEL_NOTICE,
+        "notice": "" if IMAGE_MODEL.is_ready() else NO_MODEL_NOTICE,
     }
     return render(request, "demo/panel.html", context)

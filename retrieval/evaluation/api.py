@@ -17,7 +17,8 @@ from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Role
 from gaze.formats.recording import Source
-from retrieval.evaluation import report, runs
+from retrieval.evaluation import report
+from retrieval.evaluation.jobs import delete_run, out_of_date, start_if_ready, stop_run
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.report import Curves, Summary
 from retrieval.evaluation.results import Results
@@ -93,7 +94,7 @@ def start_evaluation(
     body: RunSettings = RunSettings(),  # noqa: B008  It is frozen.
 ) -> RunStanding:
     """For editors. Takes the settings of `lookalike evaluate`, and joins a like run under way."""
-    return _standing(runs.start_if_ready(collection_for(request, collection_id, Role.EDITOR), body))
+    return _standing(start_if_ready(collection_for(request, collection_id, Role.EDITOR), body))
 
 
 @router.get(RUN, response=RunStanding)
@@ -127,14 +128,14 @@ def cancel_evaluation(request: HttpRequest, collection_id: int, run_id: int) -> 
     run = _run(request, collection_id, run_id, Role.EDITOR)
     if not run.progress:
         raise Refusal(409, f"{run} has ended already.")
-    runs.stop_run(run, "It was cancelled.")
+    stop_run(run, "It was cancelled.")
     return _standing(get_object_or_404(Run, pk=run.pk))
 
 
 @router.delete(RUN, response={204: None})
 def delete_evaluation(request: HttpRequest, collection_id: int, run_id: int) -> None:
     """For editors."""
-    runs.delete_run(_run(request, collection_id, run_id, Role.EDITOR))
+    delete_run(_run(request, collection_id, run_id, Role.EDITOR))
 
 
 def _run(request: HttpRequest, collection_id: int, run_id: int, needs: Role) -> Run:
@@ -147,7 +148,7 @@ def _standing(run: Run) -> RunStanding:
         state="running" if run.progress else "stopped" if run.problem else "done",
         progress=run.progress,
         problem=run.problem,
-        out_of_date=runs.out_of_date(run),
+        out_of_date=out_of_date(run),
         settings=run.settings,
         created_at=run.created_at,
     )

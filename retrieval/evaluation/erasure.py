@@ -5,8 +5,8 @@ from typing import Any
 
 from cbir.lib.wording import count_of, some_of
 from gaze.erasure.service import Derived, Erasure
+from retrieval.evaluation.jobs import stop_run
 from retrieval.evaluation.models import Run
-from retrieval.evaluation.runs import stop_run
 
 WITHDRAWN = "Its results were deleted, because a viewer who was part of them has been removed."
 

@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from cbir.lib.csv_text import Cell
 from retrieval.evaluation import report
+from retrieval.evaluation.jobs import out_of_date
 from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.results import Results
-from retrieval.evaluation.runs import out_of_date
 
 Sheet = tuple[list[str], Iterator[list[Cell]]]
 """A header, and rows."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Set
 
+from cbir.regions.encoders.siglip import MODEL_NAME
 from cbir.regions.models import Descriptor
-from cbir.regions.text_model import MODEL_NAME
 from retrieval.search.methods import METHODS, REGIONS_DINOV2, Method
 
 STAND_IN_FOR_DEFAULT = REGIONS_DINOV2

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from cbir.lib.wording import count_of, some_of
-from cbir.regions.text_model import MODEL_NAME
+from cbir.regions.encoders.siglip import MODEL_NAME
 from cbir.words.keywords import keyword_makers
 from retrieval.evaluation import object_classes
 from retrieval.evaluation.plan import Plan

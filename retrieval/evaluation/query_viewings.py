@@ -4,9 +4,9 @@ import re
 
 from cbir.library.models import Image
 from retrieval.evaluation.dataset import Scanpath, counted_viewings, scanpaths_by_image
+from retrieval.evaluation.jobs import out_of_date
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.queries import RunQuery, viewing_name
-from retrieval.evaluation.runs import out_of_date
 
 
 def has_same_viewings(run: Run) -> bool:

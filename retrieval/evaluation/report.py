@@ -7,10 +7,10 @@ from typing import Any
 from cbir.lib.errors import UserError
 from retrieval.evaluation import verdicts
 from retrieval.evaluation.bootstrap import RESAMPLES, Estimate
+from retrieval.evaluation.jobs import out_of_date
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.relevance import DEPTHS, Rows
 from retrieval.evaluation.results import Results
-from retrieval.evaluation.runs import out_of_date
 from retrieval.evaluation.sections import curve_of
 
 USUAL_BASELINE = "whole-image"

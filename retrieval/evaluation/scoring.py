@@ -11,8 +11,8 @@ import numpy as np
 
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Floats
+from cbir.regions.encoders.siglip import TEXT_MODEL
 from cbir.regions.features.outlines import inner_point
-from cbir.regions.text_model import prepare_text_model
 from retrieval.evaluation import control_gaze
 from retrieval.evaluation.contenders import Contender
 from retrieval.evaluation.plan import Plan
@@ -57,7 +57,7 @@ class Scoring:
                 self._queries[query.photo].append((section, position, query))
         spaces = {METHODS[m.answered_by].space for m in plan.methods if m.method != RANDOM}
         if BOXES in plan.queries and any(space.takes_words for space in spaces):
-            prepare_text_model()  # This machine may not have needed it before.
+            TEXT_MODEL.prepare()  # This machine may not have needed it before.
         self.tables = {space: self._table(space) for space in spaces}
         self._donors = control_gaze.donors(plan.viewed_photos, self.random("donors"))
 

@@ -10,7 +10,7 @@ from cbir.lib.geometry import Size
 from cbir.library.files.decoder import UnreadableImage, decode
 from cbir.library.models import Image
 from cbir.regions.descriptions import WORKING_PIXELS, regions_of
-from cbir.regions.encoder_store import require_encoder
+from cbir.regions.encoders.dinov2 import require_encoder
 from cbir.regions.features.regions import unit_length
 from cbir.regions.models import Descriptor
 from gaze.analysis.prediction import Example, dwell_map
@@ -42,10 +42,6 @@ def keep_patches(image_id: int) -> None:
                 Patches.objects.get_or_create(
                     {"vectors": packed}, image=image, descriptor=Descriptor.LEARNED
                 )
-
-
-def forget_patches(image: Image, **_: object) -> None:
-    Patches.objects.filter(image=image).delete()
 
 
 def kept_patches() -> QuerySet[Patches]:

@@ -2,10 +2,10 @@
 
 from cbir.jobs.models import failure_of
 from cbir.library.models import Collection
-from cbir.regions.encoder_store import encoder_is_ready
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from gaze.formats.recording import Source
+from retrieval.prediction.jobs import learning_subject
 from retrieval.prediction.models import Predictor
-from retrieval.prediction.retrain import learning_subject
 from retrieval.prediction.training_set import MIN_IMAGES, SOURCES, viewed_images
 
 NOT_CLEARLY_BETTER = "That is not clearly better than both, so it is not used."
@@ -28,7 +28,7 @@ def why_unavailable(collection: Collection, predictor: Predictor | None) -> str:
 def _cause(collection: Collection, predictor: Predictor | None) -> str:
     if predictor and not predictor.held_out.passed:
         return summary(predictor)
-    if not encoder_is_ready():
+    if not IMAGE_MODEL.is_ready():
         return "It needs the image model, which is not ready."
     most = max(len(viewed_images(collection, source)) for source in SOURCES)
     if most < MIN_IMAGES:

@@ -2,7 +2,7 @@
 
 import io
 from datetime import timedelta
-from typing import IO, Any
+from typing import IO
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -43,7 +43,7 @@ def kept_photos() -> QuerySet[VisitorPhoto]:
     return VisitorPhoto.objects.filter(created_at__gte=timezone.now() - KEPT_FOR)
 
 
-def delete_old_photos(**_: Any) -> None:
+def delete_old_photos() -> None:
     old = VisitorPhoto.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)
     if old.exists():
         old.delete()

@@ -5,9 +5,9 @@ from enum import Enum, auto
 
 from cbir.lib.errors import UserError
 from cbir.regions.coverage import Coverage
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL, NO_MODEL_NOTICE
+from cbir.regions.encoders.siglip import TEXT_MODEL
 from cbir.regions.models import Descriptor
-from cbir.regions.text_model import UNAVAILABLE, text_model_is_ready
 from retrieval.vector_store.index_paths import is_large_for_histograms
 from retrieval.vector_store.spaces import BOTH, HISTOGRAMS, LEARNED, TEXT, Space
 
@@ -78,7 +78,7 @@ def choose_method(
     `must_encode` is whether the query brings pixels that the model has not yet seen.
     """
     method = METHODS[name]
-    ready = encoder_is_ready()
+    ready = IMAGE_MODEL.is_ready()
     if method.space.takes_words:
         if cause := why_no_words(coverage, needs_model=must_encode):
             raise UserError(f"{name} cannot answer. {cause}.")
@@ -121,7 +121,11 @@ def why_no_words(coverage: Coverage, *, needs_model: bool = True) -> str:
         return WORDS_ARE_OFF
     if not coverage.with_text:
         return "No photo is indexed for words yet"
-    return "" if text_model_is_ready() or not needs_model else f"{UNAVAILABLE} on this machine yet"
+    return (
+        ""
+        if TEXT_MODEL.is_ready() or not needs_model
+        else f"{TEXT_MODEL.unavailable} on this machine yet"
+    )
 
 
 def choose_method_for_words(name: str, coverage: Coverage) -> tuple[Method, list[str]]:

@@ -11,8 +11,8 @@ from cbir.lib.errors import UserError
 from cbir.lib.geometry import Floats, Size
 from cbir.library.models import Collection
 from cbir.regions.coverage import Coverage, coverage_of
+from cbir.regions.encoders.siglip import encode_words
 from cbir.regions.models import Descriptor
-from cbir.regions.text_model import encode_words
 from gaze.viewings import require_task
 from retrieval.ranking.weighted_query import WeightedQuery
 from retrieval.search.answers import Answer, Result

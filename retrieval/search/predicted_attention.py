@@ -8,7 +8,7 @@ import numpy as np
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Floats, Size
 from cbir.library.models import Collection
-from cbir.regions.encoder_store import encoder_is_ready
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from cbir.regions.features.regions import Mask
 from cbir.regions.models import Descriptor
 from gaze.analysis.prediction import map_importance, predict
@@ -78,7 +78,7 @@ def predicted_attention(
     if not wants_prediction(query_image, query):
         return None
     predictor = predictor_of(collection)
-    has_regions = Descriptor.LEARNED in query_image.descriptions or encoder_is_ready()
+    has_regions = Descriptor.LEARNED in query_image.descriptions or IMAGE_MODEL.is_ready()
     if predictor and predictor.held_out.passed and has_regions:
         return Predicted.on(query_image, predictor)
     if query.source is Source.PREDICTED:

@@ -17,7 +17,6 @@ from cbir.regions.descriptions import (
     WORKING_PIXELS,
     describe,
     describe_box,
-    describe_for_text,
     regions_of,
 )
 from cbir.regions.features.regions import Regions
@@ -60,11 +59,7 @@ class QueryImage:
         if descriptor not in self.descriptions:
             with reading(self.name, self.opener) as file:
                 pixels = decode(file, WORKING_PIXELS)
-            self.descriptions[descriptor] = (
-                describe_for_text(pixels, self.regions(Descriptor.LEARNED).mask)
-                if descriptor == Descriptor.TEXT
-                else describe(pixels, descriptor)
-            )
+            self.descriptions[descriptor] = describe(pixels, descriptor, self.descriptions)
         return regions_of(self.descriptions[descriptor])
 
     def regions_in(self, space: Space) -> Regions:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from functools import lru_cache, partial
-from typing import IO, Any
+from typing import IO
 
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -29,7 +29,7 @@ def query_image_of_upload(photo: QueryPhoto) -> QueryImage:
     return QueryImage.of_file(photo.name, partial(default_storage.open, photo.path))
 
 
-def delete_old_uploads(**_: Any) -> None:
+def delete_old_uploads() -> None:
     for photo in QueryPhoto.objects.filter(created_at__lt=timezone.now() - KEPT_FOR):
         default_storage.delete(photo.path)
         photo.delete()

@@ -1,34 +1,57 @@
-"""Tidies indexes, also as the body of a process: Django is not set up when that imports this."""
+"""Builds and merges the index files of large collections."""
 
 import logging
-import signal
-from typing import TYPE_CHECKING
+import shutil
 
-if TYPE_CHECKING:
-    from cbir.library.models import Collection
+from cbir.jobs.processes import Background
+from cbir.jobs.reconciler import Reconciler
+from cbir.library.models import Collection
+from retrieval.vector_store.index_paths import folder_of, indexes_folder, large_spaces
 
 logger = logging.getLogger(__name__)
 
+REST_SECONDS = 30
 
-def tidy_apart(collection_ids: list[int]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    import django
+class IndexCompactor:
+    """A chore. A process of its own keeps the memory, and the interpreter's lock, from searches."""
 
-    django.setup()
-    from cbir.library.models import Collection
+    def __init__(self) -> None:
+        self._background = Background(REST_SECONDS)
+        self._find_due = Reconciler(
+            Collection.objects.all, _is_due, depends_on=lambda each: folder_of(each).exists()
+        )
 
+    def __call__(self) -> None:
+        if not self._background.is_free():
+            return
+        folders = list(indexes_folder().glob("*"))
+        for unused in set(folders).difference(map(folder_of, Collection.objects.all())):
+            shutil.rmtree(unused, ignore_errors=True)
+        if due := self._find_due():
+            for collection in due:
+                self._find_due.look_again(collection)  # The process may fail.
+            self._background.start(_tidy_all, [collection.pk for collection in due])
+
+
+def tidy_indexes(collection: Collection) -> None:
+    for space in large_spaces(collection, collection.images.count()):
+        from retrieval.vector_store.index_files import IndexFolder  # It loads Numba.
+
+        try:
+            IndexFolder.of(collection, space).tidy()
+        except (OSError, Collection.DoesNotExist) as error:
+            logger.warning("The search index of %s was not tidied: %s", collection, error)
+
+
+def _tidy_all(collection_ids: list[int]) -> None:
     for collection in Collection.objects.filter(pk__in=collection_ids):
         tidy_indexes(collection)
 
 
-def tidy_indexes(collection: "Collection") -> None:
-    from retrieval.vector_store.index_paths import large_spaces
+def _is_due(collection: Collection) -> bool:
+    if not (spaces := large_spaces(collection, collection.images.count())):
+        return False
+    from retrieval.vector_store.index_files import IndexFolder
 
-    for space in large_spaces(collection, collection.images.count()):
-        from retrieval.vector_store.index_files import IndexFolder
-
-        try:
-            IndexFolder.of(collection, space).tidy()
-        except (OSError, collection.DoesNotExist) as error:
-            logger.warning("The search index of %s was not tidied: %s", collection, error)
+    return any(IndexFolder.of(collection, space).is_due(collection) for space in spaces)

@@ -5,7 +5,7 @@ from pathlib import Path
 from django.conf import settings
 
 from cbir.library.models import Collection
-from cbir.regions.text_indexing import text_is_on
+from cbir.regions.indexing import text_is_on
 from retrieval.vector_store.spaces import BOTH, LEARNED, TEXT, Space
 
 MAX_SCANNED = 6000

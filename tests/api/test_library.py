@@ -8,7 +8,7 @@ from PIL import Image
 from cbir.jobs.models import Batch, State
 from cbir.jobs.tasks import work
 from cbir.library.models import Collection
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.jobs import queue_indexing
 from tests.api.calling import Caller, upload
 from tests.api.filling import KEYWORDS, OBJECTS
 from tests.photos import noise_jpeg, write_pairs, zipped

@@ -46,7 +46,7 @@ def test_the_server_catches_up_when_the_model_arrives(lab, weights):
     lab.serve()
     wait_until(lambda: lab.described("histograms") == SAMPLE)
     assert lab.described("dinov2") == 0
-    assert "Could not download the image model" in lab.log.read_text()
+    assert "The image model is not ready: it could not be downloaded" in lab.log.read_text()
 
     (lab.folder / "models").mkdir(exist_ok=True)
     shutil.copy(weights, lab.folder / "models")

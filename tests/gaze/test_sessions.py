@@ -5,7 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from cbir.jobs.tasks import work
-from gaze.importing.drafts import hand_to_worker
+from gaze.jobs import hand_to_worker
 from gaze.models import Draft, Fixation, GazeSession, Viewing
 from gaze.sessions import erase_viewer
 from gaze.viewings import gaze_on

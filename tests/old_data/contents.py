@@ -10,7 +10,7 @@ from django.test import Client
 from django.urls import reverse
 
 from cbir.library.models import Collection, Role
-from cbir.regions.encoder_store import encoder_is_ready
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from gaze.models import Viewing
 from tests.gaze.planted import searching_csv, target_boxes_csv
 from tests.gaze.studies.people import Person, create_study
@@ -68,7 +68,7 @@ def _import_photos(folder, write):
     keywords = write("keywords.csv", "\n".join(["image,category,keywords", *rows]))
     objects = write("objects.csv", target_boxes_csv())
     run("import_images", "pairs", photos, "--keywords", keywords, "--objects", objects)
-    assert encoder_is_ready(), "the learned vectors need the image model"
+    assert IMAGE_MODEL.is_ready(), "the learned vectors need the image model"
 
 
 def _import_gaze(write):

@@ -1,7 +1,8 @@
 import pytest
 
 from cbir.library.models import Collection
-from cbir.regions import encoder_store
+from cbir.regions.encoders import dinov2
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from tests import colour_study
 from tests.retrieval.prediction.scenes import ColourEncoder
 
@@ -9,8 +10,8 @@ from tests.retrieval.prediction.scenes import ColourEncoder
 @pytest.fixture
 def encoder(monkeypatch):
     stand_in = ColourEncoder()
-    encoder_store.encoder_folder().mkdir(parents=True)
-    monkeypatch.setattr(encoder_store, "_load", lambda *_: stand_in)
+    IMAGE_MODEL.folder().mkdir(parents=True)
+    monkeypatch.setattr(dinov2, "_load", lambda *_: stand_in)
     return stand_in
 
 

@@ -13,9 +13,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 from cbir.folders import server_folders
 from cbir.folders.allowed_paths import SETTING, AllowedPaths, usable_folder
 from cbir.folders.forms import FolderForm, NewFolderForm
+from cbir.folders.jobs import READING, start_scan
 from cbir.folders.models import Presence, ServerFolder
 from cbir.folders.scan_report import report_on
-from cbir.folders.scans import READING, start_scan
 from cbir.jobs.kinds import kind_named
 from cbir.jobs.models import failure_of, progress_of, unfinished_jobs
 from cbir.lib.errors import UserError
@@ -112,7 +112,7 @@ def folder(request: HttpRequest, collection_id: int, folder_id: int) -> HttpResp
     failure = failure_of(shown.job_subject)
     context = {"collection": collection, "folder": shown, "form": form, "failure": failure}
     if jobs or (shown.needs_settling and not failure):
-        reading = [job for job in jobs if job.kind == READING]
+        reading = [job for job in jobs if job.kind == READING.name]
         context["step"] = kind_named(jobs[-1].kind).title if jobs else "Finishing"
         context["progress"] = progress_of(reading) if reading else None
     else:

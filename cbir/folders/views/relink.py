@@ -7,10 +7,10 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRedirect
 
+from cbir.folders.jobs import start_scan
 from cbir.folders.linked_files import file_faults
 from cbir.folders.models import ServerFolder
 from cbir.folders.relink import relink, require_fit, suggested_for
-from cbir.folders.scans import start_scan
 from cbir.jobs.models import unfinished_jobs
 from cbir.lib.errors import UserError
 from cbir.library.access import collection_for

@@ -16,7 +16,7 @@ from cbir.lib.wording import some_of
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.bin import deleted_images
-from cbir.library.bin.purge import start_emptying
+from cbir.library.jobs import start_emptying
 from cbir.library.models import Collection, Image, Role, deletions
 
 router = Router(tags=["Photos"])

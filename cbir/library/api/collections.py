@@ -19,7 +19,7 @@ from cbir.library.access import binned_collections, collection_for, visible_coll
 from cbir.library.api.access import COLLECTION
 from cbir.library.api.members import RoleName, name_of_role
 from cbir.library.bin import deleted_collections
-from cbir.library.bin.purge import start_emptying
+from cbir.library.jobs import start_emptying
 from cbir.library.models import LABEL_LENGTH, Collection, Image, Member, Role
 from cbir.library.names import clean_name
 from cbir.library.views.manage import NameForm

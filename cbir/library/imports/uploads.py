@@ -1,6 +1,6 @@
 """Adds what a browser sends to a collection, and says what became of each file."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,9 +13,12 @@ from cbir.library.imports.discovery import IMAGE_SUFFIXES, NOT_AN_IMAGE, NOT_PHO
 from cbir.library.imports.importer import add_image, record_failure
 from cbir.library.imports.zip_files import Archive, UnreadableArchive
 from cbir.library.models import NAME_LENGTH, Collection
+from cbir.regions.jobs import queue_indexing_of_upload
 
 CLUTTER = "a hidden or system file"
 PASSED_OVER_BY_SUFFIX = NOT_PHOTOS | {".zip": "a ZIP inside a folder or another ZIP"}
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
 class Outcome(StrEnum):
@@ -37,16 +40,14 @@ def receive_upload(
 ) -> tuple[int, Iterator[Receipt]]:
     """How many files there are, and their receipts. Each is added as its receipt is taken."""
     if not name.lower().endswith(".zip"):
-        return 1, map(partial(_receive, collection, name), [partial(nullcontext, file)])
+        return 1, _receive_all(collection, [(name, lambda: nullcontext(file))])
     try:
         archive = Archive(file)
     except UnreadableArchive as error:
         return 1, iter([refuse(collection, name, str(error))])
     collection.failed_files.filter(name=name).delete()
-    return len(archive.entries), (
-        _receive(collection, inner, partial(archive.open, entry))
-        for inner, entry in archive.entries
-    )
+    files = [(inner, partial(archive.open, entry)) for inner, entry in archive.entries]
+    return len(files), _receive_all(collection, files)
 
 
 def refuse(collection: Collection, name: str, cause: str) -> Receipt:
@@ -55,9 +56,14 @@ def refuse(collection: Collection, name: str, cause: str) -> Receipt:
     return Receipt(name[:NAME_LENGTH], Outcome.FAILED, cause)
 
 
-def _receive(
-    collection: Collection, name: str, opened: Callable[[], AbstractContextManager[IO[bytes]]]
-) -> Receipt:
+def _receive_all(collection: Collection, files: Iterable[tuple[str, Opener]]) -> Iterator[Receipt]:
+    revision = collection.revision
+    for name, opened in files:
+        yield _receive(collection, name, opened)
+    queue_indexing_of_upload(collection, revision)
+
+
+def _receive(collection: Collection, name: str, opened: Opener) -> Receipt:
     path = PurePosixPath(name)
     suffix = path.suffix.lower()
     if why := CLUTTER if any(map(is_clutter, path.parts)) else PASSED_OVER_BY_SUFFIX.get(suffix):

@@ -1,60 +1,22 @@
-"""The job that reads the keywords which photo software saved inside the files."""
+"""Reads the keywords which photo software saved inside the files."""
 
 from contextlib import suppress
 from typing import IO
 from xml.etree import ElementTree
 
-from django.db import transaction
 from PIL import ExifTags, IptcImagePlugin
 from PIL import Image as Picture
 from PIL.ImageFile import ImageFile
 
-from cbir.jobs.models import Job, unfinished_jobs
-from cbir.jobs.tasks import enqueue
-from cbir.lib.errors import UserError
 from cbir.lib.text_files import text_of
 from cbir.library.files.decoder import FORMATS
 from cbir.library.files.png_metadata import without_excess_metadata
 from cbir.library.labels.edits import tidy
-from cbir.library.labels.store import store_keywords
 from cbir.library.labels.tables import words_in
-from cbir.library.models import LABEL_LENGTH, Collection, Image, mark_changed
-
-JOB_KIND = "own-keywords"
-BATCH_SIZE = 100
+from cbir.library.models import LABEL_LENGTH
 
 _XMP_KEYWORDS = ".//{http://purl.org/dc/elements/1.1/}subject//{*}li"
 _IPTC_KEYWORDS = (2, 25)
-
-
-def reading_subject(collection: Collection) -> str:
-    return f"own-keywords:{collection.pk}"
-
-
-@transaction.atomic
-def start_reading(collection: Collection) -> list[Job]:
-    """Returns the jobs under way, which take in every photo that is there now."""
-    subject = reading_subject(collection)
-    jobs = unfinished_jobs(subject)
-    queued = {pk for job in jobs for batch in job.batches.all() for pk in batch.items}
-    if image_ids := sorted(set(collection.images.values_list("pk", flat=True)) - queued):
-        jobs.append(enqueue(JOB_KIND, subject, image_ids, BATCH_SIZE, collection.job_subject))
-    return jobs
-
-
-def add_own_keywords(image_ids: list[int]) -> None:
-    found = {}
-    for image in Image.objects.filter(pk__in=image_ids).select_related("original"):
-        try:
-            with image.original.open() as file:
-                words = keywords_in(file)
-        except OSError as error:
-            raise UserError(f"Cannot open {image}: {error.strerror or error}") from error
-        if words:
-            found[image.pk] = words
-    with transaction.atomic():
-        mark_changed(Collection.objects.filter(images__in=list(found)))
-        store_keywords(found, model_labelled=False)
 
 
 def keywords_in(file: IO[bytes]) -> set[str]:

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -84,7 +83,7 @@ def wait_for_labels(collection: Collection) -> None:
         time.sleep(0.1)
 
 
-def finish_abandoned(**_: Any) -> None:
+def finish_abandoned() -> None:
     """What a killed process left half written."""
     abandoned = LabelImport.objects.filter(
         pk__in=LabelBatch.objects.values("label_import"),

@@ -12,7 +12,7 @@ from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of, some_of
 from cbir.library.access import binned_collections, collection_for
 from cbir.library.bin import deleted_collections, deleted_images
-from cbir.library.bin.purge import emptying_subject, start_emptying
+from cbir.library.jobs import emptying_subject, start_emptying
 from cbir.library.models import Collection, Image, Role, deletions
 
 

@@ -11,7 +11,8 @@ from cbir.common.downloads import csv_response
 from cbir.jobs.models import failure_of, progress_of, unfinished_jobs
 from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
-from cbir.library.labels import embedded, exports
+from cbir.library.jobs import reading_subject, start_reading
+from cbir.library.labels import exports
 from cbir.library.labels.files import Kind
 from cbir.library.labels.folder_names import label_by_folders
 from cbir.library.labels.imports import in_words, undoable, wait_for_labels
@@ -25,7 +26,7 @@ MAX_SHOWN = 40
 def page(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
     wait_for_labels(collection)
-    subject = embedded.reading_subject(collection)
+    subject = reading_subject(collection)
     jobs = unfinished_jobs(subject)
     keywords = Keyword.objects.filter(image__collection=collection)
     boxes = ObjectBox.objects.filter(image__collection=collection)
@@ -73,7 +74,7 @@ def add(request: HttpRequest, collection_id: int) -> HttpResponse:
             case "folders", _:
                 messages.info(request, label_by_folders(collection))
             case "embedded", _:
-                embedded.start_reading(collection)
+                start_reading(collection)
                 messages.info(request, "Any keywords in the photos appear here as they are read.")
             case ("keywords" | "objects") as kind, [upload]:
                 if question := receive_file(request, collection, upload, Kind(kind)):

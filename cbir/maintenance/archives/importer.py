@@ -7,7 +7,6 @@ either appears at the end or is deleted.
 import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -15,7 +14,8 @@ from django.utils import timezone
 
 from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of
-from cbir.library.bin import deleted_collections, purge
+from cbir.library.bin import deleted_collections
+from cbir.library.jobs import EMPTYING, delete_photos, start_emptying
 from cbir.library.models import Collection, Role
 from cbir.maintenance.archives.descriptions import import_descriptions
 from cbir.maintenance.archives.gaze_sessions import import_gaze
@@ -25,7 +25,7 @@ from cbir.maintenance.archives.state import ImportState, T, Track
 from cbir.maintenance.archives.target_fits import import_fits
 from cbir.maintenance.archives.trained_models import import_settings, rename_models
 from cbir.maintenance.archives.words import import_words, start_words
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.jobs import queue_indexing
 
 ABANDONED_AFTER = timedelta(minutes=30)
 DESCRIBED_AGAIN = "Its photos are indexed afresh, so distances may differ a little from before."
@@ -86,17 +86,17 @@ def _reveal(state: ImportState, owner_id: int | None) -> None:
 def discard(collection: Collection) -> None:
     if _arriving(collection).update(arriving_at=None, being_emptied=True):
         digests = sorted(set(collection.images.values_list("original", flat=True))) or [""]
-        for some in in_batches(iter(digests), purge.BATCH_SIZE):
-            purge.delete_photos([(collection.pk, digest) for digest in some])
+        for some in in_batches(iter(digests), EMPTYING.batch_size):
+            delete_photos([(collection.pk, digest) for digest in some])
 
 
-def clear_abandoned(**_: Any) -> None:
+def clear_abandoned() -> None:
     """What a killed process left half imported."""
     stale = Collection._base_manager.filter(arriving_at__lt=timezone.now() - ABANDONED_AFTER)
     for collection in stale:
         with transaction.atomic():
             if stale.filter(pk=collection.pk).update(arriving_at=None):
-                purge.start_emptying(collection)
+                start_emptying(collection)
 
 
 def _arriving(collection: Collection) -> QuerySet[Collection]:

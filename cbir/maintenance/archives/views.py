@@ -14,8 +14,8 @@ from cbir.library.models import LABEL_LENGTH, Role
 from cbir.library.names import relative_name
 from cbir.library.views.manage import NameForm
 from cbir.maintenance.archives.exporter import file_name_for
+from cbir.maintenance.archives.jobs import start_import, stream_export
 from cbir.maintenance.archives.models import Transfer
-from cbir.maintenance.archives.transfers import start_import, stream_export
 
 
 class ImportForm(NameForm):

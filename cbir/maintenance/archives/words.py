@@ -12,8 +12,8 @@ from cbir.maintenance.archives.reader import BadArchive
 from cbir.maintenance.archives.state import ExportState, ImportState
 from cbir.maintenance.archives.writer import Entry, json_lines
 from cbir.regions.features.siglip.encoders import WIDTH, plain_words
+from cbir.regions.indexing import text_is_on
 from cbir.regions.models import Descriptor, TextSearch
-from cbir.regions.text_indexing import text_is_on
 from cbir.words.models import Term
 from cbir.words.text_search import cost_of, turn_on
 from cbir.words.vocabulary import MAX_WORDS

@@ -11,23 +11,23 @@ from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of
 from cbir.library.models import Collection
 from cbir.maintenance.doctor.findings import Finding
-from cbir.regions.encoder_store import encoder_folder, encoder_is_ready, prepare_encoder
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from cbir.regions.features.encoder import Encoder
 from gaze.analysis.relevance.model import RelevanceModel
 from gaze.analysis.targets.fit import Fit
 from gaze.targets.fits import fits_in
+from gaze.targets.jobs import out_of_date, queue_fitting
 from gaze.targets.models import TargetFit
-from gaze.targets.refit import out_of_date, queue_fitting
+from retrieval.prediction.jobs import learn_now
 from retrieval.prediction.models import Predictor
-from retrieval.prediction.retrain import learn_now
 from retrieval.prediction.training import predictor_of
 from retrieval.prediction.training_set import training_set_due
 
 
 def faults_of_encoder() -> Iterator[Finding]:
-    if encoder_is_ready():
+    if IMAGE_MODEL.is_ready():
         try:
-            Encoder(encoder_folder())
+            Encoder(IMAGE_MODEL.folder())
         except Exception:  # ONNX Runtime's errors share no narrower class.
             yield Finding("The image model's files are damaged.", _build_encoder_again)
 
@@ -57,7 +57,7 @@ def still_to_learn(collection: Collection) -> Iterator[Finding]:
     if due := out_of_date(collection):
         what = f"{collection} has {count_of(len(due), 'fit')} to bring up to date."
         yield Finding(what, partial(_fit, collection), is_fault=False)
-    if encoder_is_ready() and (training_data := training_set_due(collection)):
+    if IMAGE_MODEL.is_ready() and (training_data := training_set_due(collection)):
         stored = predictor_of(collection)
         if not stored or stored.key != training_data.key:
             what = f"{collection} has attention still to learn."
@@ -85,6 +85,6 @@ def _fit(collection: Collection) -> None:
 
 
 def _build_encoder_again() -> None:
-    shutil.rmtree(encoder_folder())
-    if not prepare_encoder(download=False):
+    shutil.rmtree(IMAGE_MODEL.folder())
+    if not IMAGE_MODEL.try_to_prepare(download=False):
         raise UserError("they are removed, and the server or the next import fetches them again")

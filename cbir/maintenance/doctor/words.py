@@ -14,23 +14,19 @@ from cbir.lib.wording import count_of
 from cbir.library.models import Collection, Image, Original, mark_images_changed
 from cbir.maintenance.doctor.descriptions import reads_soundly
 from cbir.maintenance.doctor.findings import Finding, names_of
+from cbir.regions.encoders.siglip import TEXT_MODEL
 from cbir.regions.features.siglip import encoders
+from cbir.regions.foreground import see_text_through
+from cbir.regions.indexing import index_original, lacking_text
 from cbir.regions.models import Description, Descriptor
-from cbir.regions.text_indexing import describe_original, lacking_text, see_text_through
-from cbir.regions.text_model import (
-    bytes_to_download,
-    prepare_text_model,
-    text_model_folder,
-    text_model_is_ready,
-)
+from cbir.words.jobs import encode_terms
 from cbir.words.models import Term
-from cbir.words.vocabulary import encode_terms
 
 _TABLE_BYTES = 256_000 * encoders.WIDTH * encoders.TABLE_TYPE.itemsize
 
 
 def faults_of_text_model() -> Iterator[Finding]:
-    if text_model_is_ready() and _in_use() and not _loads():
+    if TEXT_MODEL.is_ready() and _in_use() and not _loads():
         yield Finding("The text model's files are damaged.", _build_again)
 
 
@@ -44,7 +40,7 @@ def faults_of_text_vectors(lost: Many[str]) -> Iterator[Finding]:
             what = f"The {Descriptor.TEXT} vectors of {names_of(digest)} are damaged."
             yield Finding(what, partial(_replace, digest, can_read=digest not in lost))
     for collection in Collection.objects.filter(text_search__isnull=False).order_by("name"):
-        if (lacking := lacking_text(collection).count()) and not bytes_to_download():
+        if (lacking := lacking_text(collection).count()) and not TEXT_MODEL.bytes_to_download():
             what = f"{collection} has {count_of(lacking, 'photo')} to index for words."
             yield Finding(what, partial(_index, collection), is_fault=False)
 
@@ -61,7 +57,7 @@ def _in_use() -> bool:
 
 
 def _loads() -> bool:
-    folder = text_model_folder()
+    folder = TEXT_MODEL.folder()
     try:
         encoders.ImageEncoder(folder)
         encoders.TextEncoder(folder)
@@ -71,10 +67,10 @@ def _loads() -> bool:
 
 
 def _build_again() -> None:
-    shutil.rmtree(text_model_folder())
-    if bytes_to_download():
+    shutil.rmtree(TEXT_MODEL.folder())
+    if TEXT_MODEL.bytes_to_download():
         raise UserError("they are removed, and the server or enable_text fetches them again")
-    prepare_text_model()
+    TEXT_MODEL.prepare()
 
 
 def _replace(digest: str, *, can_read: bool) -> None:
@@ -83,8 +79,8 @@ def _replace(digest: str, *, can_read: bool) -> None:
     with transaction.atomic():
         Description.objects.filter(original=digest, descriptor=Descriptor.TEXT).delete()
         mark_images_changed(images)
-    if can_read and text_model_is_ready() and images.exclude(collection__text_search=None).exists():
-        describe_original(Original.objects.get(pk=digest))
+    if can_read and TEXT_MODEL.is_ready() and images.exclude(collection__text_search=None).exists():
+        index_original(Original.objects.get(pk=digest), [Descriptor.TEXT])
 
 
 def _index(collection: Collection) -> None:
@@ -95,5 +91,5 @@ def _index(collection: Collection) -> None:
 
 def _encode_again(term: Term) -> None:
     Term.objects.filter(pk=term.pk).update(vector=None)
-    if text_model_is_ready():
+    if TEXT_MODEL.is_ready():
         encode_terms([term.pk])

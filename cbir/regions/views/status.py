@@ -8,8 +8,8 @@ from cbir.jobs.models import progress_of, unfinished_jobs
 from cbir.library.access import collection_for
 from cbir.library.models import Collection, Original, Role
 from cbir.regions.coverage import coverage_of
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, encoder_is_ready
-from cbir.regions.indexing import count_cancelled, stuck_images
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL, NO_MODEL_NOTICE
+from cbir.regions.jobs import count_cancelled, stuck_images
 
 FAILURES_SHOWN = 200
 
@@ -36,7 +36,7 @@ def status(request: HttpRequest, collection_id: int) -> HttpResponse:
         "progress": progress_of(jobs) if jobs else None,
         "cancelled": cancelled,
         "unsettled": coverage.learned + len(stuck) + cancelled < coverage.images,
-        "notice": "" if encoder_is_ready() else NO_MODEL_NOTICE,
+        "notice": "" if IMAGE_MODEL.is_ready() else NO_MODEL_NOTICE,
         "failures": [*failed[:FAILURES_SHOWN], *stuck][:FAILURES_SHOWN],
         "may_dismiss": failure_count > len(stuck) and collection.is_editable_by(request.user),
         "failure_count": failure_count,

@@ -14,6 +14,7 @@ from cbir.library.api.access import COLLECTION
 from cbir.library.api.jobs import JobStanding, job_standings
 from cbir.library.models import Role
 from gaze.formats.recording import Source
+from gaze.targets import jobs as target_jobs
 from gaze.targets import reports
 from gaze.targets.models import Report
 from gaze.targets.viewings import chosen_source, sources_of, viewings_in
@@ -48,7 +49,7 @@ def start_report(request: HttpRequest, collection_id: int, body: ReportOrder) ->
     """
     collection = collection_for(request, collection_id, Role.EDITOR)
     source = chosen_source(body.source, sources_of(viewings_in(collection)))
-    report, _ = reports.start_report(
+    report, _ = target_jobs.start_report(
         collection, Report.Kind(body.kind), source, replace_models=body.replace_models
     )
     return _standing(report)

@@ -25,8 +25,8 @@ from gaze.analysis.targets.settings import FitSettings, Priors
 from gaze.analysis.targets.viewing_data import ViewingData
 from gaze.formats.recording import Frame, Source, Trial
 from gaze.management.base import GazeCommand
+from gaze.targets.jobs import start_report
 from gaze.targets.models import Report
-from gaze.targets.reports import start_report
 from gaze.targets.viewings import chosen_source, sources_of, viewings_in
 
 Result = TypeVar("Result")

@@ -10,7 +10,7 @@ from gaze.analysis.relevance.model import Unit
 from gaze.analysis.relevance.scans import image_scans, target_scans
 from gaze.analysis.targets.viewing_data import Indices
 from gaze.targets import exports, fits, name_suggestions, relevance
-from gaze.targets.refit import out_of_date
+from gaze.targets.jobs import out_of_date
 from gaze.targets.viewings import by_image, viewing_data, viewings_in
 from gaze.targets.views.common import Place, place_of
 

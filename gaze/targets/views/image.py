@@ -10,7 +10,7 @@ from django.views.decorators.http import require_POST
 from cbir.jobs.models import failure_of
 from cbir.library.labels.tables import plain_word
 from cbir.library.models import LABEL_LENGTH, Image, Role
-from cbir.regions.text_model import MODEL_NAME
+from cbir.regions.encoders.siglip import MODEL_NAME
 from gaze.analysis.onsets import Timing
 from gaze.targets import fits, labels, name_suggestions, on_demand, relevance, wording
 from gaze.targets.models import TargetFit

@@ -10,7 +10,7 @@ from cbir.library.models import Role
 from gaze.analysis.targets.settings import FitSettings
 from gaze.targets import fits
 from gaze.targets.forms import SettingsForm
-from gaze.targets.refit import fitting_subject, queue_fitting
+from gaze.targets.jobs import fitting_subject, queue_fitting
 from gaze.targets.viewings import viewings_in
 from gaze.targets.views.common import is_poll, place_of, poll_answer, progress_under
 from gaze.targets.views.drawing import drawn_targets, task_keys

@@ -14,6 +14,7 @@ from cbir.library.access import visible_collections
 from cbir.library.models import Role
 from gaze.analysis.relevance.study import Study
 from gaze.targets import labels, relevance, reports, wording
+from gaze.targets.jobs import start_report
 from gaze.targets.models import Report
 from gaze.targets.views import charts
 from gaze.targets.views.common import Place, is_poll, place_of, poll_answer, progress_under
@@ -83,7 +84,7 @@ def _standing(report: Report | None, finished: Report | None) -> dict[str, objec
 def compare(request: HttpRequest, collection_id: int) -> HttpResponse:
     place = place_of(request, collection_id, Role.EDITOR)
     try:
-        reports.start_report(place.collection, Report.Kind.COMPARISON, place.source)
+        start_report(place.collection, Report.Kind.COMPARISON, place.source)
     except UserError as problem:
         messages.error(request, str(problem))
     return place.redirect("targets:tasks")
@@ -111,7 +112,7 @@ def _change_relevance(request: HttpRequest, place: Place) -> str:
     collection, form = place.collection, request.POST
     match form.get("action"):
         case "train":
-            reports.start_report(collection, Report.Kind.RELEVANCE, place.source)
+            start_report(collection, Report.Kind.RELEVANCE, place.source)
         case "use-trained":
             return reports.use_trained_models(collection, place.source)
         case "mark-keyword":

@@ -16,7 +16,7 @@ from cbir.library.imports.discovery import find_files
 from cbir.library.imports.importer import import_files, original_path
 from cbir.library.models import Collection, Image, Original
 from cbir.regions.descriptions import describe
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.jobs import queue_indexing
 from cbir.regions.models import Description, Descriptor
 from retrieval.benchmarks.scale.blends import blended
 from retrieval.vector_store.compaction import tidy_indexes

@@ -15,14 +15,15 @@ from cbir.library.files.decoder import decode
 from cbir.library.imports.discovery import find_files
 from cbir.library.imports.importer import import_files
 from cbir.library.models import Collection, Image
-from cbir.regions import encoder_store
-from cbir.regions.indexing import BATCH_SIZE, index_original, queue_indexing
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
+from cbir.regions.indexing import available_descriptors, index_original
+from cbir.regions.jobs import INDEXING, queue_indexing
 from retrieval.benchmarks.scale.scratch import scratch_installation
 from retrieval.benchmarks.scale.timing import timed
 from retrieval.benchmarks.search_quality import Row, evenly_spaced
 
 IMAGES = 200
-LARGE_IMAGES = 2 * BATCH_SIZE
+LARGE_IMAGES = 2 * INDEXING.batch_size
 LARGE_SIZE = 4000, 3000
 
 
@@ -76,7 +77,7 @@ def write_photos(images: list[Image], folder: Path, *, is_enlarged: bool = False
 def _time_indexing(folder: Path) -> float:
     collection = Collection.objects.create(name="benchmark")
     import_files(collection, find_files([folder]))
-    index_original(collection.images.order_by("name")[0].original)
+    index_original(collection.images.order_by("name")[0].original, available_descriptors())
     start = time.perf_counter()
     run_until_done(queue_indexing(collection), "Indexing", "image")
     return 1000 * (time.perf_counter() - start) / (collection.images.count() - 1)
@@ -90,6 +91,6 @@ def _pytorch_times() -> list[float]:
     from transformers import AutoModel
 
     torch.set_num_threads(1)
-    model = AutoModel.from_pretrained(encoder_store.REPOSITORY, revision=encoder_store.REVISION)
+    model = AutoModel.from_pretrained(IMAGE_MODEL.repository, revision=IMAGE_MODEL.revision)
     with torch.inference_mode():
         return [timed(model, torch.rand(1, 3, 224, 224))[1] for _ in range(12)][2:]

@@ -15,8 +15,8 @@ from tqdm import tqdm
 
 from cbir.lib.geometry import Floats
 from cbir.library.models import Collection, Keyword
+from cbir.regions.encoders.siglip import encode_words
 from cbir.regions.features.regions import unit_length
-from cbir.regions.text_model import encode_words
 from cbir.words.vocabulary import default_words
 from retrieval.benchmarks.scale import cases
 from retrieval.benchmarks.scale.blends import MAX_QUERIES, Photos, blended

@@ -11,8 +11,8 @@ from cbir.lib.charts import Chart
 from cbir.library.access import collection_for
 from cbir.library.models import Role
 from retrieval.evaluation.comparison import compare, what_differs
+from retrieval.evaluation.jobs import out_of_date
 from retrieval.evaluation.results import Results
-from retrieval.evaluation.runs import out_of_date
 from retrieval.evaluation.sections import MEASURES, curve_of
 from retrieval.evaluation.views import curve_charts, params
 

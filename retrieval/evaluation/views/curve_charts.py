@@ -9,10 +9,10 @@ from cbir.lib.charts import PALETTE, Chart, Line
 from retrieval.evaluation import report
 from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.jobs import out_of_date
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.run_settings import ALL_METHODS, RANDOM, USUAL_METHODS
-from retrieval.evaluation.runs import out_of_date
 from retrieval.evaluation.sections import CURVE_TITLES
 from retrieval.evaluation.verdicts import controls_of
 

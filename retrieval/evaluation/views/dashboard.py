@@ -13,9 +13,9 @@ from cbir.library.labels.files import Kind
 from cbir.library.models import Collection, Role
 from cbir.library.views.label_imports import receive_file
 from retrieval.evaluation import notes
+from retrieval.evaluation.jobs import delete_run, is_indexing, out_of_date, start_if_ready, stop_run
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
-from retrieval.evaluation.runs import delete_run, is_indexing, out_of_date, start_if_ready, stop_run
 from retrieval.evaluation.sections import SECTIONS
 from retrieval.evaluation.views.forms import RunForm
 

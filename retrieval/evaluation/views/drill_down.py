@@ -16,11 +16,11 @@ from cbir.regions.box_histograms import size_of
 from gaze.viewings import viewings_of
 from retrieval.evaluation import report
 from retrieval.evaluation.dataset import Scanpath
+from retrieval.evaluation.jobs import out_of_date
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.queries import RunQuery
 from retrieval.evaluation.query_viewings import has_same_viewings, scanpaths_of
 from retrieval.evaluation.results import Results
-from retrieval.evaluation.runs import out_of_date
 from retrieval.evaluation.sections import KEYWORDS
 from retrieval.evaluation.views import params
 

@@ -7,9 +7,9 @@ from django.shortcuts import get_object_or_404
 
 from cbir.library.access import collection_for
 from cbir.library.models import Role
+from retrieval.evaluation.jobs import out_of_date
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
-from retrieval.evaluation.runs import out_of_date
 from retrieval.evaluation.sections import MEASURES, Section
 
 

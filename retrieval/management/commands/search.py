@@ -16,13 +16,13 @@ from cbir.lib.wording import count_of
 from cbir.library.models import Collection
 from cbir.library.names import clean_name, find_collection
 from cbir.regions.coverage import coverage_of
-from cbir.regions.encoder_store import prepare_encoder
-from cbir.regions.indexing import queue_indexing
-from cbir.regions.text_model import bytes_to_download, prepare_text_model
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
+from cbir.regions.encoders.siglip import TEXT_MODEL
+from cbir.regions.jobs import queue_indexing
 from gaze.formats.recording import Source
 from gaze.targets.fits import current_fit
 from gaze.targets.on_demand import NotFitted
-from retrieval.prediction.retrain import learn_once
+from retrieval.prediction.jobs import learn_once
 from retrieval.search.answers import Answer
 from retrieval.search.methods import METHODS
 from retrieval.search.pipeline import search
@@ -93,9 +93,9 @@ class Command(LookalikeCommand):
 
     def finish_indexing(self, collection: Collection) -> None:
         """Do what an interrupted import or a late model left undone, unless a worker is on it."""
-        prepare_encoder(download=False)
-        if coverage_of(collection).with_text and not bytes_to_download():
-            prepare_text_model()
+        IMAGE_MODEL.try_to_prepare(download=False)
+        if coverage_of(collection).with_text and not TEXT_MODEL.bytes_to_download():
+            TEXT_MODEL.prepare()
         jobs = queue_indexing(collection)
         if not count_running(jobs):
             run_until_done(jobs, "Indexing", "image")

@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from cbir.jobs.tasks import work
 from cbir.library.bin.deleted_collections import move_to_bin
-from cbir.library.bin.purge import start_emptying
 from cbir.library.imports.importer import add_image, reject_original
+from cbir.library.jobs import start_emptying
 from cbir.library.models import Collection, Original, OutOfReach
 from cbir.regions.models import Description
 from tests.photos import encoded, halves, noise_jpeg

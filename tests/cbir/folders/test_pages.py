@@ -8,8 +8,8 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from cbir.folders.jobs import queue_due_scans
 from cbir.folders.models import ServerFolder
-from cbir.folders.scans import on_sweep
 from cbir.jobs.tasks import work
 from cbir.library.models import Collection, Image, OutOfReach, Role
 from cbir.server.environment import folders_setting
@@ -39,7 +39,7 @@ def start(admin_client, collection):
 
 def finish():
     work()
-    on_sweep()
+    queue_due_scans()
     work()
 
 

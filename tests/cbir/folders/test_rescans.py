@@ -9,19 +9,20 @@ from hypothesis import strategies as st
 from PIL import Image as Picture
 from PIL import PngImagePlugin
 
-from cbir.folders import file_reader, scans
+from cbir.folders import file_reader
+from cbir.folders.jobs import LISTING, READING, advance, start_scan
 from cbir.folders.models import ServerFolder
 from cbir.folders.server_folders import remove_missing
 from cbir.jobs import claims, control
 from cbir.jobs.models import Job
 from cbir.jobs.runner import run_batch
-from cbir.jobs.sweep import sweeping
 from cbir.jobs.tasks import work
 from cbir.lib.errors import UserError
 from cbir.library.bin.deleted_collections import move_to_bin
 from cbir.library.imports.exclusions import Exclusions
 from cbir.library.models import Collection, FailedFile, Image, Original, deletions
 from cbir.regions.models import Description
+from tests.jobs import run_shared_chores
 from tests.photos import encoded, halves, noise_jpeg, write_pairs
 
 
@@ -234,7 +235,7 @@ def test_indexing_that_an_unplugged_drive_stopped_goes_on(drive, run):
     work()
     away.rename(drive)
     assert not Description.objects.exists()
-    scans.start_scan(ServerFolder.objects.get())
+    start_scan(ServerFolder.objects.get())
     work()
     assert Description.objects.count() == 5
 
@@ -243,7 +244,7 @@ def test_the_sweep_rescans_when_it_is_due(drive, run):
     def sweep(hours_later):
         ServerFolder.objects.update(scanned_at=F("scanned_at") - timedelta(hours=hours_later))
         for _ in range(2):
-            sweeping.send(None)
+            run_shared_chores()
             work()
 
     run("import_images", "c", drive, "--link", "--rescan-every", "day")
@@ -252,7 +253,7 @@ def test_the_sweep_rescans_when_it_is_due(drive, run):
     assert "flag.png" not in names()
     sweep(1)
     assert "flag.png" in names()
-    assert Job.objects.filter(kind=scans.LISTING).count() == 1
+    assert Job.objects.filter(kind=LISTING.name).count() == 1
 
     move_to_bin(Collection.objects.get())
     sweep(99)
@@ -262,11 +263,11 @@ def test_the_sweep_rescans_when_it_is_due(drive, run):
 def test_a_cancelled_scan_settles_and_removes_nothing(linked, drive, run):
     (drive / "green-red.png").rename(drive / "moved.png")
     folder, before = ServerFolder.objects.get(), names()
-    assert scans.start_scan(folder)
-    assert not scans.start_scan(folder)
+    assert start_scan(folder)
+    assert not start_scan(folder)
     run_batch(claims.claim_next())
-    control.suspend(Job.objects.filter(kind=scans.READING), control.CANCELLED_BY_HAND)
-    assert not scans.advance(folder)
+    control.suspend(Job.objects.filter(kind=READING.name), control.CANCELLED_BY_HAND)
+    assert not advance(folder)
     with pytest.raises(UserError, match="may only have moved"):
         remove_missing(folder)
     assert "1 moved" in run("rescan").out

@@ -2,7 +2,7 @@ import shutil
 
 from cbir.jobs.tasks import work
 from cbir.library.bin.deleted_images import bin_photos, restore_photos
-from cbir.library.bin.purge import start_emptying
+from cbir.library.jobs import start_emptying
 from cbir.library.models import Original, deletions
 
 

@@ -8,8 +8,9 @@ from django.utils import timezone
 
 from cbir.jobs import claims, runner, tasks
 from cbir.jobs.broker import tend_embedded_broker
-from cbir.jobs.kinds import Queue
+from cbir.jobs.kinds import KINDS, Queue
 from cbir.jobs.models import Batch, Progress, State, progress_of
+from tests.jobs import enqueue_as, set_handler
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -23,12 +24,12 @@ def handled(monkeypatch):
             raise ValueError("a bad item")
         items_done.extend(items)
 
-    monkeypatch.setitem(runner.HANDLERS, "test", handler)
+    set_handler(monkeypatch, "test", handler)
     return items_done
 
 
 def enqueue(items, batch_size=2):
-    return tasks.enqueue("test", "subject", items, batch_size)
+    return enqueue_as("test", "subject", items, batch_size)
 
 
 def expire_leases():
@@ -94,7 +95,7 @@ def test_a_running_batch_keeps_its_lease(monkeypatch):
         raise TimeoutError
 
     monkeypatch.setattr(claims, "LEASE", timedelta(seconds=0.3))
-    monkeypatch.setitem(runner.HANDLERS, "test", wait_for_renewal)
+    set_handler(monkeypatch, "test", wait_for_renewal)
     enqueue([1])
     runner.run_batch(claims.claim_next())
     assert Batch.objects.get().state == State.DONE
@@ -125,7 +126,7 @@ def test_every_queue_exists_before_workers_start(settings):
 
 def test_a_cancelled_job_starts_nothing_more_and_is_not_retried(handled):
     job = enqueue([1, 2, 3, 4, 5])
-    tasks.enqueue("test", "another subject", ["other"], 1)
+    enqueue_as("test", "another subject", ["other"], 1)
     in_hand = claims.claim_next([job])
 
     claims.cancel("subject")
@@ -133,3 +134,12 @@ def test_a_cancelled_job_starts_nothing_more_and_is_not_retried(handled):
     tasks.work()
 
     assert (handled, progress_of([job])) == (["other"], Progress(5, 5))
+
+
+def test_every_kind_that_may_be_stored_is_declared():
+    assert set(KINDS) == {
+        *("indexing", "text-indexing", "text-model", "vocabulary", "labelling", "own-keywords"),
+        *("listing-folder", "reading-folder", "settling-folder", "emptying", "collection-import"),
+        *("gaze-draft", "gaze-erasing", "target-fitting", "target-report"),
+        *("attention-learning", "evaluation", "demo-photos", "demo-gaze"),
+    }

@@ -2,10 +2,12 @@ import threading
 
 import pytest
 
-from cbir.jobs import priority, runner, tasks
+from cbir.jobs import priority, tasks
 from cbir.jobs.kinds import KINDS, Queue
-from gaze.importing.drafts import JOB_KIND as UPLOAD
+from gaze.jobs import DRAFTS
+from tests.jobs import enqueue_as, set_handler
 
+UPLOAD = DRAFTS.name
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
@@ -15,13 +17,13 @@ def test_awaited_work_goes_before_older_work_of_either_queue(monkeypatch):
     def take(items):
         order.extend(items)
         if items == "f":
-            tasks.enqueue(UPLOAD, "second", "UU", 1)
+            enqueue_as(UPLOAD, "second", "UU", 1)
 
     for kind in ("indexing", "target-fitting", UPLOAD):
-        monkeypatch.setitem(runner.HANDLERS, kind, take)
-    tasks.enqueue("target-fitting", "targets", "f", 1)
-    tasks.enqueue("indexing", "photos", "i", 1)
-    tasks.enqueue(UPLOAD, "first", "uu", 1)
+        set_handler(monkeypatch, kind, take)
+    enqueue_as("target-fitting", "targets", "f", 1)
+    enqueue_as("indexing", "photos", "i", 1)
+    enqueue_as(UPLOAD, "first", "uu", 1)
     tasks.work()
     assert "".join(order) == "uufUUi"
 
@@ -30,23 +32,23 @@ def test_only_awaited_work_runs_beside_the_batch_in_hand(monkeypatch):
     order = []
 
     def fit(items):
-        tasks.enqueue("indexing", "photos", "i", 1)
-        tasks.enqueue(UPLOAD, "draft", "u", 1)
+        enqueue_as("indexing", "photos", "i", 1)
+        enqueue_as(UPLOAD, "draft", "u", 1)
         beside = threading.Thread(target=priority.take_awaited, args=[list(Queue)])
         beside.start()
         beside.join()
         order.extend(items)
 
-    monkeypatch.setitem(runner.HANDLERS, "target-fitting", fit)
+    set_handler(monkeypatch, "target-fitting", fit)
     for kind in ("indexing", UPLOAD):
-        monkeypatch.setitem(runner.HANDLERS, kind, order.extend)
-    tasks.enqueue("target-fitting", "targets", "f", 1)
+        set_handler(monkeypatch, kind, order.extend)
+    enqueue_as("target-fitting", "targets", "f", 1)
     tasks.work()
     assert "".join(order) == "ufi"
 
 
 def test_a_worker_leaves_awaited_work_of_another_queue():
-    tasks.enqueue(UPLOAD, "draft", "u", 1)
+    enqueue_as(UPLOAD, "draft", "u", 1)
     assert priority.claim_awaited([Queue.ANALYSIS]) is None
     assert priority.claim_awaited([Queue.IMPORTS]).items == "u"
 
@@ -58,6 +60,6 @@ def test_erasing_is_awaited():
 
 
 def test_costly_items_get_smaller_batches():
-    job = tasks.enqueue("test", "subject", "abcdefgh", 3, seconds=[9, 0, 0, 0, 1, 0.9, 0.9, 30])
+    job = enqueue_as("test", "subject", "abcdefgh", 3, seconds=[9, 0, 0, 0, 1, 0.9, 0.9, 30])
     batches = job.batches.order_by("position").values_list("items", flat=True)
     assert list(batches) == ["a", "bcd", "ef", "g", "h"]

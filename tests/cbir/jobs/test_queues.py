@@ -9,8 +9,9 @@ from cbir.jobs import claims, runner, tasks
 from cbir.jobs.broker import waiting_messages
 from cbir.jobs.kinds import Queue
 from cbir.jobs.models import Batch, State
-from cbir.jobs.sweep import sweep, sweeping
+from cbir.jobs.sweep import sweep
 from cbir.lib.errors import UserError
+from tests.jobs import enqueue_as, set_handler
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -24,30 +25,28 @@ def test_a_new_evaluation_does_not_starve_an_import_that_is_far_along(monkeypatc
 
     monkeypatch.setattr(tasks, "time", SimpleNamespace(monotonic=lambda: clock.now))
     for kind in ("indexing", "evaluation"):
-        monkeypatch.setitem(runner.HANDLERS, kind, take)
-    job = tasks.enqueue("indexing", "photos", "i" * 110, 1)
+        set_handler(monkeypatch, kind, take)
+    job = enqueue_as("indexing", "photos", "i" * 110, 1)
     job.batches.filter(position__lt=100).update(state=State.DONE)
-    tasks.enqueue("evaluation", "run", "E" * 4, 1)
+    enqueue_as("evaluation", "run", "E" * 4, 1)
     tasks.work()
     assert "".join(order) == "iEiiiiiiiEiiEE"
 
 
-def test_messages_do_not_pile_up_while_no_worker_takes_them(monkeypatch):
-    monkeypatch.setattr(sweeping, "receivers", [])
-    tasks.enqueue("evaluation", "run", [1], 1)
+def test_messages_do_not_pile_up_while_no_worker_takes_them():
+    enqueue_as("evaluation", "run", [1], 1)
     before = waiting_messages(Queue.ANALYSIS)
-    sweep()
+    sweep([])
     assert waiting_messages(Queue.ANALYSIS) == before > 0
 
 
-def test_the_sweep_keeps_no_broker_connection(monkeypatch, settings):
-    monkeypatch.setattr(sweeping, "receivers", [])
-    tasks.enqueue("evaluation", "run", [1], 1)
+def test_the_sweep_keeps_no_broker_connection(settings):
+    enqueue_as("evaluation", "run", [1], 1)
     engine, _ = Channel._engines[settings.CELERY_BROKER_URL.removeprefix("sqla+")]
     gc.disable()  # It would free them, at some time.
     try:
         before = engine.pool.checkedout()
-        sweep()
+        sweep([])
         assert engine.pool.checkedout() == before
     finally:
         gc.enable()
@@ -57,8 +56,8 @@ def test_a_full_disk_holds_a_job_up_without_failing_it(monkeypatch, admin_client
     def write(items):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setitem(runner.HANDLERS, "test", write)
-    job = tasks.enqueue("test", "subject", [1, 2], 2)
+    set_handler(monkeypatch, "test", write)
+    job = enqueue_as("test", "subject", [1, 2], 2)
     for _ in range(claims.MAX_ATTEMPTS + 1):
         Batch.objects.update(lease_until=None)
         with pytest.raises(UserError, match="the disk is full"):

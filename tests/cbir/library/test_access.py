@@ -8,11 +8,11 @@ from django.urls import get_resolver, reverse
 
 from cbir.library.models import Collection, Role
 from cbir.library.views.public import set_published
-from gaze.importing.drafts import start_placing_again
+from gaze.jobs import start_placing_again
 from gaze.targets.relevance import use_models
+from retrieval.evaluation.jobs import start_run
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
-from retrieval.evaluation.runs import start_run
 from retrieval.search.uploads import keep_upload
 from tests.gaze.planted import model_of_weights
 from tests.photos import noise_jpeg

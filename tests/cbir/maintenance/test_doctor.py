@@ -10,7 +10,7 @@ from cbir.jobs.runner import run_until_done
 from cbir.library.files.renditions import Rendition
 from cbir.library.files.storage import local_path
 from cbir.regions.box_histograms import described_boxes
-from cbir.regions.encoder_store import encoder_folder
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from cbir.regions.models import BoxHistogram, Description, Descriptor
 from gaze.models import GazeSession
 from gaze.sessions import erase_viewer
@@ -71,9 +71,9 @@ def test_the_model_and_its_vectors_are_mended(model, weights, settings, run, tmp
     assert not Patches.objects.exists()
 
     settings.CACHE_DIR = shutil.copytree(settings.CACHE_DIR, tmp_path / "own cache")
-    (encoder_folder() / "graph.onnx").write_bytes(b"torn")
+    (IMAGE_MODEL.folder() / "graph.onnx").write_bytes(b"torn")
     assert "image model's files are damaged" in run("doctor").out
-    assert not encoder_folder().exists()
+    assert not IMAGE_MODEL.folder().exists()
 
 
 def test_a_damaged_fit_is_made_again_unless_it_is_pinned(pairs, run, write):

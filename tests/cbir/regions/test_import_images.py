@@ -5,8 +5,8 @@ from django.core.files.storage import default_storage
 from PIL import Image as Picture
 
 from cbir.library.models import Collection, FailedFile, Image, ObjectBox, Original
-from cbir.regions import text_model
-from cbir.regions.encoder_store import prepare_encoder
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
+from cbir.regions.encoders.siglip import WEIGHTS
 from cbir.regions.models import Description, Descriptor
 from tests.photos import encoded, halves, noise_jpeg, write_pairs
 
@@ -95,15 +95,15 @@ def test_a_mistake_in_the_arguments_creates_nothing(run, write, tmp_path):
 
 def test_weights_with_another_checksum_are_not_used(write, caplog):
     write("models/model.safetensors", "not the weights")
-    assert not prepare_encoder()
+    assert not IMAGE_MODEL.try_to_prepare()
     assert "checksum differs" in caplog.text
 
 
 def test_the_text_models_weights_are_not_taken_for_damaged_ones(write, caplog):
     with write("models/siglip/model.safetensors", "").open("r+b") as file:
-        file.truncate(text_model.WEIGHTS.byte_count)
-    assert not prepare_encoder()
-    assert "Could not download the image model" in caplog.text
+        file.truncate(WEIGHTS.byte_count)
+    assert not IMAGE_MODEL.try_to_prepare()
+    assert "The image model is not ready: it could not be downloaded" in caplog.text
 
 
 def test_search_catches_up_once_the_model_is_there(weights, pairs, run, settings):

@@ -13,11 +13,13 @@ from django.test import RequestFactory
 from cbir.accounts import throttle
 from cbir.jobs import claims, tasks
 from cbir.jobs.models import Batch, Job
-from cbir.library.bin import deleted_collections, purge
+from cbir.library.bin import deleted_collections
 from cbir.library.imports.importer import add_image
 from cbir.library.imports.uploads import receive_upload
+from cbir.library.jobs import start_emptying
 from cbir.library.models import Collection, Original
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.jobs import queue_indexing
+from tests.jobs import enqueue_as
 from tests.photos import noise_jpeg
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -41,7 +43,7 @@ def add(collection, seed=0):
 
 
 def test_each_batch_is_claimed_once():
-    tasks.enqueue("test", "subject", list(range(40)), 1)
+    enqueue_as("test", "subject", list(range(40)), 1)
     claimed = at_once(*[lambda: [batch.items[0] for batch in iter(claims.claim_next, None)]] * 4)
     assert sorted(item for own in claimed for item in own) == list(range(40))
 
@@ -59,7 +61,7 @@ def test_emptying_the_bin_never_takes_the_file_of_a_photo_that_is_being_imported
         doomed = Collection.objects.create(name="doomed")
         add(doomed, seed)
         deleted_collections.move_to_bin(doomed)
-        purge.start_emptying(doomed)
+        start_emptying(doomed)
         at_once(tasks.work, lambda seed=seed: add(kept, seed))
     assert not Collection.binned.exists()
     contents = {original.open().read() for original in Original.objects.all()}
@@ -98,7 +100,7 @@ def test_a_name_that_is_too_long_for_an_index_is_reported():
 
 def test_json_comes_back_exactly_as_it_was_stored():
     item = {"second": 1e22, "b": -0.0, "a\0": "\0é"}
-    tasks.enqueue("test", "subject", [item], 1)
+    enqueue_as("test", "subject", [item], 1)
     assert repr(Batch.objects.get().items) == repr([item])
 
 

@@ -15,12 +15,12 @@ from cbir.accounts import throttle
 from cbir.accounts.models import ApiToken
 from cbir.accounts.views import tokens
 from cbir.invitations.links import invite
-from cbir.jobs.sweep import sweeping
 from cbir.library.bin import deleted_collections
 from cbir.library.models import Collection, Role
 from cbir.submissions import claims
 from cbir.submissions.keys import key_of
 from cbir.submissions.models import Submission
+from tests.jobs import run_shared_chores
 
 PASSWORD = "quiet-heron-42"
 TOKENS = "/accounts/tokens/"
@@ -169,7 +169,7 @@ def test_answers_expire(ada):
     assert "already" in ada.post(TOKENS, form).text
     ada.post(TOKENS, form | {"name": "other"})
     assert Submission.objects.update(changed_at=F("changed_at") - claims.KEPT_FOR) == 1
-    sweeping.send_robust(None, serves_pages=False)
+    run_shared_chores()
     assert not Submission.objects.exists()
 
 

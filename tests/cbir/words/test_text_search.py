@@ -3,22 +3,21 @@ import pytest
 from django.urls import reverse
 
 from cbir.jobs.models import Job
-from cbir.jobs.sweep import sweeping
 from cbir.jobs.tasks import work
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Box, Size
 from cbir.library.files.decoder import decode
 from cbir.library.models import Role
-from cbir.regions import text_model as store
 from cbir.regions.coverage import TextCoverage, text_coverage
 from cbir.regions.descriptions import WORKING_PIXELS, describe, describe_box, regions_of
-from cbir.regions.encoder_store import ModelUnavailable
+from cbir.regions.encoders import siglip
+from cbir.regions.encoders.siglip import TEXT_MODEL, TOKENIZER, encode_words
+from cbir.regions.jobs import ModelFetcher, text_problem, text_reconciler
+from cbir.regions.model_store import ModelUnavailable, PretrainedModel
 from cbir.regions.models import Description, Descriptor
-from cbir.regions.text_backfill import TextCatchUp
-from cbir.regions.text_indexing import text_problem
-from cbir.regions.text_model import encode_words
 from cbir.words import vocabulary
 from tests.cbir.library.test_access import signed_in
+from tests.jobs import run_shared_chores
 
 
 def stored(descriptor=Descriptor.TEXT):
@@ -30,13 +29,18 @@ def test_nothing_is_fetched_or_loaded_for_a_collection_without_it(
     text_model, run, photo, monkeypatch
 ):
     touched = []
-    for name in ("_ready_folder", "verified", "_download"):
-        monkeypatch.setattr(store, name, lambda *_, name=name: touched.append(name))
-    monkeypatch.setattr(TextCatchUp, "_try_for_model", lambda _: touched.append("process"))
+    monkeypatch.setattr(siglip, "_ready_folder", lambda: touched.append("load"))
+    for name in ("verified", "_download"):
+        monkeypatch.setattr(PretrainedModel, name, lambda *_, name=name: touched.append(name))
+    monkeypatch.setattr("cbir.jobs.processes.spawn", lambda *_: touched.append("process"))
     assert not run("import_images", "plain", photo("chelsea"), photo("coffee")).error
     for is_ready in (True, False):
-        monkeypatch.setattr("cbir.regions.text_backfill.text_model_is_ready", lambda r=is_ready: r)
-        sweeping.send(None)
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                PretrainedModel, "is_ready", lambda m, r=is_ready: r or m is not TEXT_MODEL
+            )
+            ModelFetcher()()
+            run_shared_chores()
         work()
     assert not run("search", "plain", "coffee.jpg", "--box", "9,9,99,99").error
     assert not run("doctor").error
@@ -84,7 +88,7 @@ def test_an_owner_turns_it_on_and_off_while_search_goes_on(things, run, photo):
     owner.post(switch, {"turn": "on"})
     run("import_images", "things", photo("rocket"), "--no-wait")
     work()
-    TextCatchUp().on_sweep()
+    text_reconciler()()
     work()
     assert "has indexed 3 of 3 photos" in owner.get(page).text
     assert vocabulary.vocabulary_of(things).vectors.shape == (4, 768)
@@ -106,12 +110,12 @@ def test_offline_the_cause_is_told_and_a_folder_will_do(model, pairs, run, text_
     (settings.MODEL_DIR / "model.safetensors").write_bytes(b"another model's")
     for file in text_files:
         (folder / file.name).symlink_to(file)
-    assert store.bytes_to_download() == 0
-    assert store.verified(store.TOKENIZER) == folder / "tokenizer.model"
+    assert TEXT_MODEL.bytes_to_download() == 0
+    assert TEXT_MODEL.verified(TOKENIZER) == folder / "tokenizer.model"
     (folder / "tokenizer.model").unlink()
-    (folder / "tokenizer.model").write_bytes(bytes(store.TOKENIZER.byte_count))
+    (folder / "tokenizer.model").write_bytes(bytes(TOKENIZER.byte_count))
     with pytest.raises(ModelUnavailable, match="checksum differs"):
-        store.prepare_text_model()
+        TEXT_MODEL.prepare()
 
 
 @pytest.mark.local_files

@@ -12,13 +12,14 @@ from django.core.files.storage import default_storage, storages
 from django.db.migrations.recorder import MigrationRecorder
 
 from cbir.common.temporary_files import remove_leftovers
-from cbir.jobs.sweep import sweeping
-from gaze.erasure import folders, originals, service
+from gaze.erasure import folders, jobs, service
+from gaze.erasure.jobs import file_names, rewrite_originals
 from gaze.erasure.models import PendingFolder
 from gaze.models import GazeSession
 from gaze.sessions import delete_session, erase_viewer
 from gaze.targets.models import Report, TargetFit
 from tests.gaze.planted import searching_csv
+from tests.jobs import run_shared_chores
 from tests.stored import stored_files
 
 GAZE = "image,viewer,x,y,duration_ms\nred-blue,ann,5,5,5\n"
@@ -38,7 +39,7 @@ def plant(root="gaze"):
 
 
 def sweep():
-    sweeping.send(None, serves_pages=False)
+    run_shared_chores()
 
 
 def test_the_sweep_clears_away_a_save_that_was_killed(pairs, run, write, monkeypatch):
@@ -140,21 +141,21 @@ def test_a_backup_finishes_an_erasure_that_waits_for_a_worker(half_erased, run, 
 def test_a_backup_leaves_out_a_file_that_cannot_be_rewritten(
     half_erased, run, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(originals, "recognise", lambda *_: None)
+    monkeypatch.setattr(jobs, "recognise", lambda *_: None)
     assert "Left out the kept file of 1 gaze session" in run("backup", tmp_path / "b.zip").err
     assert "g.csv" not in backed_up(tmp_path / "b.zip")
 
 
 def test_a_rewrite_that_another_overtakes_is_no_failure(half_erased, monkeypatch):
-    sessions, scrubbed_name = [GazeSession.objects.get().pk], originals.file_names.scrubbed_name
+    sessions, scrubbed_name = [GazeSession.objects.get().pk], file_names.scrubbed_name
 
     def overtake(*arguments):
-        monkeypatch.setattr(originals.file_names, "scrubbed_name", scrubbed_name)
-        originals.rewrite_originals(sessions)
+        monkeypatch.setattr(jobs.file_names, "scrubbed_name", scrubbed_name)
+        rewrite_originals(sessions)
         return scrubbed_name(*arguments)
 
-    monkeypatch.setattr(originals.file_names, "scrubbed_name", overtake)
-    originals.rewrite_originals(sessions)
+    monkeypatch.setattr(jobs.file_names, "scrubbed_name", overtake)
+    rewrite_originals(sessions)
     assert stored_files("gaze") == {"g.csv": GAZE.encode()}
 
 

@@ -9,11 +9,12 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from cbir.jobs.tasks import work
-from cbir.library.bin import deleted_collections, purge
+from cbir.library.bin import deleted_collections
+from cbir.library.jobs import start_emptying
 from cbir.library.models import Collection
 from gaze.erasure import file_names, name_search
 from gaze.formats.recording import Source
-from gaze.importing.drafts import hand_to_worker, start_upload
+from gaze.jobs import hand_to_worker, start_upload
 from gaze.models import Draft, Viewing
 from gaze.sessions import delete_session, erase_viewer
 from gaze.targets.models import Report, TargetFit
@@ -127,7 +128,7 @@ def test_deleting_a_collection_for_good_names_and_takes_copies_of_its_models(pai
     )
     deleted_collections.move_to_bin(pairs)
     assert model_of(other)
-    purge.start_emptying(pairs)
+    start_emptying(pairs)
     work()
     assert model_of(other) is None
 

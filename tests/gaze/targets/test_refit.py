@@ -3,14 +3,14 @@ import json
 import pytest
 
 from cbir.jobs.models import Job, unfinished_jobs
-from cbir.jobs.sweep import sweeping
 from cbir.jobs.tasks import work
+from cbir.server.chores import shared_chores
 from gaze import sessions
 from gaze.analysis.targets.settings import FitSettings
 from gaze.formats.recording import Source
 from gaze.targets import fits, reports
+from gaze.targets.jobs import fitting_reconciler, fitting_subject, queue_fitting, start_report
 from gaze.targets.models import Report, ReportPart, TargetFit
-from gaze.targets.refit import Refitter, fitting_subject, queue_fitting
 from gaze.targets.relevance import model_of, use_models
 from gaze.targets.viewings import viewing_data
 from tests.gaze.planted import model_of_weights, searching_csv
@@ -19,10 +19,10 @@ from tests.gaze.planted import model_of_weights, searching_csv
 @pytest.fixture
 def sweep(searched):
     """Sweeps and works, as the server does. Returns how many viewings each image's fit has."""
-    refitter = Refitter()
+    refitter = fitting_reconciler()
 
     def sweep():
-        refitter.on_sweep()
+        refitter()
         work()
         return {fit.image.name[:-4]: len(fit.used) for fit in TargetFit.objects.all()}
 
@@ -30,8 +30,7 @@ def sweep(searched):
 
 
 def test_the_server_sweeps_for_targets():
-    receivers = sweeping._live_receivers(None)[0]
-    assert any(isinstance(getattr(each, "__self__", None), Refitter) for each in receivers)
+    assert queue_fitting in [getattr(chore, "reconcile", None) for chore in shared_chores()]
 
 
 def test_only_images_whose_gaze_changed_are_refitted(searched, sweep, run, write):
@@ -42,7 +41,7 @@ def test_only_images_whose_gaze_changed_are_refitted(searched, sweep, run, write
     )
     assert sweep() == {"red-blue": 13, "green-red": 12, "blue-yellow": 12}
     assert TargetFit.objects.filter(pk=untouched).exists()
-    Refitter().on_sweep()
+    fitting_reconciler()()
     assert not unfinished_jobs(fitting_subject(searched))
 
     for session in searched.gaze_sessions.all():
@@ -106,8 +105,8 @@ def test_erasing_a_viewer_removes_what_was_made_of_their_gaze(searched, run, wri
 
 
 def test_a_report_outlasts_a_deleted_image_and_knows_when_it_is_out_of_date(searched):
-    report, jobs = reports.start_report(searched, Report.Kind.COMPARISON, Source.GAZE)
-    assert reports.start_report(searched, Report.Kind.COMPARISON, Source.GAZE) == (report, jobs)
+    report, jobs = start_report(searched, Report.Kind.COMPARISON, Source.GAZE)
+    assert start_report(searched, Report.Kind.COMPARISON, Source.GAZE) == (report, jobs)
     assert reports.is_current(report)
     searched.images.get(name="red-blue.png").delete()
     work()

@@ -8,7 +8,7 @@ from cbir.jobs.tasks import work
 from cbir.library.models import Collection, Role
 from gaze.formats.recording import Source
 from gaze.sessions import erase_viewer
-from gaze.targets import reports
+from gaze.targets.jobs import start_report
 from gaze.targets.models import Report, StoredModel, Training
 from gaze.targets.relevance import copy_models, model_of, record_training, use_models
 from tests.api.calling import Caller
@@ -24,13 +24,13 @@ def test_the_old_table_stays_until_the_new_one_is_ready(searched, admin_client, 
         assert context["table"]
         return context["report"], bool(context["progress"])
 
-    first, _ = reports.start_report(searched, kind, Source.GAZE)
+    first, _ = start_report(searched, kind, Source.GAZE)
     work()
-    stopped, _ = reports.start_report(searched, kind, Source.GAZE)
+    stopped, _ = start_report(searched, kind, Source.GAZE)
     assert shown() == (first, True)
     claims.cancel(stopped.job_subject)
     assert shown() == (first, False)
-    last, _ = reports.start_report(searched, kind, Source.GAZE)
+    last, _ = start_report(searched, kind, Source.GAZE)
     work()
     assert shown() == (last, False)
     assert Report.objects.get() == last
@@ -57,7 +57,7 @@ def test_the_command_and_the_job_replace_a_model_on_request(searched, run):
     run("train_relevance", "pairs", "--replace")
     assert model_of(searched) != old
     use_models(searched, [old])
-    reports.start_report(searched, Report.Kind.RELEVANCE, Source.GAZE, replace_models=True)
+    start_report(searched, Report.Kind.RELEVANCE, Source.GAZE, replace_models=True)
     work()
     assert model_of(searched) != old
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -98,7 +99,7 @@ def test_a_silent_server_is_given_up(run, mirror, monkeypatch):
 
 
 def test_it_goes_on_from_where_it_stopped(run, mirror, monkeypatch):
-    monkeypatch.setattr(jobs, "BATCH_SIZE", 2)
+    monkeypatch.setattr(jobs, "PHOTOS", replace(jobs.PHOTOS, batch_size=2))
     mirror.faults = {"1002.jpg": [404], "1003.jpg": ["cut", 503], "fixations.mat": [bytes.upper]}
     assert "1002.jpg" in run("demo", "--photos", 3).error
     assert "fixations.mat" in run("demo", "--photos", 3).error

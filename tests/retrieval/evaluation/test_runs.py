@@ -7,7 +7,8 @@ from cbir.jobs import claims, tasks
 from cbir.jobs.models import Progress
 from cbir.jobs.runner import run_batch
 from gaze.sessions import delete_session, erase_viewer, set_excluded
-from retrieval.evaluation import runs, scoring
+from retrieval.evaluation import jobs, scoring
+from retrieval.evaluation.jobs import out_of_date, start_run, stop_run, work_on
 from retrieval.evaluation.models import Outcome, Run
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
@@ -20,7 +21,7 @@ SETTINGS = RunSettings(methods=["default"], queries=["attended"], least_photos=3
 @pytest.fixture
 def begun(study):
     """A run with the first of its two batches done."""
-    run = runs.start_run(plan_for(study, SETTINGS))
+    run = start_run(plan_for(study, SETTINGS))
     run_batch(claims.claim_next())
     assert run.progress == Progress(12, 20)
     return run
@@ -31,7 +32,7 @@ def now(run):
 
 
 def test_an_interrupted_run_is_taken_up_and_a_repeated_batch_counts_once(begun, evaluate):
-    runs.work_on([[begun.pk, 0]])
+    work_on([[begun.pk, 0]])
     report = evaluate("--methods", "default", "--queries", "attended", "--least-photos", 3)
     assert (report["run"]["id"], report["sections"]["attended"]["queries"]) == (begun.pk, 40)
 
@@ -40,7 +41,7 @@ def test_a_batch_in_hand_adds_nothing_to_a_cancelled_run(begun, run, monkeypatch
     score = scoring.Scoring.score
 
     def cancelled_meanwhile(self, photo):
-        runs.stop_run(begun, "It was cancelled.")
+        stop_run(begun, "It was cancelled.")
         return score(self, photo)
 
     monkeypatch.setattr(scoring.Scoring, "score", cancelled_meanwhile)
@@ -65,19 +66,19 @@ def test_a_run_is_out_of_date_only_while_its_data_differs(begun, study, run, wri
     study.mark_changed()
     tasks.work()
     assert now(begun).has_results
-    assert runs.out_of_date(now(begun)) == []
+    assert out_of_date(now(begun)) == []
 
     session = study.gaze_sessions.get()
     set_excluded(session, VIEWER, True)
-    assert runs.out_of_date(now(begun)) == ["viewings"]
+    assert out_of_date(now(begun)) == ["viewings"]
     set_excluded(session, VIEWER, False)
     assert not run(
         "import_gaze", "study", "--replace", write("g.csv", colour_study.viewings())
     ).error
-    assert (now(begun).has_results, runs.out_of_date(now(begun))) == (True, [])
+    assert (now(begun).has_results, out_of_date(now(begun))) == (True, [])
 
     run("import_images", "study", "--keywords", write("k.csv", "image,keywords\nred-blue,new"))
-    monkeypatch.setattr(runs, "versions", lambda: {"lookalike": "later"})
+    monkeypatch.setattr(jobs, "versions", lambda: {"lookalike": "later"})
     printed = run("evaluate", "study", "--run", begun.pk).out
     assert "Out of date. Changed since this run: the keywords, the software versions." in printed
 

@@ -20,8 +20,8 @@ from retrieval.search.methods import REGIONS_DINOV2
 from retrieval.search.pipeline import search
 from retrieval.search.query import parse_query
 from retrieval.search.query_image import query_image_named_by
-from retrieval.vector_store import cache, index_paths, mapped_index, rebuild_schedule
-from retrieval.vector_store.compaction import tidy_indexes
+from retrieval.vector_store import cache, index_paths, mapped_index
+from retrieval.vector_store.compaction import IndexCompactor, tidy_indexes
 from retrieval.vector_store.index_files import IndexFolder
 
 QUERIES = [
@@ -161,14 +161,14 @@ def test_a_search_makes_no_more_queries_in_a_larger_collection(large, images):
 
 def test_the_sweep_tidies_large_collections_and_forgets_deleted_ones(large, folder, monkeypatch):
     started = []
-    monkeypatch.setattr("multiprocessing.context.SpawnProcess.start", lambda p: started.append(p))
-    rebuild_schedule.Tending().on_sweep()
-    assert [process._args for process in started] == [([large.pk],)]
+    monkeypatch.setattr("cbir.jobs.processes.spawn", lambda _, *given: started.append(given))
+    IndexCompactor()()
+    assert started == [([large.pk],)]
     tidy_indexes(large)
-    rebuild_schedule.Tending().on_sweep()
+    IndexCompactor()()
     assert len(started) == 1
     large.delete()
-    rebuild_schedule.Tending().on_sweep()
+    IndexCompactor()()
     assert not folder.path.parent.exists()
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.urls import reverse
 
-from cbir.regions.encoder_store import encoder_folder
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from gaze import sessions
 from retrieval.prediction.models import Predictor
 from tests.retrieval.prediction.scenes import UNVIEWED, favourite, write_scene
@@ -62,7 +62,7 @@ def test_a_prediction_that_fails_its_check_is_not_used(look, ask, run):
 def test_without_the_image_model_search_goes_on(look, ask, run, tmp_path):
     look("V1", "red")
     ask()
-    encoder_folder().rmdir()
+    IMAGE_MODEL.folder().rmdir()
     assert ask()["attention"] == PREDICTED
     file = write_scene(tmp_path / "elsewhere", 77)
     assert ask(image=file)["attention"] == {"kind": "none"}

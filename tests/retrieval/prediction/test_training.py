@@ -2,10 +2,11 @@ import pytest
 from django.core.files.storage import default_storage
 
 from cbir.jobs.models import Job
-from cbir.jobs.sweep import sweeping
 from cbir.jobs.tasks import work
+from cbir.server.chores import shared_chores
 from gaze import sessions
-from retrieval.prediction import retrain, training, training_set
+from retrieval.prediction import training, training_set
+from retrieval.prediction.jobs import LEARNING, REST_SECONDS
 from retrieval.prediction.models import Patches, Predictor
 from tests.retrieval.prediction.scenes import UNVIEWED, favourite
 
@@ -31,13 +32,13 @@ def test_it_learns_from_one_real_source_and_not_from_excluded_viewings(look, ask
 
 
 def test_the_sweep_learns_again_after_a_rest_and_encodes_nothing_twice(look, encoder, monkeypatch):
-    receivers = sweeping._live_receivers(None)[0]
-    assert any(isinstance(getattr(r, "__self__", None), retrain.Relearner) for r in receivers)
-    relearner = retrain.Relearner()
+    [relearner] = [
+        chore for chore in shared_chores() if getattr(chore, "rest_seconds", 0) == REST_SECONDS
+    ]
 
     def viewers_at(seconds):
-        monkeypatch.setattr(retrain, "monotonic", lambda: seconds)
-        relearner.on_sweep()
+        monkeypatch.setattr("cbir.jobs.reconciler.monotonic", lambda: seconds)
+        relearner()
         work()
         return [predictor.viewers for predictor in Predictor.objects.all()]
 
@@ -50,7 +51,7 @@ def test_the_sweep_learns_again_after_a_rest_and_encodes_nothing_twice(look, enc
     assert viewers_at(62) == [["V1", "V2"]]
     look("P1", "red", "pointer")
     assert viewers_at(200) == [["V1", "V2"]]
-    assert Job.objects.filter(kind=retrain.JOB_KIND).count() == 2
+    assert Job.objects.filter(kind=LEARNING.name).count() == 2
     assert encoder.calls == encoded
 
 

@@ -11,7 +11,7 @@ from cbir.library.files.decoder import UnreadableImage
 from cbir.library.files.storage import require_file_store
 from cbir.maintenance.doctor.checks import examine, require_sound_database
 from cbir.maintenance.doctor.findings import Finding
-from cbir.regions.encoder_store import prepare_encoder
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from gaze.importing.reread import reread_sessions
 
 
@@ -27,7 +27,7 @@ class Command(LookalikeCommand):
         migrate_if_needed()
         require_file_store()
         if not check:
-            prepare_encoder(download=False)
+            IMAGE_MODEL.try_to_prepare(download=False)
         outcomes: Counter[str] = Counter()
         for findings in examine():
             if check:

@@ -18,10 +18,10 @@ from cbir.library.imports.importer import ImportReport, import_files
 from cbir.library.labels.command_options import LabelOptions
 from cbir.library.models import Collection
 from cbir.library.names import clean_name, find_collection, find_or_create_collection
-from cbir.regions.encoder_store import prepare_encoder
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from cbir.regions.foreground import finish_indexing, rescan
 from cbir.regions.import_estimate import LARGE_IMPORT, estimate_import
-from cbir.regions.indexing import stuck_images
+from cbir.regions.jobs import stuck_images
 
 
 class Command(LookalikeCommand):
@@ -74,7 +74,7 @@ class Command(LookalikeCommand):
     def estimate(
         self, name: str, files: list[FoundFile], *, linked: bool, download: bool = False
     ) -> str:
-        prepare_encoder(download=download)
+        IMAGE_MODEL.try_to_prepare(download=download)
         collection = Collection.objects.filter(name=clean_name(name).strip()).first()
         return " ".join(estimate_import(files, collection, linked=linked).sentences())
 

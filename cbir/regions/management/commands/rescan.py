@@ -3,9 +3,9 @@ from pathlib import Path
 from typing import Any
 
 from cbir.common.command import LookalikeCommand
+from cbir.folders.jobs import folders_in_use
 from cbir.folders.models import ServerFolder
 from cbir.folders.relink import relink
-from cbir.folders.scans import folders_in_use
 from cbir.folders.server_folders import move_folder, remove_missing
 from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of, some_of

@@ -18,6 +18,7 @@ from cbir.jobs.kinds import Queue
 from cbir.jobs.supervisor import supervised_workers
 from cbir.lib.errors import UserError
 from cbir.library.files.storage import require_file_store
+from cbir.server.chores import local_chores, shared_chores
 from cbir.server.connection_limits import EvictingChannel, allow_connections
 
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -76,7 +77,10 @@ class Command(LookalikeCommand):
             site = f"https://{settings.PUBLIC_HOST}"
 
         with supervised_workers(
-            0 if no_workers else settings.WORKERS, list(Queue), serves_pages=True
+            0 if no_workers else settings.WORKERS,
+            list(Queue),
+            local=local_chores(serves_pages=True),
+            shared=shared_chores(),
         ):
             page = reverse("accounts:set-up", args=[token]) if token else "/"
             self.say(

@@ -14,6 +14,7 @@ from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of
 from cbir.library.files.storage import file_store, require_file_store
 from cbir.library.models import Original
+from cbir.server.chores import local_chores, shared_chores
 
 
 class Command(LookalikeCommand):
@@ -33,7 +34,12 @@ class Command(LookalikeCommand):
         queues = [queue] if queue else list(Queue)
         with (
             suppress(KeyboardInterrupt),
-            supervised_workers(settings.WORKERS, queues, serves_pages=False),
+            supervised_workers(
+                settings.WORKERS,
+                queues,
+                local=local_chores(serves_pages=False),
+                shared=shared_chores(),
+            ),
         ):
             workers = count_of(settings.WORKERS, "worker")
             self.say(f"Running {workers} for {' and '.join(queues)}. Ctrl-C stops it.")

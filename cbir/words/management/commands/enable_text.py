@@ -8,11 +8,12 @@ from cbir.lib.wording import count_of
 from cbir.library.models import Collection
 from cbir.library.names import find_collection
 from cbir.regions.coverage import text_coverage
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
-from cbir.regions.indexing import queue_indexing
-from cbir.regions.text_indexing import see_text_through, text_problem
-from cbir.regions.text_model import prepare_text_model
-from cbir.words import text_search, vocabulary
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL, NO_MODEL_NOTICE
+from cbir.regions.encoders.siglip import TEXT_MODEL
+from cbir.regions.foreground import see_text_through
+from cbir.regions.jobs import queue_indexing, text_problem
+from cbir.words import text_search
+from cbir.words.jobs import queue_encoding
 
 
 class Command(LookalikeCommand):
@@ -48,12 +49,12 @@ class Command(LookalikeCommand):
 
     def turn_on_and_wait(self, collection: Collection) -> None:
         """It stays off if a model cannot be had."""
-        if not prepare_encoder():
+        if not IMAGE_MODEL.try_to_prepare():
             raise UserError(f"Words need the regions that the image model finds. {NO_MODEL_NOTICE}")
-        prepare_text_model()
+        TEXT_MODEL.prepare()
         run_until_done(queue_indexing(collection), "Indexing", "image")
         text_search.turn_on(collection)
         see_text_through(collection)
-        run_until_done(vocabulary.queue_encoding(collection), "Reading the vocabulary", "word")
+        run_until_done(queue_encoding(collection), "Reading the vocabulary", "word")
         if problem := text_problem(collection):
             self.say(f"Some photos were not indexed. {problem}")

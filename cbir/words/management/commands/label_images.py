@@ -9,9 +9,17 @@ from cbir.lib.errors import UserError
 from cbir.lib.text_files import read_text
 from cbir.lib.wording import count_of
 from cbir.library.names import find_collection
-from cbir.regions.text_indexing import see_text_through, text_is_on
-from cbir.regions.text_model import prepare_text_model
+from cbir.regions.encoders.siglip import TEXT_MODEL
+from cbir.regions.foreground import see_text_through
+from cbir.regions.indexing import text_is_on
 from cbir.words import keywords, vocabulary
+from cbir.words.jobs import (
+    labelling_subject,
+    queue_encoding,
+    remove_labels,
+    set_words,
+    start_labelling,
+)
 
 
 class Command(LookalikeCommand):
@@ -32,19 +40,17 @@ class Command(LookalikeCommand):
             self.stdout.write("\n".join(vocabulary.words_of(collection)))
             return
         if remove:
-            removed = keywords.remove_labels(collection)
+            removed = remove_labels(collection)
             self.stdout.write(f"Removed {count_of(removed, 'model-labelled keyword')}.")
             return
         if text_is_on(collection):
             if file := options["vocabulary"]:
-                vocabulary.set_words(collection, vocabulary.read_words(read_text(file, 2**20)))
+                set_words(collection, vocabulary.read_words(read_text(file, 2**20)))
             if collection.terms.filter(vector=None).exists():
-                prepare_text_model()
-                run_until_done(
-                    vocabulary.queue_encoding(collection), "Reading the vocabulary", "word"
-                )
+                TEXT_MODEL.prepare()
+                run_until_done(queue_encoding(collection), "Reading the vocabulary", "word")
             see_text_through(collection)
-        run_until_done([keywords.start_labelling(collection)], "Labelling", "image")
-        if cause := failure_of(keywords.labelling_subject(collection)):
+        run_until_done([start_labelling(collection)], "Labelling", "image")
+        if cause := failure_of(labelling_subject(collection)):
             raise UserError(f"Labelling failed: {cause}")
         self.stdout.write(f"{collection}: {keywords.describe_labels(collection)}")

@@ -13,9 +13,9 @@ from gaze.analysis.targets.fit import CONVERGED_BELOW, Fit
 from gaze.analysis.targets.settings import FitSettings
 from gaze.analysis.targets.viewing_data import TooLittleGaze
 from gaze.targets import fits
+from gaze.targets.jobs import fitting_subject, queue_fitting
 from gaze.targets.management.base import TargetsCommand
 from gaze.targets.name_suggestions import suggested_names
-from gaze.targets.refit import fitting_subject, queue_fitting
 from gaze.targets.viewings import viewings_in
 from gaze.targets.wording import settings_in_words
 

@@ -1,7 +1,7 @@
 from typing import Any
 
 from cbir.common.command import LookalikeCommand
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.jobs import queue_indexing
 from retrieval.demo.sample import create_sample
 
 

@@ -7,11 +7,11 @@ from cbir.jobs.runner import run_until_done
 from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of
 from cbir.library.models import Collection
-from cbir.regions.encoder_store import NO_MODEL_NOTICE, prepare_encoder
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL, NO_MODEL_NOTICE
+from cbir.regions.jobs import queue_indexing
 from gaze.models import Fixation
 from retrieval.demo import osie
-from retrieval.demo.jobs import PHOTOS_JOB, start
+from retrieval.demo.jobs import PHOTOS, start
 from retrieval.demo.models import JOB_SUBJECT, Demo
 from retrieval.demo.progress import demo_progress
 from retrieval.demo.sources import default_location, is_address, open_source
@@ -55,11 +55,11 @@ class Command(LookalikeCommand):
             )
         while not demo.failure and (jobs := unfinished_jobs(JOB_SUBJECT)):
             job = min(jobs, key=lambda job: job.pk)
-            run_until_done([job], "Photos" if job.kind == PHOTOS_JOB else "Gaze", "file")
+            run_until_done([job], "Photos" if job.kind == PHOTOS.name else "Gaze", "file")
             demo.refresh_from_db()
 
     def wait_for_indexing(self, collection: Collection) -> None:
-        if not prepare_encoder():
+        if not IMAGE_MODEL.try_to_prepare():
             self.say(NO_MODEL_NOTICE)
         while jobs := queue_indexing(collection):
             run_until_done(jobs, "Indexing", "image")

@@ -13,15 +13,15 @@ from cbir.lib.errors import UserError
 from cbir.lib.wording import some_of
 from cbir.library.models import Collection
 from cbir.library.names import find_collection
-from cbir.regions.encoder_store import prepare_encoder
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
+from cbir.regions.jobs import queue_indexing
 from gaze.formats.recording import Source
 from retrieval.evaluation import exports, notes, report, text
+from retrieval.evaluation.jobs import out_of_date, start_run
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.plan import Plan, plan_for, require_what_was_named
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.run_settings import ALL_METHODS, NO_SOURCE, RunSettings, parse_settings
-from retrieval.evaluation.runs import out_of_date, start_run
 from retrieval.evaluation.sections import MEASURES, SECTIONS
 
 
@@ -84,7 +84,7 @@ class Command(LookalikeCommand):
             self.export(results, baseline, options["csv"], options["trec"])
 
     def plan(self, collection: Collection, settings: RunSettings) -> Plan:
-        prepare_encoder(download=False)
+        IMAGE_MODEL.try_to_prepare(download=False)
         while jobs := queue_indexing(collection):
             run_until_done(jobs, "Indexing", "image")
         plan = plan_for(collection, settings)

@@ -5,9 +5,9 @@ from cbir.common.command import LookalikeCommand
 from cbir.jobs.runner import run_until_done
 from cbir.lib.errors import UserError
 from cbir.library.names import find_collection
-from cbir.regions.encoder_store import prepare_encoder
-from cbir.regions.indexing import queue_indexing
-from retrieval.prediction.retrain import learn_now
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
+from cbir.regions.jobs import queue_indexing
+from retrieval.prediction.jobs import learn_now
 from retrieval.prediction.training import predictor_of
 from retrieval.prediction.wording import summary, why_unavailable
 
@@ -21,7 +21,7 @@ class Command(LookalikeCommand):
 
     def handle(self, *, name: str, **options: Any) -> None:
         collection = find_collection(name)
-        prepare_encoder(download=False)
+        IMAGE_MODEL.try_to_prepare(download=False)
         run_until_done(queue_indexing(collection), "Indexing", "image")
         learn_now(collection)
         predictor = predictor_of(collection)

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import pytest
 from django.urls import reverse
@@ -6,19 +7,20 @@ from django.urls import reverse
 from cbir.jobs import tasks
 from cbir.jobs.models import unfinished_jobs
 from cbir.lib.errors import UserError
-from cbir.library.bin import deleted_collections, purge
+from cbir.library import jobs
+from cbir.library.bin import deleted_collections
 from cbir.library.imports.importer import add_image
+from cbir.library.jobs import start_emptying
 from cbir.library.models import Collection, Original, Role
-from cbir.regions.backfill import CatchUp
-from cbir.regions.indexing import queue_indexing
+from cbir.regions.jobs import indexing_reconciler, queue_indexing
 from cbir.regions.models import Description
 from gaze.models import Fixation
-from gaze.targets.refit import Refitter
+from gaze.targets.jobs import fitting_reconciler
 from retrieval.demo import jobs as demo_jobs
 from retrieval.demo.models import Demo
+from retrieval.evaluation.jobs import start_run
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
-from retrieval.evaluation.runs import start_run
 from tests.cbir.library.test_access import NEEDS, routes, signed_in
 from tests.photos import noise_jpeg, write_pairs
 from tests.stored import stored_files
@@ -60,13 +62,12 @@ def test_a_binned_collection_is_gone_everywhere_until_it_is_restored(pairs, owne
     assert run("search", "pairs", "red-blue.png", "--json").out == before != ""
 
 
-def test_work_rests_while_its_collection_is_in_the_bin(pairs, monkeypatch):
-    monkeypatch.setattr(CatchUp, "_try_for_model", lambda self: None)
+def test_work_rests_while_its_collection_is_in_the_bin(pairs):
     Description.objects.all().delete()
     queue_indexing(pairs)
     deleted_collections.move_to_bin(pairs)
-    CatchUp().on_sweep()
-    Refitter().on_sweep()
+    indexing_reconciler()()
+    fitting_reconciler()()
     tasks.work()
     assert not Description.objects.exists()
     deleted_collections.restore(pairs)
@@ -96,7 +97,7 @@ def test_its_name_is_free_meanwhile(pairs, owner):
 def test_emptying_removes_what_nothing_else_uses(
     pairs, owner, run, write, tmp_path, settings, monkeypatch
 ):
-    monkeypatch.setattr(purge, "BATCH_SIZE", 3)
+    monkeypatch.setattr(jobs, "EMPTYING", replace(jobs.EMPTYING, batch_size=3))
     run("import_images", "other", write_pairs(tmp_path / "other", ["red-blue"]))
     other = Collection.objects.get(name="other")
     deleted_collections.move_to_bin(other)
@@ -146,6 +147,6 @@ def test_the_demo_is_offered_afresh_once_its_collection_is_binned(transactional_
 def test_a_collection_with_no_photos_is_emptied_too(transactional_db):
     bare = Collection.objects.create(name="bare")
     deleted_collections.move_to_bin(bare)
-    purge.start_emptying(bare)
+    start_emptying(bare)
     tasks.work()
     assert not Collection.binned.exists()

@@ -4,16 +4,17 @@ import pytest
 from django.urls import reverse
 
 from cbir.jobs import tasks
-from cbir.library.bin import deleted_collections, purge
+from cbir.library.bin import deleted_collections
 from cbir.library.bin.deleted_images import bin_photos, restore_photos
 from cbir.library.imports.importer import add_image
+from cbir.library.jobs import start_emptying
 from cbir.library.models import Collection, Image, Keyword, Original, Role, deletions
 from gaze.models import Fixation, Viewing
 from gaze.sessions import erase_viewer, set_excluded
 from gaze.studies.assignment import join
 from gaze.studies.progress import progress_in
+from gaze.targets.jobs import out_of_date
 from gaze.targets.models import TargetFit
-from gaze.targets.refit import out_of_date
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
 from tests.cbir.library.test_access import NEEDS, routes, signed_in
@@ -92,7 +93,7 @@ def test_editors_restore_and_only_owners_delete_for_good(labelled):
 def test_emptying_removes_the_files_that_nothing_else_uses(labelled, run, tmp_path, settings):
     run("import_images", "other", write_pairs(tmp_path / "other", ["green-red"]))
     digests = dict(labelled.images.values_list("name", "original"))
-    purge.start_emptying(bin_photos(labelled, labelled.images.filter(name__contains="red")))
+    start_emptying(bin_photos(labelled, labelled.images.filter(name__contains="red")))
     tasks.work()
     kept = set(digests.values()) - {digests[NAME]}
     assert stored_digests() == set(Original.objects.values_list("pk", flat=True)) == kept
@@ -105,7 +106,7 @@ def test_a_collection_takes_its_binned_photos_with_it(labelled, settings):
     assert "4 photos" in deleted_collections.contents_of(labelled)
     deleted_collections.move_to_bin(labelled)
     assert NAME not in owner.get("/bin/").text
-    purge.start_emptying(labelled)
+    start_emptying(labelled)
     tasks.work()
     assert (Image.objects.count(), Collection.binned.count(), stored_digests()) == (
         0,

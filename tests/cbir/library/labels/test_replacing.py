@@ -8,7 +8,6 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from django.utils import timezone
 
-from cbir.jobs.sweep import sweeping
 from cbir.library.bin.deleted_images import bin_photos
 from cbir.library.labels import edits, imports
 from cbir.library.labels.files import Kind, plan_file, read_upload
@@ -16,6 +15,7 @@ from cbir.library.models import Image, Keyword, LabelImport, Role
 from cbir.words.keywords import model_keywords
 from cbir.words.models import KeywordMaker
 from tests.cbir.library.test_access import signed_in
+from tests.jobs import run_shared_chores
 
 WORDS, BOXES = "image,category,keywords\n", "image,label,x,y,width,height,task\n"
 
@@ -209,7 +209,7 @@ def test_a_file_whose_writer_dies_is_never_read_in_part(
     monkeypatch.setattr(imports, "ABANDONED_AFTER", timedelta(0))
     wanted = "old" if undoing else "new"
     if finisher == "sweep":
-        sweeping.send_robust(None, serves_pages=False)
+        run_shared_chores()
     else:
         address = reverse("library:labels-csv", args=[pairs.pk])
         answer = signed_in("ann", pairs, Role.VIEWER).get(address)

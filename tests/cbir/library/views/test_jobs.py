@@ -4,23 +4,22 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from cbir.jobs import claims, heartbeat, runner, tasks
+from cbir.jobs import claims, heartbeat, tasks
 from cbir.jobs.models import Heartbeat, Job, failure_of, unfinished_jobs
 from cbir.library.models import Collection, Role
-from cbir.regions import indexing
-from cbir.regions.backfill import CatchUp
-from gaze.erasure.originals import JOB_KIND as ERASING_JOB
+from cbir.regions.jobs import INDEXING, indexing_reconciler
+from gaze.erasure.jobs import ERASING
+from retrieval.evaluation.jobs import start_run
 from retrieval.evaluation.plan import plan_for
 from retrieval.evaluation.run_settings import RunSettings
-from retrieval.evaluation.runs import start_run
 from tests.cbir.library.test_access import signed_in
+from tests.jobs import set_handler
 from tests.photos import write_pairs
 
 
 @pytest.fixture
-def waiting(run, tmp_path, monkeypatch):
+def waiting(run, tmp_path):
     """A collection of four photos whose indexing has not begun, with its editor's page."""
-    monkeypatch.setattr(CatchUp, "_try_for_model", lambda self: None)
     run("import_images", "pairs", write_pairs(tmp_path / "pairs"), "--no-wait")
     collection = Collection.objects.get()
     editor = signed_in("editor", collection, Role.EDITOR)
@@ -40,7 +39,7 @@ def test_a_failure_shows_its_cause_and_is_mended_by_a_retry(waiting, monkeypatch
         raise OSError("<no> room")
 
     with monkeypatch.context() as patch:
-        patch.setitem(runner.HANDLERS, indexing.JOB_KIND, fail)
+        set_handler(patch, INDEXING.name, fail)
         tasks.work()
     assert standing(editor, url) == ("Failed", 0, 4)
     assert "4 photos not done: OSError: &lt;no&gt; room" in editor.get(url).text
@@ -52,7 +51,7 @@ def test_a_failure_shows_its_cause_and_is_mended_by_a_retry(waiting, monkeypatch
 def test_the_sweep_leaves_cancelled_indexing_alone_and_a_command_takes_it_up(waiting, run):
     collection, editor, url = waiting
     editor.post(url, {"cancel": Job.objects.get().pk})
-    CatchUp().on_sweep()
+    indexing_reconciler()()
     tasks.work()
     assert standing(editor, url) == ("Cancelled", 0, 4)
     assert "cancelled" in failure_of(collection.job_subject)
@@ -65,7 +64,7 @@ def test_the_sweep_leaves_cancelled_indexing_alone_and_a_command_takes_it_up(wai
 
 def test_an_erasure_cannot_be_cancelled_nor_an_unwanted_job_retried(waiting):
     collection, editor, url = waiting
-    job = tasks.enqueue(ERASING_JOB, "erasure", [1], 1, collection.job_subject)
+    job = tasks.enqueue(ERASING, "erasure", [1], collection.job_subject)
     assert "cannot be cancelled" in editor.post(url, {"cancel": job.pk}, follow=True).text
     assert unfinished_jobs("erasure") == [job]
     claims.cancel("erasure")

@@ -2,7 +2,8 @@ from zipfile import ZipFile
 
 from cbir.jobs.claims import claim_next
 from cbir.jobs.runner import run_batch
-from cbir.library.bin import deleted_collections, purge
+from cbir.library.bin import deleted_collections
+from cbir.library.jobs import start_emptying
 from cbir.library.models import Collection, Image, Original
 from cbir.regions.models import Description
 from gaze.models import Fixation, GazeSession
@@ -21,7 +22,7 @@ def work():
 
 def destroy(collection):
     deleted_collections.move_to_bin(collection)
-    purge.start_emptying(collection)
+    start_emptying(collection)
     work()
 
 

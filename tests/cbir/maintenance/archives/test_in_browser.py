@@ -8,7 +8,7 @@ from django.urls import reverse
 from cbir.lib.errors import UserError
 from cbir.library.models import Collection, Role
 from cbir.library.views.public import set_published
-from cbir.maintenance.archives import transfers
+from cbir.maintenance.archives import jobs
 from cbir.regions.models import Description
 from tests.cbir.library.test_access import signed_in
 from tests.cbir.maintenance.archives.archives import destroy, entries_of, everything, work
@@ -67,7 +67,7 @@ def test_a_bad_upload_is_explained_and_not_kept(pairs, exported, monkeypatch):
     page = send(client, zipped(without("gaze.csv")(entries))).url
     work()
     assert "Nothing was imported from mine.zip: gaze.csv is missing" in client.get(page).text
-    monkeypatch.setattr(transfers, "MAX_UNPACKED_BYTES", 2**20)
+    monkeypatch.setattr(jobs, "MAX_UNPACKED_BYTES", 2**20)
     assert "unpacks to over" in send(client, zipped(entries | {"big": bytes(2**20)})).text
     assert not everything()
 

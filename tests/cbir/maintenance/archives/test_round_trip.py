@@ -12,8 +12,8 @@ from gaze.models import Fixation, ViewerRecord, Viewing
 from gaze.sessions import erase_viewer
 from gaze.studies.models import SESSION_FORMAT
 from gaze.targets.fits import fits_in, settings_of
+from gaze.targets.jobs import out_of_date
 from gaze.targets.models import RelevantImage
-from gaze.targets.refit import out_of_date
 from gaze.targets.relevance import models_of
 from tests.cbir.maintenance.archives.archives import destroy, entries_of, everything, work
 from tests.photos import zipped

@@ -8,8 +8,8 @@ from django.urls import reverse
 
 from cbir.library.bin.deleted_images import bin_photos
 from cbir.library.models import Collection, Original, Role
+from cbir.regions.indexing import text_is_on
 from cbir.regions.models import Description, Descriptor, TextSearch
-from cbir.regions.text_indexing import text_is_on
 from cbir.words.keywords import keyword_makers, model_keywords
 from cbir.words.models import KeywordMaker
 from gaze.models import Viewing

@@ -1,7 +1,7 @@
 import onnxruntime
 import pytest
 
-from cbir.regions.encoder_store import encoder_folder
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from cbir.regions.features import sessions
 
 
@@ -16,4 +16,4 @@ def test_a_gpu_is_asked_for_where_its_build_is_installed(
     monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_, providers: providers)
     providers = sessions.open_session(tmp_path, 1)
     assert (providers[0], providers[-1]) == (f"{first}ExecutionProvider", "CPUExecutionProvider")
-    assert encoder_folder().name.endswith("-gpu") == (first == "CUDA")
+    assert IMAGE_MODEL.folder().name.endswith("-gpu") == (first == "CUDA")

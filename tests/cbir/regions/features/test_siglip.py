@@ -6,11 +6,11 @@ from PIL import Image
 from skimage import data
 
 from cbir.lib.geometry import Box
+from cbir.regions.encoders.siglip import TEXT_MODEL
 from cbir.regions.features.regions import unit_length
 from cbir.regions.features.siglip import pooling
 from cbir.regions.features.siglip.building import build_encoders
 from cbir.regions.features.siglip.encoders import ImageEncoder, TextEncoder, plain_words
-from cbir.regions.text_model import REPOSITORY, REVISION
 
 QUARTERS = np.arange(4, dtype=np.uint8).reshape(2, 2).repeat(7, axis=0).repeat(9, axis=1)
 PHRASES = ["A Red Bus", "Straße im Schnee", "雪の中の犬", "قطة", "🐈 №5 x_y", "a long walk " * 500]
@@ -24,7 +24,9 @@ def reference(text_files):
     transformers = pytest.importorskip("transformers", reason=reason)
     config = transformers.SiglipConfig(text_config={"vocab_size": 256_000})
     model = transformers.SiglipModel.from_pretrained(text_files[0].parent, config=config)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(REPOSITORY, revision=REVISION)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(
+        TEXT_MODEL.repository, revision=TEXT_MODEL.revision
+    )
     ids = tokenizer(
         [plain_words(words) for words in PHRASES],
         padding="max_length",

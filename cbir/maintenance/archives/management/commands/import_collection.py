@@ -10,11 +10,11 @@ from cbir.library.views.manage import NameForm
 from cbir.maintenance.archives.importer import import_archive, refusal, summary_of
 from cbir.maintenance.archives.reader import Reader
 from cbir.maintenance.archives.state import on_terminal
-from cbir.regions.encoder_store import ModelUnavailable
+from cbir.regions.encoders.siglip import TEXT_MODEL
 from cbir.regions.foreground import finish_indexing
-from cbir.regions.text_indexing import text_is_on
-from cbir.regions.text_model import prepare_text_model
-from cbir.words.vocabulary import queue_encoding
+from cbir.regions.indexing import text_is_on
+from cbir.regions.model_store import ModelUnavailable
+from cbir.words.jobs import queue_encoding
 
 
 class Command(LookalikeCommand):
@@ -47,7 +47,7 @@ class Command(LookalikeCommand):
     def _finish_words(self, collection: Collection) -> None:
         """Even if every photo came described, since a box or a phrase is encoded here."""
         try:
-            prepare_text_model()
+            TEXT_MODEL.prepare()
         except ModelUnavailable as problem:
             self.say(f"Until the text model is here, some results will differ. {problem}")
         if jobs := queue_encoding(collection):

@@ -14,6 +14,7 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 from django.utils import timezone
 
+from cbir.jobs.kinds import Kind
 from cbir.jobs.models import unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
@@ -25,7 +26,6 @@ from cbir.maintenance.archives.models import Transfer
 from cbir.maintenance.archives.reader import BadArchive, Reader
 from cbir.maintenance.archives.state import ExportState, T
 
-JOB_KIND = "collection-import"
 KEPT_FOR = timedelta(days=1)
 
 
@@ -82,7 +82,7 @@ def start_import(transfer: Transfer, file: IO[bytes]) -> None:
         raise UserError(refusal(transfer.file_name, error)) from error
     with transaction.atomic():
         transfer.save()
-        enqueue(JOB_KIND, transfer.job_subject, [transfer.pk.hex], 1)
+        enqueue(IMPORTING, transfer.job_subject, [transfer.pk.hex])
 
 
 def import_uploads(transfer_ids: list[str]) -> None:
@@ -105,7 +105,10 @@ def import_uploads(transfer_ids: list[str]) -> None:
         default_storage.delete(transfer.path)
 
 
-def delete_old_transfers(**_: Any) -> None:
+IMPORTING = Kind("collection-import", import_uploads, "Importing a collection", "archive")
+
+
+def delete_old_transfers() -> None:
     for transfer in Transfer.objects.filter(created_at__lt=timezone.now() - KEPT_FOR):
         if not unfinished_jobs(transfer.job_subject):
             default_storage.delete(transfer.path)

@@ -1,23 +1,21 @@
 """Keeps each collection's predictor in step with its gaze, by jobs."""
 
-from functools import lru_cache
-from time import monotonic
-from typing import Any
+from functools import lru_cache, partial
 
 from django.db import transaction
 
-from cbir.jobs.heartbeat import kinds_with_equipped_workers
+from cbir.jobs.heartbeat import is_equipped_anywhere
+from cbir.jobs.kinds import Kind, Queue
 from cbir.jobs.models import Job, unfinished_jobs
+from cbir.jobs.reconciler import Reconciler
 from cbir.jobs.runner import run_until_done
 from cbir.jobs.tasks import enqueue
 from cbir.library.models import Collection
-from cbir.regions.encoder_store import encoder_is_ready
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from retrieval.prediction.examples import keep_patches, kept_patches
 from retrieval.prediction.training import forget, learn, predictor_of
 from retrieval.prediction.training_set import training_set_due
 
-JOB_KIND = "attention-learning"
-STEPS_A_BATCH = 8
 REST_SECONDS = 60
 
 
@@ -25,15 +23,18 @@ def learning_subject(collection: Collection) -> str:
     return f"attention:{collection.pk}"
 
 
-def queue_learning(collection: Collection) -> list[Job]:
-    """Returns the jobs under way, which may be for an earlier state of the gaze."""
+def queue_learning(collection: Collection, *, anywhere: bool = False) -> list[Job]:
+    """Returns the jobs under way, which may be for an earlier state of the gaze.
+
+    With `anywhere`, a model that only another machine's worker has will do.
+    """
     training_data, stored = training_set_due(collection), predictor_of(collection)
     if training_data and stored and stored.key == training_data.key:
         return []
-    if not (training_data and encoder_is_ready()):
-        # A machine with no model must not undo the work of those that have it.
-        if not training_data or JOB_KIND not in kinds_with_equipped_workers():
-            forget(collection)
+    if not (training_data and is_equipped_anywhere(LEARNING)):
+        forget(collection)
+        return []
+    if not (anywhere or LEARNING.is_equipped()):
         return []
     kept = set(kept_patches().filter(image__collection=collection).values_list("image", flat=True))
     steps = [("encode", pk) for pk in training_data.viewings if pk not in kept]
@@ -41,7 +42,7 @@ def queue_learning(collection: Collection) -> list[Job]:
     subject = learning_subject(collection)
     with transaction.atomic():
         return unfinished_jobs(subject) or [
-            enqueue(JOB_KIND, subject, steps, STEPS_A_BATCH, collection.job_subject)
+            enqueue(LEARNING, subject, steps, collection.job_subject)
         ]
 
 
@@ -52,6 +53,17 @@ def take_steps(steps: list[tuple[str, int]]) -> None:
             keep_patches(pk)
         elif collection := Collection.objects.filter(pk=pk).first():
             learn(collection)
+
+
+LEARNING = Kind(
+    "attention-learning",
+    take_steps,
+    "Learning where people look",
+    batch_size=8,
+    cancellable=True,
+    queue=Queue.ANALYSIS,
+    is_equipped=IMAGE_MODEL.is_ready,
+)
 
 
 def learn_now(collection: Collection) -> None:
@@ -70,21 +82,12 @@ def _learn_at(collection: Collection, *state: object) -> None:
     learn_now(collection)
 
 
-class Relearner:
-    """Looks at a collection after each change, but rests after a job: a study changes it often."""
-
-    def __init__(self) -> None:
-        self._checked: dict[int, object] = {}
-        self._resting_until: dict[int, float] = {}
-
-    def on_sweep(self, **_: Any) -> None:
-        for collection in Collection.objects.all():
-            state = collection.revision, encoder_is_ready()
-            if self._checked.get(collection.pk) == state:
-                continue
-            if any(map(unfinished_jobs, (collection.job_subject, learning_subject(collection)))):
-                continue
-            if monotonic() >= self._resting_until.get(collection.pk, 0):
-                if queue_learning(collection):
-                    self._resting_until[collection.pk] = monotonic() + REST_SECONDS
-                self._checked[collection.pk] = state
+def learning_reconciler() -> Reconciler[Collection]:
+    """It rests after a job, because a study changes its collection often."""
+    return Reconciler(
+        Collection.objects.all,
+        partial(queue_learning, anywhere=True),
+        depends_on=lambda _: is_equipped_anywhere(LEARNING),
+        waits_for=lambda collection: (collection.job_subject, learning_subject(collection)),
+        rest_seconds=REST_SECONDS,
+    )

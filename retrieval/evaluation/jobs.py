@@ -7,11 +7,13 @@ from functools import lru_cache
 from django.db import transaction
 
 from cbir.jobs import claims
+from cbir.jobs.kinds import Kind, Queue
 from cbir.jobs.models import unfinished_jobs
 from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
 from cbir.library.models import Collection
-from cbir.regions import indexing
+from cbir.regions.encoders.dinov2 import IMAGE_MODEL
+from cbir.regions.jobs import INDEXING
 from gaze.models import ViewerRecord
 from retrieval.evaluation.models import Outcome, Run
 from retrieval.evaluation.notes import needs
@@ -22,14 +24,11 @@ from retrieval.evaluation.run_settings import RunSettings
 from retrieval.evaluation.scoring import CHANGED, Scoring
 from retrieval.evaluation.sections import SECTIONS
 
-JOB_KIND = "evaluation"
-BATCH_SIZE = 12
-
 _preparing = threading.Lock()
 
 
 def is_indexing(collection: Collection) -> bool:
-    return any(job.kind == indexing.JOB_KIND for job in unfinished_jobs(collection.job_subject))
+    return any(job.kind == INDEXING.name for job in unfinished_jobs(collection.job_subject))
 
 
 def start_if_ready(collection: Collection, settings: RunSettings) -> Run:
@@ -64,7 +63,7 @@ def start_run(plan: Plan) -> Run:
             checked_revision=plan.collection.revision,
         )
         items = [[run.pk, photo] for photo in photos]
-        enqueue(JOB_KIND, run.job_subject, items, BATCH_SIZE, plan.collection.job_subject)
+        enqueue(EVALUATION, run.job_subject, items, plan.collection.job_subject)
     return run
 
 
@@ -98,6 +97,18 @@ def work_on(items: list[list[int]]) -> None:
     with transaction.atomic():
         if going.select_for_update().values_list("pk", flat=True).first():
             Outcome.objects.bulk_create(outcomes, ignore_conflicts=True)
+
+
+EVALUATION = Kind(
+    "evaluation",
+    work_on,
+    "Evaluation",
+    "photo",
+    batch_size=12,
+    cancellable=True,
+    queue=Queue.ANALYSIS,
+    is_equipped=IMAGE_MODEL.is_ready,
+)
 
 
 def out_of_date(run: Run) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import connection, transaction
 
+from cbir.jobs.kinds import Kind
 from cbir.jobs.tasks import enqueue
 from cbir.lib.durable_files import sync, sync_names
 from cbir.library.files.storage import file_store
@@ -15,8 +16,6 @@ from gaze.formats.readers import recognise
 from gaze.importing.choices import stored_choices
 from gaze.models import GazeSession
 
-JOB_KIND = "gaze-erasing"
-
 
 def erasing_subject(session: GazeSession) -> str:
     return f"gaze-session:{session.pk}"
@@ -24,7 +23,7 @@ def erasing_subject(session: GazeSession) -> str:
 
 def queue_rewriting(session: GazeSession) -> None:
     """With no file to rewrite, the job only clears the deleted rows from the database's log."""
-    enqueue(JOB_KIND, erasing_subject(session), [session.pk], 1, session.collection.job_subject)
+    enqueue(ERASING, erasing_subject(session), [session.pk], session.collection.job_subject)
 
 
 def rewrite_originals(session_ids: list[int]) -> None:
@@ -37,6 +36,9 @@ def rewrite_originals(session_ids: list[int]) -> None:
             if unfinished.filter(folder=session.folder).exists():
                 raise
     _truncate_log()
+
+
+ERASING = Kind("gaze-erasing", rewrite_originals, "Erasing a viewer", "session", is_awaited=True)
 
 
 def _rewrite(session: GazeSession, name: str) -> None:

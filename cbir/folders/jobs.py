@@ -1,24 +1,21 @@
 """Scans as jobs: list the folder, read what differs, then settle what moved or changed."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from cbir.folders import file_list, reconcile
+from cbir.folders.file_reader import read_files
 from cbir.folders.models import ABSENT, ServerFolder
 from cbir.jobs import control
+from cbir.jobs.kinds import Kind
 from cbir.jobs.models import Batch, Job, State, unfinished_jobs
 from cbir.jobs.runner import run_until_done
 from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
 from cbir.library.models import OutOfReach
-
-LISTING, READING, SETTLING = "listing-folder", "reading-folder", "settling-folder"
-BATCH_SIZE = 16
-_COMMAND_BARS = {LISTING: ("Listing", "folder"), READING: ("Reading", "file")}
 
 
 def folders_in_use() -> QuerySet[ServerFolder]:
@@ -61,11 +58,12 @@ def scan_now(folder: ServerFolder, *, full: bool = False) -> None:
 
 
 def _see_through(folder: ServerFolder) -> None:
+    bars = {LISTING.name: ("Listing", "folder"), READING.name: ("Reading", "file")}
     while jobs := advance(folder):
-        run_until_done(jobs, *_COMMAND_BARS.get(jobs[-1].kind, ("Matching", "folder")))
+        run_until_done(jobs, *bars.get(jobs[-1].kind, ("Matching", "folder")))
 
 
-def on_sweep(**_: Any) -> None:
+def queue_due_scans() -> None:
     for folder in folders_in_use().filter(needs_settling=True):
         advance(folder)
     for folder in folders_in_use().filter(every_hours__gt=0):
@@ -106,5 +104,12 @@ def _retry_indexing(folder: ServerFolder) -> None:
         control.retry(jobs, cause)
 
 
-def _enqueue(kind: str, folder: ServerFolder, items: list[int]) -> Job:
-    return enqueue(kind, folder.job_subject, items, BATCH_SIZE, folder.collection.job_subject)
+def _enqueue(kind: Kind, folder: ServerFolder, items: list[int]) -> Job:
+    return enqueue(kind, folder.job_subject, items, folder.collection.job_subject)
+
+
+LISTING = Kind("listing-folder", list_files, "Listing a server folder", "folder")
+READING = Kind(
+    "reading-folder", read_files, "Reading a server folder", "file", batch_size=16, cancellable=True
+)
+SETTLING = Kind("settling-folder", settle_files, "Matching moved and changed photos", "folder")

@@ -1,0 +1,87 @@
+"""Emptying the bin, and reading the keywords inside files."""
+
+from django.db import transaction
+
+from cbir.jobs import control
+from cbir.jobs.kinds import Kind
+from cbir.jobs.models import Job, unfinished_jobs
+from cbir.jobs.tasks import enqueue
+from cbir.lib.errors import UserError
+from cbir.library.bin.deleted_collections import images_with_deleted
+from cbir.library.bin.purge import delete_unused
+from cbir.library.labels.embedded import keywords_in
+from cbir.library.labels.store import store_keywords
+from cbir.library.models import Collection, Image, mark_changed
+
+
+def emptying_subject(collection: Collection) -> str:
+    return f"bin:{collection.pk}"
+
+
+@transaction.atomic
+def start_emptying(collection: Collection) -> None:
+    """Asked for again, it retries what failed."""
+    subject = emptying_subject(collection)
+    if Collection.binned.filter(pk=collection.pk, being_emptied=False).update(being_emptied=True):
+        digests = sorted(set(images_with_deleted(collection).values_list("original", flat=True)))
+        items = [(collection.pk, digest) for digest in digests or [""]]
+        enqueue(EMPTYING, subject, items)
+    else:
+        control.retry(Job.objects.filter(subject=subject))
+
+
+def delete_photos(items: list[tuple[int, str]]) -> None:
+    """Each item is the collection's id and a file's digest, or "" if it has no photos."""
+    doomed = Collection.binned.filter(pk=items[0][0], being_emptied=True)
+    digests = {digest for _, digest in items if digest}
+    for collection in doomed:
+        images_with_deleted(collection).filter(original__in=digests).delete()
+    delete_unused(digests)
+    with transaction.atomic():
+        for collection in doomed.all():
+            if not images_with_deleted(collection).exists():
+                Job.objects.filter(scope=collection.job_subject).delete()
+                collection.delete()
+
+
+EMPTYING = Kind("emptying", delete_photos, "Deleting for good", "file", batch_size=50)
+
+
+def reading_subject(collection: Collection) -> str:
+    return f"own-keywords:{collection.pk}"
+
+
+@transaction.atomic
+def start_reading(collection: Collection) -> list[Job]:
+    """Returns the jobs under way, which take in every photo that is there now."""
+    subject = reading_subject(collection)
+    jobs = unfinished_jobs(subject)
+    queued = {pk for job in jobs for batch in job.batches.all() for pk in batch.items}
+    if image_ids := sorted(set(collection.images.values_list("pk", flat=True)) - queued):
+        jobs.append(enqueue(OWN_KEYWORDS, subject, image_ids, collection.job_subject))
+    return jobs
+
+
+def add_own_keywords(image_ids: list[int]) -> None:
+    found = {}
+    for image in Image.objects.filter(pk__in=image_ids).select_related("original"):
+        try:
+            with image.original.open() as file:
+                words = keywords_in(file)
+        except OSError as error:
+            raise UserError(f"Cannot open {image}: {error.strerror or error}") from error
+        if words:
+            found[image.pk] = words
+    with transaction.atomic():
+        mark_changed(Collection.objects.filter(images__in=list(found)))
+        store_keywords(found, model_labelled=False)
+
+
+OWN_KEYWORDS = Kind(
+    "own-keywords",
+    add_own_keywords,
+    "Reading the photos' keywords",
+    "photo",
+    batch_size=100,
+    cancellable=True,
+)

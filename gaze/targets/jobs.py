@@ -1,0 +1,150 @@
+"""Keeps fits in step with the gaze and the settings, and makes reports an image at a time."""
+
+from contextlib import suppress
+
+from django.db import transaction
+from django.db.models import Count
+
+from cbir.jobs.kinds import Kind, Queue
+from cbir.jobs.models import Job, unfinished_jobs
+from cbir.jobs.reconciler import Reconciler
+from cbir.jobs.tasks import enqueue
+from cbir.lib.errors import UserError
+from cbir.library.models import Collection, Image
+from gaze.analysis.targets.settings import USUAL_REGIONS, FitSettings
+from gaze.analysis.targets.viewing_data import TooLittleGaze
+from gaze.formats.recording import Source
+from gaze.targets.fits import current_fit, fits_due, fits_in, settings_of
+from gaze.targets.labels import labels_of
+from gaze.targets.models import Report, ReportPart
+from gaze.targets.reports import finish_report, inputs_of, part_of, reports_of
+from gaze.targets.viewings import viewings_in
+
+STEPS_A_SECOND = 50_000_000
+"""A step weighs one target for one fixation, in one sweep of the sampler."""
+STEPS_TO_CHOOSE_REGIONS = 250_000
+"""For each fixation. Every candidate K is fitted and scored on held-out viewings."""
+
+
+def fitting_subject(collection: Collection) -> str:
+    return f"targets:{collection.pk}"
+
+
+def out_of_date(collection: Collection) -> list[tuple[int, str]]:
+    """Image ids and sources whose fit is to be made, replaced or removed."""
+    all_due = fits_due(viewings_in(collection), settings_of(collection))
+    wanted = {which: due.key for which, due in all_due.items() if not due.shortfall}
+    rows = fits_in(collection).values_list("image", "source", "key", "pinned")
+    stored = {(image, source): key for image, source, key, _ in rows}
+    pinned = {(image, source) for image, source, _, is_pinned in rows if is_pinned}
+    return sorted({which for which, _ in wanted.items() ^ stored.items()} - pinned)
+
+
+def queue_fitting(collection: Collection) -> list[Job]:
+    """Returns the jobs under way, which may be for an earlier state of the gaze."""
+    subject = fitting_subject(collection)
+    if jobs := unfinished_jobs(subject):
+        return jobs
+    if not (items := out_of_date(collection)):
+        return []
+    costs = seconds_to_fit(collection, settings_of(collection))
+    seconds = [costs.get(item, 0) for item in items]
+    with transaction.atomic():  # Another process may have found the same.
+        return unfinished_jobs(subject) or [
+            enqueue(FITTING, subject, items, collection.job_subject, seconds=seconds)
+        ]
+
+
+def fit_images(items: list[tuple[int, str]]) -> None:
+    for image_id, source in items:
+        for image in Image.objects.filter(pk=image_id).select_related("original", "collection"):
+            with suppress(TooLittleGaze):
+                current_fit(image, Source(source))
+
+
+FITTING = Kind(
+    "target-fitting",
+    fit_images,
+    "Fitting targets",
+    "fit",
+    batch_size=8,
+    cancellable=True,
+    queue=Queue.ANALYSIS,
+)
+
+
+def fitting_reconciler() -> Reconciler[Collection]:
+    """Indexing goes first."""
+    return Reconciler(
+        Collection.objects.all,
+        queue_fitting,
+        depends_on=settings_of,
+        waits_for=lambda collection: (collection.job_subject, fitting_subject(collection)),
+    )
+
+
+def seconds_to_fit(collection: Collection, settings: FitSettings) -> dict[tuple[int, str], float]:
+    """By image id and source."""
+    regions = settings.regions if isinstance(settings.regions, int) else USUAL_REGIONS
+    steps = regions * settings.chains * settings.sweeps
+    if settings.regions == "auto":
+        steps += STEPS_TO_CHOOSE_REGIONS
+    viewings = viewings_in(collection).order_by()
+    counts = viewings.values_list("image", "source").annotate(Count("fixations"))
+    return {(image, source): count * steps / STEPS_A_SECOND for image, source, count in counts}
+
+
+def start_report(
+    collection: Collection, kind: Report.Kind, source: Source, *, replace_models: bool = False
+) -> tuple[Report, list[Job]]:
+    """It joins one under way that is the same. A finished one stays until this one is."""
+    key, settings, image_ids = inputs_of(collection, kind, source)
+    if not image_ids:
+        raise UserError(f"{collection} has no image with enough {source.label} to find targets.")
+    if kind is Report.Kind.RELEVANCE and not (
+        (labels := labels_of(collection)).boxes or labels.marked
+    ):
+        raise UserError(
+            f"{collection} has no labels to learn from. Import object boxes that name a task, "
+            "or mark whole images as relevant."
+        )
+    with transaction.atomic():
+        for earlier in reports_of(collection, kind, source).filter(result__isnull=True):
+            if earlier.key == key and (jobs := unfinished_jobs(earlier.job_subject)):
+                earlier.replaces_models |= replace_models
+                earlier.save(update_fields=["replaces_models"])
+                return earlier, jobs
+            earlier.delete()
+        report = collection.target_reports.create(
+            kind=kind,
+            source=source.value,
+            key=key,
+            settings=settings.model_dump(),
+            part_count=len(image_ids),
+            replaces_models=replace_models,
+        )
+        items = [(report.pk, image_id) for image_id in image_ids]
+        return report, [enqueue(REPORTING, report.job_subject, items, collection.job_subject)]
+
+
+def make_report_parts(items: list[tuple[int, int]]) -> None:
+    unfinished = Report.objects.filter(pk=items[0][0], result__isnull=True)
+    for report in unfinished:
+        for _, image_id in items:
+            part = {"result": part_of(report, image_id)}
+            with transaction.atomic():
+                if not unfinished.exists():
+                    return
+                ReportPart.objects.update_or_create(part, report=report, image_number=image_id)
+        if report.parts.count() == report.part_count:
+            finish_report(report)
+
+
+REPORTING = Kind(
+    "target-report",
+    make_report_parts,
+    "Report on targets",
+    "photo",
+    cancellable=True,
+    queue=Queue.ANALYSIS,
+)
