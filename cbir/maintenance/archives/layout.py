@@ -1,4 +1,4 @@
-"""The files of a collection's archive, and their rows. docs/archives.md describes them."""
+"""The files of a collection's archive, and their rows. docs/guides/archives.md has more."""
 
 import unicodedata
 from typing import Annotated, Any, ClassVar, Literal
@@ -75,7 +75,7 @@ class Keywords(Row):
     """The descriptor of the model, if it was Lookalike's own. Evaluations leave that one out."""
 
 
-class Box(Row):
+class ObjectBox(Row):
     FILE = "objects.csv"
     image: Name
     label: Annotated[Word, AfterValidator(plain_word)]

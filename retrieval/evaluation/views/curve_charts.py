@@ -7,8 +7,8 @@ import numpy as np
 
 from cbir.lib.charts import PALETTE, Chart, Line
 from retrieval.evaluation import report
-from retrieval.evaluation.bootstrap import Estimate
 from retrieval.evaluation.contenders import Contender
+from retrieval.evaluation.estimates import Estimate
 from retrieval.evaluation.jobs import out_of_date
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
