@@ -11,7 +11,7 @@ from cbir.maintenance.archives.layout import Count, Row, Text, Word
 from cbir.maintenance.archives.reader import BadArchive
 from cbir.maintenance.archives.state import ExportState, ImportState
 from cbir.maintenance.archives.writer import Entry, json_lines
-from cbir.maintenance.doctor.descriptions import LEARNED_WIDTH
+from cbir.regions.encoders import dinov2
 from cbir.regions.models import Descriptor
 from gaze.analysis.prediction import Check
 from gaze.analysis.relevance.model import RelevanceModel, Unit
@@ -95,7 +95,7 @@ def _add_predictor(collection: Collection, given: Attention) -> None:
         Descriptor.LEARNED,
     ):
         return
-    if len(given.weights) != LEARNED_WIDTH + PLACE_WEIGHTS:
+    if len(given.weights) != dinov2.ENCODER.width + PLACE_WEIGHTS:
         raise BadArchive("its attention predictor is damaged")
     Predictor.objects.create(
         collection=collection,

@@ -13,19 +13,13 @@ from cbir.library.files.decoder import decode
 from cbir.library.models import Original, mark_images_changed
 from cbir.maintenance.doctor.findings import Finding, names_of
 from cbir.regions.descriptions import WORKING_PIXELS, describe, regions_of
+from cbir.regions.encoders import all_encoders, dinov2
 from cbir.regions.features.histograms import BINS
 from cbir.regions.features.packing import unpack_mask
-from cbir.regions.features.siglip.encoders import WIDTH
 from cbir.regions.indexing import available_descriptors
 from cbir.regions.models import BoxHistogram, Description, Descriptor
 from retrieval.prediction.examples import kept_patches
 
-LEARNED_WIDTH = 384
-_WIDTHS: dict[str, int] = {
-    Descriptor.HISTOGRAMS: BINS,
-    Descriptor.LEARNED: LEARNED_WIDTH,
-    Descriptor.TEXT: WIDTH,
-}
 _UNREADABLE = (IndexError, TypeError, ValueError, zlib.error)
 
 
@@ -70,7 +64,7 @@ def faults_of_patches() -> Iterator[Finding]:
         learned = Description.objects.filter(original=digest, descriptor=Descriptor.LEARNED).first()
         if patches and learned and reads_soundly(learned):
             cells = unpack_mask(bytes(learned.mask)).size
-            if len(patches.vectors) != cells * LEARNED_WIDTH:
+            if len(patches.vectors) != cells * dinov2.ENCODER.width:
                 yield Finding(f"The patch vectors of {names_of(digest)} are damaged.", row.delete)
 
 
@@ -80,7 +74,7 @@ def reads_soundly(description: Description) -> bool:
             vectors = regions_of(description).vectors
     except _UNREADABLE:
         return False
-    width = _WIDTHS[description.descriptor]
+    width = all_encoders()[description.descriptor].width
     return vectors.shape[1] == width and bool((np.abs(vectors).sum(axis=1) > 0).all())
 
 

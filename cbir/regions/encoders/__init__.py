@@ -20,6 +20,8 @@ class EncoderSpec:
     """Takes the pixels, and then the mask of `regions_from` if that is set. Packs the vectors."""
     describe_box: Callable[[Pixels, Box, int], Floats]
     """The last argument is how many threads it may use."""
+    width: int
+    """The length of a vector."""
     unpack: Callable[[Mask, bytes], Regions] = packing.unpack_learned
     model: PretrainedModel | None = None
     regions_from: str = ""

@@ -57,5 +57,6 @@ ENCODER = EncoderSpec(
     Descriptor.LEARNED,
     _describe,
     lambda pixels, box, threads: learned.describe_box(pixels, box, require_encoder(threads)),
+    width=384,
     model=IMAGE_MODEL,
 )

@@ -15,5 +15,6 @@ ENCODER = EncoderSpec(
     Descriptor.HISTOGRAMS,
     _describe,
     describe_box=lambda pixels, box, _: histograms.describe_box(pixels, box),
+    width=histograms.BINS,
     unpack=lambda mask, vectors: packing.unpack_counts(mask, vectors).as_regions(),
 )

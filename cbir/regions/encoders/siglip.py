@@ -10,7 +10,7 @@ from cbir.regions.encoders import EncoderSpec
 from cbir.regions.features import packing
 from cbir.regions.features.regions import Mask, Pixels
 from cbir.regions.features.siglip import pooling
-from cbir.regions.features.siglip.encoders import ImageEncoder, TextEncoder, plain_words
+from cbir.regions.features.siglip.encoders import WIDTH, ImageEncoder, TextEncoder, plain_words
 from cbir.regions.model_store import ModelUnavailable, PretrainedModel, PublishedFile
 from cbir.regions.models import Descriptor
 
@@ -87,6 +87,7 @@ ENCODER = EncoderSpec(
     Descriptor.TEXT,
     _describe,
     describe_box=lambda pixels, box, _: pooling.describe_box(pixels, box, _image_side()),
+    width=WIDTH,
     model=TEXT_MODEL,
     regions_from=Descriptor.LEARNED,
     for_words=True,
