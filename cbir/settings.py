@@ -100,7 +100,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "cbir.accounts.middleware.SignInRequired",
-    "cbir.accounts.known_browsers.remember_browsers",
+    "cbir.accounts.throttle.remember_browsers",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "cbir.server.outage_page.ExplainOutages",

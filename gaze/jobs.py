@@ -12,7 +12,7 @@ from django.db.models import F
 from cbir.jobs import models as jobs
 from cbir.jobs.kinds import Kind
 from cbir.jobs.models import State, unfinished_jobs
-from cbir.jobs.status import standings_of
+from cbir.jobs.status import statuses_of
 from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
 from cbir.lib.file_names import storable_name
@@ -85,7 +85,7 @@ DRAFTS = Kind("gaze-draft", work_on, "Reading or saving gaze", "upload", is_awai
 
 
 def is_queued(draft: Draft) -> bool:
-    standings = standings_of(unfinished_jobs(job_subject(draft)))
+    standings = statuses_of(unfinished_jobs(job_subject(draft)))
     return {each.state for each in standings} == {State.PENDING}
 
 

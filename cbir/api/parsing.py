@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 from django.conf import settings
@@ -16,12 +17,13 @@ from ninja.parser import Parser
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cbir.lib.errors import UserError
+from cbir.lib.file_names import storable_name
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-class Given(BaseModel):
+class RequestBody(BaseModel):
     """The base of request bodies."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
@@ -110,3 +112,19 @@ def _read_as(model: type[BaseModel], name: str, file: "UploadedFile[bytes]") -> 
         raise errors.ValidationError(problems) from invalid
     except (ValueError, RecursionError) as error:
         raise UserError(f"The JSON cannot be read: {error}.") from error
+
+
+def write_uploads(uploads: Sequence["UploadedFile[Any]"], folder: Path) -> list[Path]:
+    """Under their own names, which Django has cut to a last part. Companions stay side by side."""
+    paths: list[Path] = []
+    for upload in uploads:
+        name = storable_name(upload.name or "upload")
+        copies = sum(path.name.casefold() == name.casefold() for path in paths)
+        paths.append(folder / str(copies) / name)
+        try:
+            paths[-1].parent.mkdir(parents=True, exist_ok=True)
+            with paths[-1].open("wb") as file:
+                file.writelines(upload.chunks())
+        except OSError as error:
+            raise UserError(f"Could not keep {name}: {error.strerror}.") from error
+    return paths

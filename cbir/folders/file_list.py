@@ -11,8 +11,7 @@ from cbir.folders.allowed_paths import LEADS_OUT, AllowedPaths, usable_folder
 from cbir.folders.models import Outcome, Presence, SeenFile, ServerFolder
 from cbir.lib.chunking import chunks
 from cbir.lib.errors import UserError
-from cbir.library.imports.discovery import NOT_PHOTOS, Listing, list_folder, suffix_of
-from cbir.library.imports.exclusions import Exclusions
+from cbir.library.imports.discovery import NOT_PHOTOS, Exclusions, Listing, list_folder, suffix_of
 from cbir.library.imports.importer import record_failure
 
 Stamp = tuple[int | None, int | None]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from cbir.folders.allowed_paths import usable_folder
@@ -10,6 +10,7 @@ from cbir.folders.models import Presence, Schedule, ServerFolder
 from cbir.folders.reconcile import gazed_among
 from cbir.jobs.models import Job, failure_of, unfinished_jobs
 from cbir.lib.errors import UserError
+from cbir.lib.wording import some_of
 from cbir.library.bin.deleted_images import bin_photos
 from cbir.library.models import Collection, Image
 
@@ -98,3 +99,12 @@ def forget_folder(folder: ServerFolder) -> None:
     """Its photos stay, with their gaze and labels. Linking it again gives them their files back."""
     Job.objects.filter(subject=folder.job_subject).delete()
     folder.delete()
+
+
+def note_on_linked_folders() -> str:
+    """A backup migrates nothing, so the data may be older than the table."""
+    if ServerFolder._meta.db_table not in connection.introspection.table_names():
+        return ""
+    linked = ServerFolder.objects.filter(is_linked=True).values_list("path", flat=True)
+    paths = sorted(set(linked))
+    return f"Linked photos are not in it. Back these up too: {some_of(paths, 20)}." if paths else ""

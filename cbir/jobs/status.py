@@ -20,7 +20,7 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class JobStatus:
     job: Job
     kind: Kind
     state: State
@@ -49,11 +49,11 @@ def most_pressing_first(jobs: QuerySet[Job]) -> QuerySet[Job]:
     )
 
 
-def standing_of(job: Job) -> Standing:
-    return standings_of([job])[0]
+def status_of(job: Job) -> JobStatus:
+    return statuses_of([job])[0]
 
 
-def standings_of(jobs: list[Job]) -> list[Standing]:
+def statuses_of(jobs: list[Job]) -> list[JobStatus]:
     """In three queries, however many there are."""
     batches = Batch.objects.filter(job__in=jobs)
     sizes, causes = defaultdict[int, dict[str, int]](dict), defaultdict[int, Counter[str]](Counter)
@@ -64,7 +64,7 @@ def standings_of(jobs: list[Job]) -> list[Standing]:
         causes[job_id][cause] = size
     held_up = dict(batches.filter(POSTPONED).values_list("job", "error").distinct())
     return [
-        Standing(
+        JobStatus(
             job=job,
             kind=kind_named(job.kind),
             state=next((state for state in _WORDS if state in sizes[job.pk]), State.DONE),

@@ -8,23 +8,42 @@ from ninja import Body, File, Router, UploadedFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from cbir.api.errors import Refusal
-from cbir.api.parsing import json_field
-from cbir.api.uploads import write_uploads
+from cbir.api.parsing import json_field, write_uploads
 from cbir.lib.wording import some_of
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Collection, Role
-from gaze.api.choices import GazeChoices
 from gaze.formats.bundle import GazeFile, read_files
 from gaze.formats.recording import LeftOut
 from gaze.importing import unattended
-from gaze.importing.choices import read_trial_table
+from gaze.importing.choices import EVERYONE, Choices, Part, read_trial_table
+from gaze.importing.choices_form import as_text, choices_from_options, rectangle_in
 from gaze.importing.file_plan import Account
 from gaze.importing.mappings import saved_mappings
+from gaze.importing.options import ImportOptions, ShownImage
 from gaze.importing.plan import Plan
 from gaze.importing.store import store
 
 router = Router(tags=["Gaze"])
+
+
+class GazeChoices(ImportOptions):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dry_run": True}]})
+
+    def as_choices(self) -> Choices:
+        screen, rectangle = "x".join(map(str, self.screen or ())), as_text(self.rectangle)
+        choices = choices_from_options(
+            self.model_dump() | {"screen": screen, "rectangle": rectangle}
+        )
+        for stimulus, shown in self.images.items():
+            choices.images[stimulus] = [
+                Part(image=each.image, rectangle=rectangle_in(as_text(each.rectangle)))
+                for each in ([ShownImage(image=shown)] if isinstance(shown, str) else shown)
+            ]
+        choices.images |= {stimulus: [] for stimulus in self.ignore}
+        choices.offsets = self.offsets | ({EVERYONE: self.offset} if self.offset else {})
+        choices.renamed = self.rename_viewers
+        return choices
 
 
 class StoredFile(BaseModel):

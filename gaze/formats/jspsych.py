@@ -12,9 +12,9 @@ import numpy as np
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Box, Floats
 from cbir.lib.text_files import require_size
+from gaze.formats.collector import TrialCollector
 from gaze.formats.erasure import copy_without_viewer, open_copy
 from gaze.formats.export_file import ExportFile
-from gaze.formats.gathering import Gathering
 from gaze.formats.jspsych_runs import Record, Viewers, as_json, fields_of, runs_in, text_of
 from gaze.formats.media import rectangle, to_number, viewer_from
 from gaze.formats.recording import (
@@ -51,7 +51,7 @@ def read(file: ExportFile, options: ReadOptions) -> Recording | None:
         return None
     if not any("webgazer_data" in record for record in records.values()):
         return None
-    unnamed, trials = viewer_from(file.name), Gathering(options, Frame.SCREEN)
+    unnamed, trials = viewer_from(file.name), TrialCollector(options, Frame.SCREEN)
     runs = list(runs_in(records, firsts))
     viewers = Viewers(runs, unnamed, trials)
 

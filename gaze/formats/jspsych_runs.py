@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gaze.formats.gathering import Gathering
+from gaze.formats.collector import TrialCollector
 from gaze.formats.media import to_number
 from gaze.formats.recording import Check, Doubt
 from gaze.formats.sheet import column_key
@@ -36,7 +36,7 @@ def runs_in(records: Run, firsts: set[int]) -> Iterator[Run]:
 
 
 class Viewers:
-    def __init__(self, runs: list[Run], file_name: str, trials: Gathering) -> None:
+    def __init__(self, runs: list[Run], file_name: str, trials: TrialCollector) -> None:
         chosen = trials.options.viewer_column
         named = [_names(run, chosen) for run in runs]
         ids = [
@@ -76,7 +76,7 @@ class Viewers:
         return coded | {number for number, name in self._named.items() if name == viewer}
 
 
-def _from_surveys(runs: list[Run], names: list[str], trials: Gathering) -> list[str]:
+def _from_surveys(runs: list[Run], names: list[str], trials: TrialCollector) -> list[str]:
     """One component of a study may ask for the name, and the next record the gaze."""
     has_gaze = [any(as_json(list, r.get("webgazer_data")) for r in run.values()) for run in runs]
     unnamed = [n for n, name in enumerate(names) if has_gaze[n] and not name]

@@ -13,7 +13,7 @@ from cbir.lib.geometry import Floats
 from gaze.analysis.onsets import LATEST_START_MS
 from gaze.formats import clocks
 from gaze.formats.clocks import Indices, Rows
-from gaze.formats.gathering import Gathering
+from gaze.formats.collector import TrialCollector
 from gaze.formats.recording import Clock, Frame, Heading, LeftOut, ReadOptions, Recording, Trial
 from gaze.formats.samples import with_lost_edges
 
@@ -57,7 +57,7 @@ class _Table:
     untimed: Floats
 
 
-class ListedTrials(Gathering):
+class ListedTrials(TrialCollector):
     def __init__(
         self,
         options: ReadOptions,

@@ -13,8 +13,8 @@ from functools import cached_property
 from statistics import median
 
 from cbir.lib.geometry import Box
+from gaze.formats.collector import TrialCollector
 from gaze.formats.displays import SAME_START_MS, Displays, ScriptTrial, SeveralDisplays
-from gaze.formats.gathering import Gathering
 from gaze.formats.media import rectangle, to_number
 from gaze.formats.recording import Stimulus
 from gaze.formats.stimulus_names import MEDIA_NAME, image_variables, is_image
@@ -78,7 +78,7 @@ class _Said:
 class MessageLog:
     """Tell it of starts, stops and messages in the file's order. Then ask it the rest."""
 
-    def __init__(self, gathering: Gathering) -> None:
+    def __init__(self, gathering: TrialCollector) -> None:
         self.blocks: list[Block] = []
         self.open: Block | None = None
         self.screen: Box | None = None

@@ -10,8 +10,8 @@ import numpy as np
 
 from cbir.lib.geometry import Floats
 from gaze.formats.clocks import LATEST_FIRST_SAMPLE_MS, RESTART_MS
+from gaze.formats.collector import TrialCollector
 from gaze.formats.displays import SAME_START_MS
-from gaze.formats.gathering import Gathering
 from gaze.formats.recording import Frame, Heading, LeftOut, ReadOptions, Recording, Trial
 
 
@@ -51,7 +51,7 @@ class _Clock:
     time: float = -math.inf
 
 
-class RowTrials(Gathering):
+class RowTrials(TrialCollector):
     """For each row call `follow`, then `show` if it says what was shown, then an `add` method.
 
     The rows of different recordings may be mixed.

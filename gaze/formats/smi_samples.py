@@ -10,8 +10,8 @@ from operator import itemgetter
 import numpy as np
 
 from cbir.lib.tables import Row
+from gaze.formats.collector import TrialCollector
 from gaze.formats.export_file import ExportFile
-from gaze.formats.gathering import Gathering
 from gaze.formats.media import (
     numbers_in,
     pixels_per_degree,
@@ -155,7 +155,7 @@ class _Eyes:
         pattern: str,
         names: tuple[str, str, str],
         trial_of: Callable[[Row], object],
-        trials: Gathering,
+        trials: TrialCollector,
     ) -> None:
         """`names` are this file's for the left, the right and both."""
         found = {

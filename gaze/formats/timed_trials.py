@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir.lib.geometry import Floats
-from gaze.formats.gathering import Gathering
+from gaze.formats.collector import TrialCollector
 from gaze.formats.recording import Heading, LeftOut, Stimulus, Trial
 
 SAME_PAGE_MS = 20
@@ -91,7 +91,7 @@ def _is_covered(earlier: Load, later: Load) -> bool:
     return not (x + width <= left or left + across <= x or y + height <= top or top + down <= y)
 
 
-class TimedTrials(Gathering):
+class TimedTrials(TrialCollector):
     reads_messages = True
 
     def add_fixations(

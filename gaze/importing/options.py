@@ -10,7 +10,7 @@ from typing import Annotated, Literal, TypeVar
 from django import forms
 from pydantic import AfterValidator, Field
 
-from cbir.api.parsing import Given
+from cbir.api.parsing import RequestBody
 from cbir.library.models import LABEL_LENGTH
 from cbir.library.names import clean_name
 from gaze.analysis.detection import DetectionSettings
@@ -51,13 +51,13 @@ def choice_field(label: str, choices: dict[str, str]) -> forms.ChoiceField:
     return forms.ChoiceField(label=label, required=False, choices=choices)
 
 
-class ShownImage(Given):
+class ShownImage(RequestBody):
     image: Name
     rectangle: Rectangle | None = None
     """Where it was on the screen. Each image of a page of several needs one."""
 
 
-class ImportOptions(Given):
+class ImportOptions(RequestBody):
     dry_run: Annotated[bool, Flag(STORING)] = False
     """Store nothing. Say what would be stored, and which questions are open."""
     replace: Annotated[bool, Flag(STORING)] = False

@@ -1,9 +1,12 @@
-"""Removes a participant or a whole study. Erasing on the gaze pages cascades to here too."""
+"""Removes a participant or a whole study, and names the studies that a deletion reaches."""
+
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Count, Q, QuerySet
 
 from cbir.lib.wording import count_of
+from cbir.library.models import Collection, Image
 from gaze.erasure.jobs import truncate_log_on_commit
 from gaze.erasure.service import Erasure, erase
 from gaze.models import ViewerRecord, Viewing
@@ -38,3 +41,19 @@ def what_goes_with(study: Study) -> list[str]:
     participants = count_of(study.participants.count(), "participant")
     gaze = session_erasure(study.session).descriptions() if study.session else []
     return [f"The study, its link and {participants}", *gaze]
+
+
+def studies_in(collection: Collection, **_: Any) -> list[str]:
+    return [
+        f"The study “{study.name}”, with its link and "
+        f"{count_of(study.participants.count(), 'participant')}"
+        for study in collection.studies.order_by("name")
+    ]
+
+
+def studies_showing(images: QuerySet[Image], **_: Any) -> list[str]:
+    studies = Study.objects.filter(images__in=images).annotate(shown=Count("images"))
+    return [
+        f"{count_of(study.shown, 'photo')} of the study “{study.name}”, with the traces on them"
+        for study in studies.order_by("name")
+    ]

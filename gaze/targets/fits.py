@@ -21,7 +21,7 @@ from gaze.targets.models import TargetFit, TargetSettings
 from gaze.targets.viewings import size_of, viewing_data
 
 
-class Due(NamedTuple):
+class DueFit(NamedTuple):
     """What an image's gaze from one source calls for."""
 
     key: str
@@ -40,7 +40,7 @@ def save_settings(collection: Collection, settings: FitSettings) -> None:
     )
 
 
-def fits_due(viewings: QuerySet[Viewing], settings: FitSettings) -> dict[tuple[int, str], Due]:
+def fits_due(viewings: QuerySet[Viewing], settings: FitSettings) -> dict[tuple[int, str], DueFit]:
     """By image id and source. A stored viewing never changes, so its id stands for its gaze."""
     counted = viewings.annotate(count=Count("fixations")).filter(count__gt=0).order_by("pk")
     groups = defaultdict(list)
@@ -50,7 +50,7 @@ def fits_due(viewings: QuerySet[Viewing], settings: FitSettings) -> dict[tuple[i
     for which, rows in groups.items():
         counts = [count for _, is_excluded, count in rows if not is_excluded]
         key = key_of(rows, settings.model_dump(), VERSION)
-        due[which] = Due(key, shortfall(len(counts), sum(counts), settings.regions))
+        due[which] = DueFit(key, shortfall(len(counts), sum(counts), settings.regions))
     return due
 
 
@@ -58,12 +58,12 @@ def key_of(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
-def due_on(image: Image, source: Source) -> Due:
+def due_on(image: Image, source: Source) -> DueFit:
     due = fits_due(image.viewings.filter(source=source.value), settings_of(image.collection))
-    return due.get((image.pk, source.value), Due("", shortfall(0, 0)))
+    return due.get((image.pk, source.value), DueFit("", shortfall(0, 0)))
 
 
-def stored_fit(image: Image, source: Source, due: Due) -> TargetFit | None:
+def stored_fit(image: Image, source: Source, due: DueFit) -> TargetFit | None:
     """One that is current, or pinned."""
     stored = image.fits.filter(source=source.value).first()
     return stored if stored and (stored.pinned or stored.key == due.key) else None
@@ -87,8 +87,8 @@ def current_fit(image: Image, source: Source) -> TargetFit:
     return made
 
 
-def _new_fit(image: Image, source: Source, due: Due, settings: FitSettings) -> TargetFit:
-    from gaze.analysis.targets.assigning import Assigner
+def _new_fit(image: Image, source: Source, due: DueFit, settings: FitSettings) -> TargetFit:
+    from gaze.analysis.targets.assignment import Assigner
     from gaze.analysis.targets.fitting import fit_targets
 
     viewings = image.viewings.filter(source=source.value)
@@ -111,7 +111,7 @@ def targets_of(stored: TargetFit, viewings: Sequence[StoredViewingData]) -> dict
     """Each fixation's, by viewing id. A viewing that the fit lacks is assigned with no refit."""
     targets = {s.id: np.array(known) for s in viewings if (known := stored.assigned.get(str(s.id)))}
     if new := [seen for seen in viewings if seen.id not in targets]:
-        from gaze.analysis.targets.assigning import Assigner
+        from gaze.analysis.targets.assignment import Assigner
 
         assigner = Assigner(stored.fit)
         targets |= {seen.id: assigner.targets_of(seen) for seen in new}

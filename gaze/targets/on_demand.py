@@ -12,7 +12,7 @@ from cbir.lib.errors import UserError
 from cbir.library.models import Image
 from gaze.analysis.targets.viewing_data import TooLittleGaze
 from gaze.formats.recording import Source
-from gaze.targets.fits import Due, due_on, stored_fit
+from gaze.targets.fits import DueFit, due_on, stored_fit
 from gaze.targets.jobs import FITTING
 from gaze.targets.models import TargetFit
 
@@ -27,11 +27,11 @@ class NotFitted(UserError):
         self.images, self.source = images, source
 
 
-def subject_of(image: Image, due: Due) -> str:
+def subject_of(image: Image, due: DueFit) -> str:
     return f"targets-of:{image.pk}:{due.key[:32]}"
 
 
-def queue_fit(image: Image, source: Source, due: Due) -> None:
+def queue_fit(image: Image, source: Source, due: DueFit) -> None:
     """A job of its own, so that it does not wait behind the rest of the collection."""
     if not unfinished_jobs(subject := subject_of(image, due)):
         enqueue(FITTING, subject, [(image.pk, source.value)], image.collection.job_subject)

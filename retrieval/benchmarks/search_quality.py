@@ -18,8 +18,7 @@ from gaze.formats.recording import Source
 from retrieval.evaluation.dataset import read_dataset, sources_of
 from retrieval.evaluation.fairness import fair_names
 from retrieval.evaluation.measures import mean_similarity, precision
-from retrieval.evaluation.queries import attended_queries
-from retrieval.evaluation.queries import evenly_spaced as evenly_spaced
+from retrieval.evaluation.queries import attended_queries, evenly_spaced
 from retrieval.search.pipeline import search
 from retrieval.search.query import Query
 from retrieval.search.query_image import QueryImage

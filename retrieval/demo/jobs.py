@@ -11,10 +11,9 @@ from cbir.jobs.tasks import enqueue
 from cbir.lib.errors import UserError
 from cbir.regions.jobs import queue_indexing
 from retrieval.demo.disk import require_room
-from retrieval.demo.folder import Folder
 from retrieval.demo.models import JOB_SUBJECT, Demo
 from retrieval.demo.osie import FIXATIONS
-from retrieval.demo.sources import absolute, open_source
+from retrieval.demo.sources import Folder, absolute, open_source
 from retrieval.demo.store import collection_of, store_gaze, store_photos
 
 

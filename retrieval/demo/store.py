@@ -1,10 +1,13 @@
 """Adds checked photos and gaze to the demo's collection, by the ordinary imports."""
 
+import csv
 import io
 import tempfile
+from collections.abc import Mapping
 from itertools import chain, count
 from pathlib import Path
 
+import numpy as np
 from django.db import transaction
 
 from cbir.lib.errors import UserError
@@ -16,7 +19,6 @@ from gaze.importing.choices import Choices
 from gaze.importing.plan import Plan
 from gaze.importing.store import store
 from retrieval.demo import osie
-from retrieval.demo.fixations import write_plain_gaze
 from retrieval.demo.models import Demo
 from retrieval.demo.sources import open_source, read_checked
 
@@ -63,3 +65,21 @@ def collection_of(demo: Demo) -> Collection:
         current.save(update_fields=["collection"])
     demo.collection = current.collection
     return current.collection
+
+
+def write_plain_gaze(mat: bytes, image_names: Mapping[str, str], target: Path) -> None:
+    """From fixations.mat. `image_names` picks the photos, and names each in the collection."""
+    from scipy.io import loadmat
+
+    with target.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(["image", "viewer", "x", "y", "duration_ms"])
+        for photo in loadmat(io.BytesIO(mat), simplify_cells=True)["fixations"]:
+            if image := image_names.get(photo["img"]):
+                for position, viewer in enumerate(photo["subjects"], 1):
+                    fields = viewer["fix_x"], viewer["fix_y"], viewer["fix_duration"]
+                    # MATLAB counts pixels from 1. The file has them to a tenth.
+                    writer.writerows(
+                        [image, f"V{position:02}", f"{x - 1:.1f}", f"{y - 1:.1f}", f"{ms:g}"]
+                        for x, y, ms in np.column_stack(fields)
+                    )

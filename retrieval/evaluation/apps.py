@@ -7,7 +7,7 @@ class EvaluationConfig(AppConfig):
     def ready(self) -> None:
         from cbir.library.bin.deleted_collections import listing_contents
         from gaze.erasure.service import listing_derived
-        from retrieval.evaluation import contents, erasure
+        from retrieval.evaluation import erasure
 
         listing_derived.connect(erasure.derived_runs)
-        listing_contents.connect(contents.runs_in)
+        listing_contents.connect(erasure.runs_in)

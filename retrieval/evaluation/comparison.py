@@ -10,7 +10,7 @@ from retrieval.evaluation.estimates import Estimate
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import curve_of
-from retrieval.evaluation.text import queries_in_words
+from retrieval.evaluation.terminal import queries_in_words
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
-"""Takes the results from runs that used someone who is no longer in the collection."""
+"""The runs that go with erased gaze, or with a collection."""
 
 from functools import partial
 from typing import Any
 
 from cbir.lib.wording import count_of, some_of
+from cbir.library.models import Collection
 from gaze.erasure.service import Derived, Erasure
 from retrieval.evaluation.jobs import stop_run
 from retrieval.evaluation.models import Run
@@ -28,3 +29,8 @@ def _withdraw(runs: list[Run]) -> None:
         stop_run(run, WITHDRAWN)
         record = run.record.model_copy(update={"data": {}, "sections": {}})
         Run.objects.filter(pk=run.pk).update(viewers=[], record_json=record.model_dump(mode="json"))
+
+
+def runs_in(collection: Collection, **_: Any) -> list[str]:
+    runs = collection.runs.count()
+    return [count_of(runs, "evaluation run")] if runs else []

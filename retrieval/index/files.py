@@ -16,7 +16,7 @@ import numpy as np
 
 from cbir.lib.durable_files import retry_while_open
 from retrieval.index.candidates import Index
-from retrieval.index.merging import next_merge
+from retrieval.index.merge_policy import next_merge
 from retrieval.index.segment import Code, Damaged, Segment
 
 MANIFEST = "manifest.npz"

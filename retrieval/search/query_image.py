@@ -13,12 +13,7 @@ from cbir.lib.geometry import Box, Floats, Size
 from cbir.library.files.decoder import UnreadableImage, decode, read_size
 from cbir.library.models import Collection, Image
 from cbir.library.names import find_image
-from cbir.regions.descriptions import (
-    WORKING_PIXELS,
-    describe,
-    describe_box,
-    regions_of,
-)
+from cbir.regions.descriptions import WORKING_PIXELS, describe, describe_box, regions_of
 from cbir.regions.features.regions import Regions
 from cbir.regions.models import Description, Descriptor
 from retrieval.search.query import Query

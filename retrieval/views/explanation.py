@@ -8,7 +8,7 @@ from cbir.regions.features.regions import Mask
 from gaze.views.visualisation.drawing import COLOURS
 from retrieval.ranking.scores import Match
 from retrieval.search.answers import Answer, Picked, Result
-from retrieval.views.shapes import Shape, box_path, shape_of
+from retrieval.views.drawing import Shape, box_path, shape_of
 
 MAX_PAIRS = 6
 HEIGHT, GAP = 100, 5

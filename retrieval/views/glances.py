@@ -11,7 +11,7 @@ from gaze.formats.recording import Source
 from gaze.targets.searchers import weigh_and_learn
 
 
-class Browsed(BaseModel, allow_inf_nan=False):
+class ResultsGrid(BaseModel, allow_inf_nan=False):
     """One grid of results. Photos go by id."""
 
     source: Source
@@ -24,7 +24,7 @@ class Browsed(BaseModel, allow_inf_nan=False):
 def weigh(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
     try:
-        browsed = Browsed.model_validate_json(request.body)
+        browsed = ResultsGrid.model_validate_json(request.body)
     except ValidationError as invalid:
         return JsonResponse({"error": invalid.errors()[0]["msg"]}, status=400)
     votes, basis = weigh_and_learn(collection, request.user.pk, **dict(browsed))

@@ -13,9 +13,8 @@ from retrieval.search.answers import Answer
 from retrieval.search.methods import KEYWORDS
 from retrieval.search.pipeline import search
 from retrieval.search.query import parse_query
-from retrieval.views.drawing import Tile, tiles
+from retrieval.views.drawing import Tile, shape_of, tiles
 from retrieval.views.params import MAX_RESULTS
-from retrieval.views.shapes import shape_of
 
 AT_FIRST = 12
 MORE = 24

@@ -2,7 +2,7 @@ import json
 from argparse import ArgumentParser
 
 from cbir.jobs.tasks import work
-from gaze.api.choices import GazeChoices
+from gaze.api.uploads import GazeChoices
 from gaze.management.commands.import_gaze import Command
 from gaze.models import Fixation
 from tests.api.calling import error_of, upload

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.parsing import Given, Id
+from cbir.api.parsing import Id, RequestBody
 from cbir.lib.errors import UserError
 from cbir.lib.wording import some_of
 from cbir.library.access import collection_for
@@ -24,7 +24,7 @@ router = Router(tags=["Photos"])
 DELETION = COLLECTION + "/bin/{int:parcel_id}"
 
 
-class Selection(Given):
+class Selection(RequestBody):
     image_ids: list[Id] = Field(min_length=1, max_length=10_000)
 
     def images_in(self, collection: Collection) -> QuerySet[Image]:

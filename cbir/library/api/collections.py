@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.parsing import Given
+from cbir.api.parsing import RequestBody
 from cbir.lib.errors import UserError
 from cbir.library.access import binned_collections, collection_for, visible_collections
 from cbir.library.api.access import COLLECTION
@@ -28,11 +28,11 @@ from cbir.library.views.public import set_published
 router = Router(tags=["Collections"])
 
 
-class Naming(Given):
+class Naming(RequestBody):
     name: Annotated[str, Field(min_length=1, max_length=LABEL_LENGTH, examples=["Holiday"])]
 
 
-class Publication(Given):
+class Publication(RequestBody):
     published: bool
 
 

@@ -13,7 +13,7 @@ from cbir.api.paging import Page, Paging, page_of
 from cbir.jobs import control
 from cbir.jobs.heartbeat import live_workers
 from cbir.jobs.models import Job, State
-from cbir.jobs.status import most_pressing_first, standings_of
+from cbir.jobs.status import most_pressing_first, statuses_of
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
 from cbir.library.models import Role
@@ -50,7 +50,7 @@ class Workers(BaseModel):
 def list_jobs(request: HttpRequest, collection_id: int, paging: Query[Paging]) -> Page[JobStanding]:
     """Unfinished jobs, then those that can be retried, then the rest from the newest."""
     jobs = Job.objects.filter(scope=collection_for(request, collection_id, Role.VIEWER).job_subject)
-    return page_of(request, most_pressing_first(jobs), paging, job_standings)
+    return page_of(request, most_pressing_first(jobs), paging, job_statuses)
 
 
 @router.get(JOB, response=JobStanding)
@@ -82,7 +82,7 @@ def count_workers(request: HttpRequest) -> Workers:
     return Workers(alive=live_workers())
 
 
-def job_standings(jobs: list[Job]) -> list[JobStanding]:
+def job_statuses(jobs: list[Job]) -> list[JobStanding]:
     return [
         JobStanding(
             id=each.job.pk,
@@ -97,7 +97,7 @@ def job_standings(jobs: list[Job]) -> list[JobStanding]:
             can_retry=bool(each.causes),
             created_at=each.job.created_at,
         )
-        for each in standings_of(jobs)
+        for each in statuses_of(jobs)
     ]
 
 
@@ -107,4 +107,4 @@ def _only(request: HttpRequest, collection_id: int, job_id: int, needs: Role) ->
 
 
 def _standing(job: QuerySet[Job]) -> JobStanding:
-    return job_standings([get_object_or_404(job)])[0]
+    return job_statuses([get_object_or_404(job)])[0]

@@ -7,7 +7,7 @@ from ninja import File, Form, Router, UploadedFile
 from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
-from cbir.api.parsing import Given
+from cbir.api.parsing import RequestBody
 from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
@@ -36,7 +36,7 @@ class LabelReceipt(BaseModel):
     import_id: int | None = Field(description="For undoing it. Null if nothing was changed.")
 
 
-class Undoing(Given):
+class Undoing(RequestBody):
     import_id: int | None = None
     """If it is given, no other file is undone."""
 
@@ -53,7 +53,7 @@ class LabelChange(Selection):
     model_labelled: bool = False
 
 
-class NewBox(Given):
+class NewBox(RequestBody):
     label: str
     x: float
     y: float

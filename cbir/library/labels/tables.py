@@ -1,19 +1,22 @@
-"""Reads keyword and object files, and matches their names to a collection's images."""
+"""Keyword and object tables: reading them, matching them to images, and writing them."""
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from cbir.lib.csv_text import Cell
 from cbir.lib.tables import MissingColumns, Table, read_table
-from cbir.library.models import LABEL_LENGTH, ObjectBox
+from cbir.library.models import LABEL_LENGTH, Collection, Keyword, ObjectBox
 from cbir.library.names import ImageNames
 
 Labels = TypeVar("Labels")
 BOX_FIELDS = ("label", "x", "y", "width", "height", "task")
+KEYWORD_COLUMNS = ("image", "category", "keywords")
+OBJECT_COLUMNS = ("image", *BOX_FIELDS)
 
 
 @dataclass
@@ -88,3 +91,21 @@ def match(
         else:
             unknown.append(name)
     return by_id, unknown
+
+
+def keyword_rows(collection: Collection, model_labelled: bool) -> Iterator[tuple[Cell, ...]]:
+    """A plain file cannot say who made a row, so a model's labels get a file of their own."""
+    stored = Keyword.objects.filter(image__collection=collection, model_labelled=model_labelled)
+    words = defaultdict(list)
+    for image_id, word in stored.order_by("word").values_list("image", "word"):
+        words[image_id].append(word)
+    columns = "pk", "name", "category", "category_model_labelled"
+    for pk, name, category, by_model in collection.images.order_by("name").values_list(*columns):
+        category = category if by_model == model_labelled else ""
+        if category or pk in words:
+            yield name, category, ";".join(words[pk])
+
+
+def object_rows(collection: Collection, model_labelled: bool) -> Iterator[tuple[Cell, ...]]:
+    stored = ObjectBox.objects.filter(image__collection=collection, model_labelled=model_labelled)
+    return stored.order_by("image__name", "pk").values_list("image__name", *BOX_FIELDS).iterator()

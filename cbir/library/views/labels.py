@@ -12,7 +12,7 @@ from cbir.jobs.models import failure_of, progress_of, unfinished_jobs
 from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.jobs import reading_subject, start_reading
-from cbir.library.labels import exports
+from cbir.library.labels import tables
 from cbir.library.labels.files import Kind
 from cbir.library.labels.folder_names import label_by_folders
 from cbir.library.labels.imports import in_words, undoable, wait_for_labels
@@ -93,7 +93,7 @@ def download(request: HttpRequest, collection_id: int) -> HttpResponse:
     by_model = request.GET.get("by") == "model"
     ending = "-model-labelled.csv" if by_model else ".csv"
     if request.GET.get("kind") == Kind.OBJECTS:
-        rows = exports.object_rows(collection, by_model)
-        return csv_response(f"{collection}-objects{ending}", exports.OBJECT_COLUMNS, rows)
-    rows = exports.keyword_rows(collection, by_model)
-    return csv_response(f"{collection}-keywords{ending}", exports.KEYWORD_COLUMNS, rows)
+        rows = tables.object_rows(collection, by_model)
+        return csv_response(f"{collection}-objects{ending}", tables.OBJECT_COLUMNS, rows)
+    rows = tables.keyword_rows(collection, by_model)
+    return csv_response(f"{collection}-keywords{ending}", tables.KEYWORD_COLUMNS, rows)

@@ -13,12 +13,12 @@ from cbir.folders.views.folders import admins_collection
 from cbir.lib.wording import count_of
 from cbir.library.imports.discovery import (
     NOT_PHOTOS,
+    Exclusions,
     count_reasons,
     found_below,
     list_folder,
     suffix_of,
 )
-from cbir.library.imports.exclusions import Exclusions
 from cbir.regions.import_estimate import estimate_import
 
 

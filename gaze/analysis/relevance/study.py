@@ -9,14 +9,14 @@ from gaze.analysis.relevance.labels import Labels
 from gaze.analysis.relevance.model import RelevanceModel, Unit
 from gaze.analysis.relevance.scans import StoredViewingData, image_scans, target_scans
 from gaze.analysis.relevance.training import CHOOSERS, Accuracy, cross_validate, train
-from gaze.analysis.targets.fit import Frozen, Pair
+from gaze.analysis.targets.fit import FrozenModel, Pair
 from gaze.analysis.targets.settings import FIXATIONS_A_REGION, FitSettings
 
 REGIONS = (10, 15)
 WHOLE_IMAGES = "Whole images"
 
 
-class Assigned(Frozen):
+class Assigned(FrozenModel):
     """One image's targets at one K."""
 
     centres: list[Pair]
@@ -24,7 +24,7 @@ class Assigned(Frozen):
     """Each fixation's, by viewing id."""
 
 
-class Study(Frozen):
+class Study(FrozenModel):
     rows: list[Accuracy]
     models: list[RelevanceModel]
 
@@ -39,7 +39,7 @@ def assign_on_image(
     viewings: Sequence[StoredViewingData], size: Size, settings: FitSettings
 ) -> list[Assigned]:
     """For each of REGIONS, or fewer where gaze is scarce. The fits know nothing of the labels."""
-    from gaze.analysis.targets.assigning import Assigner
+    from gaze.analysis.targets.assignment import Assigner
     from gaze.analysis.targets.fitting import fit_targets
 
     most = sum(len(seen.fixations) for seen in viewings) // FIXATIONS_A_REGION

@@ -12,7 +12,7 @@ from gaze.analysis.onsets import Timing
 from gaze.analysis.relevance.features import COUNT, INPUTS
 from gaze.analysis.relevance.labels import Example
 from gaze.analysis.relevance.model import RelevanceModel, Unit, regression
-from gaze.analysis.targets.fit import Frozen
+from gaze.analysis.targets.fit import FrozenModel
 from gaze.analysis.targets.viewing_data import Indices
 
 FOLDS = 10
@@ -20,7 +20,7 @@ MIN_EXAMPLES = 10
 CHOOSERS = ("Predictor", "Most fixated", "Random", "Last fixated")
 
 
-class Accuracy(Frozen):
+class Accuracy(FrozenModel):
     """How often the region that each chooser ranks first is relevant."""
 
     title: str

@@ -8,7 +8,7 @@ import numpy as np
 from cbir.lib.bootstrap import Estimate, mean_estimate
 from cbir.lib.geometry import Floats, Size
 from gaze.analysis.targets.chains import pooled, run_chains
-from gaze.analysis.targets.fit import Fit, Frozen
+from gaze.analysis.targets.fit import Fit, FrozenModel
 from gaze.analysis.targets.fitting import fit_targets
 from gaze.analysis.targets.matching import tallies
 from gaze.analysis.targets.permutation import TaskTest, task_differences
@@ -20,7 +20,7 @@ MODELS = {"Target mixture": None, "GMM, alpha 0.1": 0.1, "GMM, alpha 100": 100.0
 QUICK = {"chains": 2, "sweeps": 400}
 
 
-class Measures(Frozen):
+class Measures(FrozenModel):
     """Of one model on one image: means over posterior draws, so labels need no matching."""
 
     model: str
@@ -35,13 +35,13 @@ class Measures(Frozen):
     """Specificity, the most specific first, for as many regions as most draws use."""
 
 
-class ImageComparison(Frozen):
+class ImageComparison(FrozenModel):
     measures: list[Measures]
     task_blind: Fit | None
     """For the permutation test, which a fit that knows the tasks would flatter."""
 
 
-class Row(Frozen):
+class Row(FrozenModel):
     model: str
     regions: int
     smallest: float
@@ -52,7 +52,7 @@ class Row(Frozen):
     by_rank: list[float]
 
 
-class Comparison(Frozen):
+class Comparison(FrozenModel):
     images: int
     rows: list[Row]
     task_test: TaskTest | None

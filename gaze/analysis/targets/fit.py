@@ -17,7 +17,7 @@ GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 Pair = tuple[float, float]
 
 
-class Frozen(BaseModel):
+class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
@@ -29,7 +29,7 @@ class Ellipse(NamedTuple):
     degrees: float
 
 
-class TaskVisits(Frozen):
+class TaskVisits(FrozenModel):
     visited: float
     """M_kt: how many of the task's viewings have a fixation on the target."""
     weight: float
@@ -37,7 +37,7 @@ class TaskVisits(Frozen):
     weight_interval: Pair
 
 
-class Target(Frozen):
+class Target(FrozenModel):
     mean: Pair
     mean_sd: Pair
     covariance: tuple[Pair, Pair]
@@ -70,7 +70,7 @@ class Target(Frozen):
         return Box(self.mean[0] - across, self.mean[1] - down, 2 * across, 2 * down)
 
 
-class Convergence(Frozen):
+class Convergence(FrozenModel):
     r_hat: float
     """Split R-hat of the log posterior, over all chains."""
     kept: list[bool]
@@ -83,7 +83,7 @@ class Convergence(Frozen):
         return self.r_hat < CONVERGED_BELOW
 
 
-class HeldOut(Frozen):
+class HeldOut(FrozenModel):
     regions: int
     log_likelihood: float
     """For each held-out fixation."""
@@ -91,7 +91,7 @@ class HeldOut(Frozen):
     """Of its difference from the best."""
 
 
-class Fit(Frozen):
+class Fit(FrozenModel):
     targets: list[Target]
     """The most fixated first. A component that holds no gaze is not listed."""
     regions: int

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from scipy.stats import false_discovery_control
 
 from cbir.lib.geometry import Floats
-from gaze.analysis.targets.assigning import Assigner
-from gaze.analysis.targets.fit import Fit, Frozen
+from gaze.analysis.targets.assignment import Assigner
+from gaze.analysis.targets.fit import Fit, FrozenModel
 from gaze.analysis.targets.viewing_data import Indices, ViewingData
 
 SHUFFLES = 1999
@@ -18,7 +18,7 @@ Visits = Mapping[tuple[str, str], Floats]
 """Of one image, by viewer and task: (targets,) the chance that each was visited."""
 
 
-class Difference(Frozen):
+class Difference(FrozenModel):
     explained: float
     """The share of the variation in visits that lies between tasks."""
     by_chance: float

@@ -1,11 +1,12 @@
-"""The pages on which an editor designs, follows and closes a study."""
+"""The pages on which an editor designs, follows, closes and deletes a study."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 from django.contrib import messages
 from django.db import transaction
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
@@ -13,17 +14,47 @@ from django.views.decorators.http import require_POST
 
 from cbir.common.downloads import csv_response
 from cbir.library.access import collection_for
-from cbir.library.models import Role
+from cbir.library.image_filter import images_matching
+from cbir.library.models import Collection, Image, Role
 from gaze.studies.erasure import delete_study, what_goes_with
 from gaze.studies.exports import TRACE_COLUMNS, point_rows, trace_rows
 from gaze.studies.forms import MAX_IMAGES, StudyForm
 from gaze.studies.link import link_to
 from gaze.studies.models import Study
 from gaze.studies.progress import State, progress_in
-from gaze.studies.views.picker import picker_for
 from gaze.views.visualisation.exports import FIXATION_COLUMNS
 
+PAGE_SIZE = 48
 IMAGES_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class Picker:
+    """Of photos. What is ticked stays in the form while the filter changes."""
+
+    filter: str
+    picked: list[Image]
+    offered: list[Image]
+    """One page of the matches that are not picked."""
+    matches: int
+    next_after: str
+    """The name after which the next page starts. Empty on the last page."""
+    is_full: bool
+
+
+def picker_for(collection: Collection, form: QueryDict) -> Picker:
+    images = collection.images.order_by("name")
+    wanted, matches = images_matching(images, form.get("filter", ""))
+    ticked = [int(pk) for pk in form.getlist("images") if pk.isdecimal() and len(pk) < 19]
+    picked = [] if form.get("pick") == "none" else list(images.filter(pk__in=ticked))
+    if form.get("pick") == "all":
+        room = max(MAX_IMAGES - len(picked), 0)
+        picked += matches.exclude(pk__in=ticked)[:room]
+    rest = matches.exclude(pk__in=[image.pk for image in picked])
+    offered = list(rest.filter(name__gt=form.get("after", ""))[: PAGE_SIZE + 1])
+    next_after = offered[PAGE_SIZE - 1].name if len(offered) > PAGE_SIZE else ""
+    is_full = len(picked) >= MAX_IMAGES
+    return Picker(wanted, picked, offered[:PAGE_SIZE], matches.count(), next_after, is_full)
 
 
 def listing(request: HttpRequest, collection_id: int) -> HttpResponse:

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.parsing import Given
+from cbir.api.parsing import RequestBody
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
-from cbir.library.api.jobs import JobStanding, job_standings
+from cbir.library.api.jobs import JobStanding, job_statuses
 from cbir.library.models import Collection, Image, Role
 from gaze.analysis.targets.fit import Fit
 from gaze.analysis.targets.settings import FitSettings
@@ -39,7 +39,7 @@ class Fitting(BaseModel):
     jobs: list[JobStanding] = Field(description="Empty if every fit is current.")
 
 
-class Pinning(Given):
+class Pinning(RequestBody):
     pinned: bool
     source: Source | None = None
 
@@ -62,7 +62,7 @@ def list_targets(
 def fit_targets(request: HttpRequest, collection_id: int) -> Fitting:
     """For editors. Queues the fits that are out of date, or joins the jobs under way."""
     jobs = queue_fitting(collection_for(request, collection_id, Role.EDITOR))
-    return Fitting(jobs=job_standings(jobs))
+    return Fitting(jobs=job_statuses(jobs))
 
 
 @router.get(COLLECTION + "/targets/settings", response=FitSettings)
@@ -110,7 +110,7 @@ def _targets(collection: Collection, source: Source, images: list[Image]) -> lis
     stored = {f.image_id: f for f in fits.fits_in(collection, source).filter(image__in=images)}
 
     def of(image: Image) -> ImageTargets:
-        due = all_due.get((image.pk, source.value), fits.Due("", shortfall(0, 0)))
+        due = all_due.get((image.pk, source.value), fits.DueFit("", shortfall(0, 0)))
         own = stored.get(image.pk)
         current = own if own and (own.pinned or own.key == due.key) else None
         return ImageTargets(

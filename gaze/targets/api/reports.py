@@ -7,11 +7,11 @@ from ninja import Router
 from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
-from cbir.api.parsing import Given
+from cbir.api.parsing import RequestBody
 from cbir.jobs.models import failure_of, unfinished_jobs
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
-from cbir.library.api.jobs import JobStanding, job_standings
+from cbir.library.api.jobs import JobStanding, job_statuses
 from cbir.library.models import Role
 from gaze.formats.recording import Source
 from gaze.targets import jobs as target_jobs
@@ -24,7 +24,7 @@ router = Router(tags=["Targets"])
 Kind = Literal["comparison", "relevance"]
 
 
-class ReportOrder(Given):
+class ReportOrder(RequestBody):
     kind: Kind
     source: Source | None = None
     replace_models: bool = Field(False, description="Even those that score better than the new.")
@@ -67,7 +67,7 @@ def get_report(
 
 
 def _standing(report: Report) -> TargetReport:
-    jobs = job_standings(unfinished_jobs(report.job_subject))
+    jobs = job_statuses(unfinished_jobs(report.job_subject))
     # Read after the jobs, so that a report with none under way is never shown without its result.
     fresh = Report.objects.filter(pk=report.pk).first()
     result = reports.result_of(fresh) if fresh else None

@@ -1,18 +1,39 @@
 """Targets and features as CSV, and a relevance model as JSON."""
 
+from collections.abc import Iterable, Iterator, Sequence
+
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from django.views.decorators.cache import never_cache
 
 from cbir.common.downloads import csv_response
-from gaze.analysis.relevance.model import Unit
-from gaze.analysis.relevance.scans import image_scans, target_scans
+from cbir.lib.csv_text import Cell
+from cbir.regions.models import Descriptor
+from gaze.analysis.relevance.features import FEATURES
+from gaze.analysis.relevance.model import RelevanceModel, Unit, relevance_of
+from gaze.analysis.relevance.scans import Scan, image_scans, target_scans
 from gaze.analysis.targets.viewing_data import Indices
-from gaze.targets import exports, fits, name_suggestions, relevance
+from gaze.formats.recording import Source
+from gaze.targets import fits, name_suggestions, relevance
 from gaze.targets.jobs import out_of_date
+from gaze.targets.models import TargetFit
+from gaze.targets.name_suggestions import Names
+from gaze.targets.relevance import name_of_relevance
 from gaze.targets.viewings import by_image, viewing_data, viewings_in
 from gaze.targets.views.common import Place, place_of
+
+TARGET_COLUMNS = (
+    *("image", "source", "target", "x", "y", "x_sd", "y_sd", "var_x", "cov_xy", "var_y"),
+    *("share", "share_low", "share_high", "lambda", "lambda_sd", "support"),
+    *("task", "viewings", "visited", "weight", "weight_low", "weight_high"),
+    *("model", "regions", "r_hat", "seed", "version", "pinned"),
+    *("suggested_name", "name_model_labelled_by"),
+)
+FEATURE_COLUMNS = (
+    *("image", "viewer", "task", "trial", "source", "target"),
+    *(*FEATURES, "onsets", "relevance", "relevance_is"),
+)
 
 
 @never_cache
@@ -20,9 +41,9 @@ def targets_csv(request: HttpRequest, collection_id: int) -> HttpResponse:
     place = place_of(request, collection_id)
     stored = fits.fits_in(place.collection, place.source).select_related("image")
     stored = stored.order_by("image__name")
-    rows = exports.target_rows(stored, name_suggestions.suggested_names(place.collection, stored))
+    rows = target_rows(stored, name_suggestions.suggested_names(place.collection, stored))
     name = f"{place.collection}-targets.csv"
-    return _wait_for_fits(request, place) or csv_response(name, exports.TARGET_COLUMNS, rows)
+    return _wait_for_fits(request, place) or csv_response(name, TARGET_COLUMNS, rows)
 
 
 @never_cache
@@ -39,8 +60,8 @@ def features_csv(request: HttpRequest, collection_id: int) -> HttpResponse:
         for stored in fits.fits_in(place.collection, place.source).select_related("image"):
             targets |= fits.targets_of(stored, on_image.get(stored.image.name, []))
         scans = target_scans(viewings, targets)
-    rows = exports.feature_rows(scans, place.source, relevance.model_of(place.collection, unit))
-    return csv_response(f"{place.collection}-features-of-{unit}.csv", exports.FEATURE_COLUMNS, rows)
+    rows = feature_rows(scans, place.source, relevance.model_of(place.collection, unit))
+    return csv_response(f"{place.collection}-features-of-{unit}.csv", FEATURE_COLUMNS, rows)
 
 
 def _wait_for_fits(request: HttpRequest, place: Place) -> HttpResponse | None:
@@ -62,3 +83,40 @@ def model_json(request: HttpRequest, collection_id: int) -> HttpResponse:
                 headers={"Content-Disposition": saved_as},
             )
     raise Http404
+
+
+def target_rows(fits: Iterable[TargetFit], names: Names) -> Iterator[list[Cell]]:
+    """A row for each target and task."""
+    for stored in fits:
+        fit = stored.fit
+        model = f"GMM, alpha {alpha:g}" if (alpha := fit.settings.gmm_alpha) else "target mixture"
+        record = model, fit.regions, fit.convergence.r_hat, fit.settings.seed, fit.version
+        for number, target in enumerate(fit.targets, 1):
+            name = names[stored.pk][number - 1] if stored.pk in names else ""
+            (xx, xy), (_, yy) = target.covariance
+            for task, visits in target.tasks.items():
+                yield [
+                    *(stored.image.name, stored.source, number, *target.mean, *target.mean_sd),
+                    *(round(value, 2) for value in (xx, xy, yy)),
+                    *(target.share, *target.share_interval),
+                    *(round(target.rate, 4), target.rate_sd, target.support),
+                    *(task, fit.viewings[task], visits.visited),
+                    *(round(visits.weight, 4), *visits.weight_interval),
+                    *(*record, int(stored.pinned)),
+                    *(name, Descriptor.TEXT.value if name else ""),
+                ]
+
+
+def feature_rows(
+    scans: Sequence[Scan], source: Source, model: RelevanceModel | None
+) -> Iterator[list[Cell]]:
+    """A row for each viewing and region that it visits."""
+    for scan in scans:
+        relevance = relevance_of(scan.features, model).round(6).tolist()
+        for row, (seen, target) in enumerate(scan.regions):
+            yield [
+                *(seen.image, seen.viewer, seen.task, seen.trial, source),
+                None if target is None else target + 1,
+                *scan.features[row].round(3).tolist(),
+                *(seen.timed[1], relevance[row], name_of_relevance(model)),
+            ]

@@ -10,7 +10,7 @@ from gaze.analysis.onsets import Timing
 from gaze.formats.recording import Source
 from gaze.views.visualisation.areas import Area
 from gaze.views.visualisation.drawing import Drawing, drawings
-from gaze.views.visualisation.params import AreaKind, Asked
+from gaze.views.visualisation.params import AreaKind, PageParams
 from gaze.views.visualisation.scene import Scene
 from gaze.views.visualisation.tracks import Group
 
@@ -77,7 +77,7 @@ def _rows(scene: Scene, group: Group) -> list[Row]:
     ]
 
 
-def _title(asked: Asked, group: Group) -> str:
+def _title(asked: PageParams, group: Group) -> str:
     noun = NOUNS[asked.source]
     task = f" in “{group.task}”" if group.task else ""
     if not group.tracks:

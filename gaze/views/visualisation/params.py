@@ -27,7 +27,7 @@ class AreaKind(TextChoices):
 
 
 @dataclass(frozen=True)
-class Asked:
+class PageParams:
     source: Source
     viewer: str
     """Empty for everyone."""
@@ -44,14 +44,16 @@ class Asked:
         return f"{self.source}:{self.viewer}"
 
 
-def read_address(address: QueryDict, size: Size, usual_source: Source, has_objects: bool) -> Asked:
+def read_address(
+    address: QueryDict, size: Size, usual_source: Source, has_objects: bool
+) -> PageParams:
     source, _, viewer = address.get("gaze", "").partition(":")
     drawn = [_box(text, size) for text in address.get("boxes", "").split()]
     if len(drawn) > MAX_DRAWN:
         raise UserError(f"There can be {MAX_DRAWN} drawn areas at most.")
     usual_areas = AreaKind.DRAWN if drawn else AreaKind.OBJECTS if has_objects else AreaKind.REGIONS
     beside = address.get("beside", "")
-    return Asked(
+    return PageParams(
         Source(_one_of("source", source or usual_source, list(Source))),
         viewer,
         [address.get("task", ""), *([beside] if beside else [])],

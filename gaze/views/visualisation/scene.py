@@ -11,7 +11,7 @@ from gaze.formats.recording import Source
 from gaze.models import Viewing
 from gaze.viewings import viewings_of
 from gaze.views.visualisation.areas import Area, drawn_areas, object_areas, stored_regions
-from gaze.views.visualisation.params import AreaKind, Asked, read_address
+from gaze.views.visualisation.params import AreaKind, PageParams, read_address
 from gaze.views.visualisation.tracks import Group, groups_of
 
 
@@ -22,7 +22,7 @@ class Scene:
     viewings: list[Viewing]
     """All of the image's, whatever was asked."""
     objects: list[Area]
-    asked: Asked
+    asked: PageParams
 
     @cached_property
     def groups(self) -> list[Group]:

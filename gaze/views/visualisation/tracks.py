@@ -9,7 +9,7 @@ import numpy as np
 from cbir.lib.geometry import Floats
 from gaze.analysis.onsets import Timing, onsets_of
 from gaze.models import Fixation, Viewing
-from gaze.views.visualisation.params import Asked
+from gaze.views.visualisation.params import PageParams
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def tracks_of(viewings: list[Viewing]) -> list[Track]:
     ]
 
 
-def groups_of(viewings: list[Viewing], asked: Asked) -> list[Group]:
+def groups_of(viewings: list[Viewing], asked: PageParams) -> list[Group]:
     chosen = [v for v in viewings if v.source == asked.source and asked.viewer in ("", v.viewer)]
     return [
         Group(task, tracks_of([viewing for viewing in chosen if task in ("", viewing.task)]))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cbir.lib.chunking import chunks
 from cbir.lib.errors import UserError
 from cbir.library.models import Collection, Image
-from retrieval.benchmarks.search_quality import evenly_spaced
+from retrieval.evaluation.queries import evenly_spaced
 from retrieval.vector_store.snapshot import LOAD_CHUNK
 from retrieval.vector_store.spaces import Packed, Space
 

@@ -20,7 +20,8 @@ from cbir.regions.indexing import available_descriptors, index_original
 from cbir.regions.jobs import INDEXING, queue_indexing
 from retrieval.benchmarks.scale.scratch import scratch_installation
 from retrieval.benchmarks.scale.timing import timed
-from retrieval.benchmarks.search_quality import Row, evenly_spaced
+from retrieval.benchmarks.search_quality import Row
+from retrieval.evaluation.queries import evenly_spaced
 
 IMAGES = 200
 LARGE_IMAGES = 2 * INDEXING.batch_size

@@ -24,7 +24,8 @@ from retrieval.benchmarks.scale import cases
 from retrieval.benchmarks.scale.blends import MAX_QUERIES, Photos, blended
 from retrieval.benchmarks.scale.cases import TOP, Case
 from retrieval.benchmarks.scale.timing import peak_resident_gb, timed
-from retrieval.benchmarks.search_quality import Row, evenly_spaced
+from retrieval.benchmarks.search_quality import Row
+from retrieval.evaluation.queries import evenly_spaced
 from retrieval.index.table import RegionTable
 from retrieval.ranking.weighted_query import WeightedQuery
 from retrieval.search.methods import REGIONS_SIGLIP2
@@ -112,7 +113,7 @@ def _build(folder: Path, asked: list[Case], count: int, make: Maker) -> tuple["I
 
     from retrieval.index import files
     from retrieval.index.candidates import Index
-    from retrieval.index.merging import LARGEST_SEGMENT, merge
+    from retrieval.index.merge_policy import LARGEST_SEGMENT, merge
     from retrieval.index.segment import Segment
 
     def build(ids: NDArray[np.int64]) -> tuple[Segment, list[Floats], NDArray[np.int8]]:

@@ -22,7 +22,8 @@ from retrieval.benchmarks.scale.indexing import write_photos
 from retrieval.benchmarks.scale.scratch import Scratch, scratch_installation
 from retrieval.benchmarks.scale.search import IMAGES
 from retrieval.benchmarks.scale.timing import timed
-from retrieval.benchmarks.search_quality import Row, evenly_spaced
+from retrieval.benchmarks.search_quality import Row
+from retrieval.evaluation.queries import evenly_spaced
 from retrieval.search.methods import REGIONS_DINOV2
 
 CLIENTS = 8

@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRefresh
 
 from cbir.common.downloads import csv_response
-from retrieval.evaluation import exports, report, text
+from retrieval.evaluation import exports, report, terminal
 from retrieval.evaluation.comparison import in_words
 from retrieval.evaluation.results import Results
 from retrieval.evaluation.sections import CURVE_TITLES, SECTIONS, curve_of
@@ -80,7 +80,7 @@ def _figures(results: Results, baseline: str | None, measure: str) -> dict[str, 
     return {
         "results": results,
         "figures": figures,
-        "size": text.size_in_words(figures),
+        "size": terminal.size_in_words(figures),
         "measures": names,
         "measure_name": names[measure],
         "charts": charts,
@@ -99,7 +99,9 @@ def _panels(results: Results, curve: str, number: str | None) -> dict[str, Any]:
         "page": page,
         "grouped_by": results.group_noun,
         "panels": [
-            curve_charts.methods_chart(results, f"{name} ({text.queries_in_words(len(own))})", each)
+            curve_charts.methods_chart(
+                results, f"{name} ({terminal.queries_in_words(len(own))})", each
+            )
             for name, own, each in zip(page, members, by_group, strict=True)
         ],
     }

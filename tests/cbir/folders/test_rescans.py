@@ -19,7 +19,7 @@ from cbir.jobs.runner import run_batch
 from cbir.jobs.tasks import work
 from cbir.lib.errors import UserError
 from cbir.library.bin.deleted_collections import move_to_bin
-from cbir.library.imports.exclusions import Exclusions
+from cbir.library.imports.discovery import Exclusions
 from cbir.library.models import Collection, FailedFile, Image, Original, deletions
 from cbir.regions.models import Description
 from tests.jobs import run_shared_chores

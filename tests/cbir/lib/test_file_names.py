@@ -3,7 +3,7 @@ from zipfile import ZipFile
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from cbir.api.uploads import write_uploads
+from cbir.api.parsing import write_uploads
 from cbir.lib import file_names
 from gaze.formats.bundle import read_files
 from gaze.formats.recording import ReadOptions

@@ -35,7 +35,7 @@ def test_prompts_are_tidied(new_study):
 
 
 def test_the_picker_keeps_its_picks_across_filters_and_pages(pairs, admin_client, new, monkeypatch):
-    monkeypatch.setattr("gaze.studies.views.picker.PAGE_SIZE", 2)
+    monkeypatch.setattr("gaze.studies.views.editor.PAGE_SIZE", 2)
 
     def names(**form):
         picker = admin_client.post(new, form, headers={"HX-Request": "true"}).context["picker"]

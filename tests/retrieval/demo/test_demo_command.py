@@ -13,8 +13,8 @@ from cbir.library.models import Collection, Image
 from gaze.models import Fixation, GazeSession, Viewing
 from gaze.sessions import erase_viewer
 from retrieval.demo import jobs
-from retrieval.demo.fixations import write_plain_gaze
 from retrieval.demo.osie import FIXATIONS, PHOTOS
+from retrieval.demo.store import write_plain_gaze
 
 UNZIPPED = "predicting-human-gaze-beyond-pixels-master"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cbir.regions.features.regions import Regions, unit_length
-from retrieval.index import candidates, files, merging, table
+from retrieval.index import candidates, files, merge_policy, table
 from retrieval.index.candidates import Index
 from retrieval.index.segment import Damaged, Segment
 from retrieval.index.table import RegionTable
@@ -87,12 +87,12 @@ def test_merges_keep_segments_few_and_rewrite_each_image_seldom():
     segments, rewritten = [], 0
     for _ in range(300):
         segments.append(sized(1000, False))
-        while parts := merging.next_merge(segments):
+        while parts := merge_policy.next_merge(segments):
             size = sum(map(len, parts))
             segments = [each for each in segments if each not in parts] + [sized(size, True)]
             rewritten += size
         assert len(segments) <= sum(map(len, segments)) / 25_000 + 5
-    assert max(map(len, segments)) <= merging.LARGEST_SEGMENT
+    assert max(map(len, segments)) <= merge_policy.LARGEST_SEGMENT
     assert rewritten < 8 * 300_000
 
 

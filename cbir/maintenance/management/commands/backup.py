@@ -6,7 +6,7 @@ from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 
 from cbir.common.command import LookalikeCommand
-from cbir.folders.backups import note_on_linked_folders
+from cbir.folders.server_folders import note_on_linked_folders
 from cbir.lib.errors import UserError
 from cbir.lib.wording import count_of
 from cbir.maintenance.backup import back_up

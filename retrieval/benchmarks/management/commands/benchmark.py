@@ -5,18 +5,12 @@ from typing import Any
 from cbir.common.command import LookalikeCommand
 from cbir.lib.errors import UserError
 from cbir.library.names import find_collection
-from retrieval.benchmarks import (
-    fixation_detection,
-    search_quality,
-    search_speed,
-    target_search,
-    target_speed,
-)
+from retrieval.benchmarks import fixation_detection, search_quality, speed, target_search
 from retrieval.benchmarks.feedback import feedback
 from retrieval.benchmarks.predicted_attention import predicted_attention
 from retrieval.benchmarks.scale import indexing, ren_2015, search, web
 from retrieval.benchmarks.words import words
-from retrieval.evaluation.text import aligned
+from retrieval.evaluation.terminal import aligned
 
 OF_RECORDINGS = {
     "fixation-detection": fixation_detection.fixation_detection,
@@ -32,8 +26,8 @@ OF_A_COLLECTION = {
     "recall": search.real_recall,
     "ren2015": ren_2015.ren_2015_search,
     "web": web.web_search,
-    "stored-search": search_speed.stored_search,
-    "targets": target_speed.target_fitting,
+    "stored-search": speed.stored_search,
+    "targets": speed.target_fitting,
 }
 WITH_QUERIES = {
     "attended": search_quality.attended,

@@ -16,7 +16,7 @@ from cbir.library.names import find_collection
 from cbir.regions.encoders.dinov2 import IMAGE_MODEL
 from cbir.regions.jobs import queue_indexing
 from gaze.formats.recording import Source
-from retrieval.evaluation import exports, notes, report, text
+from retrieval.evaluation import exports, notes, report, terminal
 from retrieval.evaluation.jobs import out_of_date, start_run
 from retrieval.evaluation.models import Run
 from retrieval.evaluation.plan import Plan, plan_for, require_what_was_named
@@ -126,9 +126,9 @@ def _as_lines(run: Run, sections: list[Results], figures: list[report.Summary]) 
     if changes := out_of_date(run):
         yield f"Out of date. Changed since this run: the {', the '.join(changes)}."
     for results, summary in zip(sections, figures, strict=True):
-        yield from ("", *text.section_lines(summary))
+        yield from ("", *terminal.section_lines(summary))
         if results.groups:
-            yield from ("", *text.group_lines(results, summary.measure))
+            yield from ("", *terminal.group_lines(results, summary.measure))
     yield from ("", *record.notes, *_need_lines(record.needs))
     yield (
         f"{run} of {run.collection}: {record.photos:,} photos, "

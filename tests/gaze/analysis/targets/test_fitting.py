@@ -3,7 +3,7 @@ import pytest
 
 from cbir.lib.errors import UserError
 from cbir.lib.geometry import Size
-from gaze.analysis.targets.assigning import Assigner
+from gaze.analysis.targets.assignment import Assigner
 from gaze.analysis.targets.chains import split_r_hat
 from gaze.analysis.targets.fit import Fit
 from gaze.analysis.targets.fitting import fit_targets

@@ -27,7 +27,7 @@ from gaze.formats.sheet import ABSENT, Sheet
 from gaze.formats.suggestions import column_for
 
 
-class Gathering:
+class TrialCollector:
     """`RowTrials`, `ListedTrials` and `TimedTrials` add the three ways to find trials."""
 
     reads_messages = False

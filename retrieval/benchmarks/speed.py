@@ -1,9 +1,10 @@
-"""The time of the target sampler, beside scikit-learn's variational GMM on the same fixations."""
+"""The time of a whole search, and of the target sampler beside scikit-learn's GMM."""
 
 import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -14,10 +15,38 @@ from gaze.analysis.targets.settings import USUAL_REGIONS, FitSettings
 from gaze.analysis.targets.viewing_data import ViewingData, pack, shortfall, tasks_of
 from gaze.formats.recording import Source
 from gaze.targets.viewings import by_image, size_of, viewing_data, viewings_in
-from retrieval.benchmarks.search_quality import Row
+from retrieval.benchmarks.search_quality import COMPARED, Row
 from retrieval.evaluation.queries import evenly_spaced
+from retrieval.search.pipeline import search
+from retrieval.search.query import Query
+from retrieval.search.query_image import query_image_named_by
 
 SETTINGS = FitSettings(regions=USUAL_REGIONS)
+
+
+def stored_search(collection: Collection, limit: int | None) -> list[Row]:
+    """Time from a stored photo's name to the answer's JSON, with its pooled gaze or a box."""
+    images = evenly_spaced(list(collection.images.order_by("name")), limit)
+    times = defaultdict(list)
+    for image in tqdm([images[0], *images], "Searching", unit="image", mininterval=1):
+        width, height = image.original.width / 3, image.original.height / 3
+        cases: dict[str, dict[str, Any]] = {method: {"method": method} for method in COMPARED}
+        cases["default, with a box"] = {"box": (width, height, width, height)}
+        for name, fields in cases.items():
+            start = time.perf_counter()
+            query = Query(image=image.name, **fields)
+            search(collection, query_image_named_by(collection, query), query).as_json()
+            times[name].append(1000 * (time.perf_counter() - start))
+    return [
+        {
+            "case": name,
+            "queries": len(warm),
+            "first_ms": first,
+            "median_ms": float(np.median(warm)),
+            "p95_ms": float(np.percentile(warm, 95)),
+        }
+        for name, (first, *warm) in times.items()
+    ]
 
 
 def target_fitting(collection: Collection, limit: int | None) -> list[Row]:
