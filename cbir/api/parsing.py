@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
@@ -14,19 +14,12 @@ from django.http import HttpRequest
 from django.utils.datastructures import MultiValueDict
 from ninja import errors
 from ninja.parser import Parser
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from cbir.lib.errors import UserError
 from cbir.lib.file_names import storable_name
 
-Id = Annotated[int, Field(ge=0, lt=2**63)]
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-class RequestBody(BaseModel):
-    """The base of request bodies."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class StrictParser(Parser):

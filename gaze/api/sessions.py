@@ -11,7 +11,7 @@ from ninja import Query, Router
 from pydantic import BaseModel, ConfigDict, Field
 
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.parsing import Id, RequestBody
+from cbir.api.schemas import Id, RequestBody
 from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, TypeVar
 from django import forms
 from pydantic import AfterValidator, Field
 
-from cbir.api.parsing import RequestBody
+from cbir.api.schemas import RequestBody
 from cbir.library.models import LABEL_LENGTH
 from cbir.library.names import clean_name
 from gaze.analysis.detection import DetectionSettings

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.parsing import Id, RequestBody
+from cbir.api.schemas import Id, RequestBody
 from cbir.lib.errors import UserError
 from cbir.lib.wording import some_of
 from cbir.library.access import collection_for

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.parsing import RequestBody
+from cbir.api.schemas import RequestBody
 from cbir.lib.errors import UserError
 from cbir.library.access import binned_collections, collection_for, visible_collections
 from cbir.library.api.access import COLLECTION

@@ -7,7 +7,7 @@ from ninja import File, Form, Router, UploadedFile
 from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
-from cbir.api.parsing import RequestBody
+from cbir.api.schemas import RequestBody
 from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for

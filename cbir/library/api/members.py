@@ -10,7 +10,7 @@ from ninja import Query, Router
 from pydantic import BaseModel
 
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.parsing import RequestBody
+from cbir.api.schemas import RequestBody
 from cbir.lib.errors import UserError
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION

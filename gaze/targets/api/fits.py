@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
 from cbir.api.paging import Page, Paging, page_of
-from cbir.api.parsing import RequestBody
+from cbir.api.schemas import RequestBody
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION, IMAGE, image_for
 from cbir.library.api.jobs import JobStanding, job_statuses

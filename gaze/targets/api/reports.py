@@ -7,7 +7,7 @@ from ninja import Router
 from pydantic import BaseModel, Field
 
 from cbir.api.errors import Refusal
-from cbir.api.parsing import RequestBody
+from cbir.api.schemas import RequestBody
 from cbir.jobs.models import failure_of, unfinished_jobs
 from cbir.library.access import collection_for
 from cbir.library.api.access import COLLECTION
