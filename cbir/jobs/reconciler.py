@@ -20,6 +20,8 @@ class Reconciler(Generic[T]):
     """Finds the work that is due, and usually queues it. Its result is true if there was any."""
     depends_on: Callable[[T], object] = lambda _: None
     """What else, besides the revision, calls for another look when it changes."""
+    all_depend_on: Callable[[], object] = lambda: None
+    """The same, for what no row has of its own. It is read once a sweep."""
     waits_for: Callable[[T], Iterable[str]] = lambda _: ()
     """The subjects whose jobs must end first."""
     rest_seconds: float = 0
@@ -29,9 +31,10 @@ class Reconciler(Generic[T]):
 
     def __call__(self) -> list[T]:
         """Returns the rows that had work due."""
-        due = []
-        for row in self.rows():
-            state = row.revision, self.depends_on(row)
+        due, rows = [], list(self.rows())
+        shared = self.all_depend_on() if rows else None
+        for row in rows:
+            state = row.revision, self.depends_on(row), shared
             if self._seen.get(row.pk) == state or monotonic() < self._rests_until.get(row.pk, 0):
                 continue
             if any(map(unfinished_jobs, self.waits_for(row))):

@@ -139,7 +139,7 @@ def indexing_reconciler() -> Reconciler[Collection]:
         Collection.objects.all,
         queue_lacking,
         # Workers that had no model when this last looked may have one now.
-        depends_on=lambda _: (
+        all_depend_on=lambda: (
             available_descriptors(),
             INDEXING.name in kinds_with_equipped_workers(),
         ),
@@ -151,7 +151,7 @@ def text_reconciler() -> Reconciler[Collection]:
     return Reconciler(
         _with_words,
         partial(queue_text, anywhere=True),
-        depends_on=lambda _: is_equipped_anywhere(TEXT_INDEXING),
+        all_depend_on=lambda: is_equipped_anywhere(TEXT_INDEXING),
         waits_for=lambda collection: (collection.job_subject, text_subject(collection)),
     )
 

@@ -72,10 +72,7 @@ def gather(
     frame = c.fixation_frame if has_fixations and has_points else c.gaze_frame
     step = usual_step(sheet, c.time) * time_unit_ms
     # In a list of fixations, the first on a medium does not show when that appeared.
-    is_list = (
-        has_fixations
-        and usual_step(sheet, c.time) * time_unit_ms > 1000 / RowTrials.SLOWEST_SAMPLES_HZ
-    )
+    is_list = has_fixations and step > 1000 / RowTrials.SLOWEST_SAMPLES_HZ
     kinds = {row[c.kind].lower() for row in sheet.first_rows} - {""}
     has_only_fixations = kinds == {"fixation"}
     trials, recordings = RowTrials(options, frame), dict[tuple[str, str], _Recording]()

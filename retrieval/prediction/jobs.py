@@ -87,7 +87,7 @@ def learning_reconciler() -> Reconciler[Collection]:
     return Reconciler(
         Collection.objects.all,
         partial(queue_learning, anywhere=True),
-        depends_on=lambda _: is_equipped_anywhere(LEARNING),
+        all_depend_on=lambda: is_equipped_anywhere(LEARNING),
         waits_for=lambda collection: (collection.job_subject, learning_subject(collection)),
         rest_seconds=REST_SECONDS,
     )

@@ -12,6 +12,7 @@ from cbir.lib.geometry import Floats, Size
 from cbir.library.models import Collection
 from cbir.regions.coverage import Coverage, coverage_of
 from cbir.regions.encoders.siglip import encode_words
+from cbir.regions.features.regions import Regions
 from cbir.regions.models import Descriptor
 from gaze.viewings import require_task
 from retrieval.ranking.weighted_query import WeightedQuery
@@ -85,7 +86,7 @@ def search(
 
     basis = None
     if method.formula in (Formula.WEIGHTED, Formula.WHOLE):
-        importance, weighted = _weighted_regions(method, attention, refinement, words)
+        importance, weighted = _weighted_regions(method, regions, attention, refinement, words)
         ranking, groups = _nearest(collection, coverage, method.space, weighted, candidates, query)
     else:  # The papers' formulas have no index, and always scan every image.
         scorer = Scorer(collection, query_image, method, _snapshot(collection, method.space))
@@ -151,13 +152,16 @@ def _method(
 
 
 def _weighted_regions(
-    method: Method, attention: Attention, refinement: Refinement, words: Floats | None
+    method: Method,
+    regions: Regions,
+    attention: Attention,
+    refinement: Refinement,
+    words: Floats | None,
 ) -> tuple[Floats, WeightedQuery]:
     """With the C_i of the query image's regions."""
     if method.formula is Formula.WHOLE:
-        regions = refinement.query_image.regions_in(method.space)
         return np.zeros(len(regions)), WeightedQuery.of_whole(regions.whole)
-    importance, weighted = refinement.applied_to(attention)
+    importance, weighted = refinement.applied_to(regions, attention)
     return importance, weighted if words is None else weighted.with_words(words)
 
 

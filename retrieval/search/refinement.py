@@ -9,6 +9,7 @@ from cbir.lib.errors import UserError
 from cbir.lib.geometry import Floats
 from cbir.library.models import Collection
 from cbir.library.names import find_image
+from cbir.regions.features.regions import Regions
 from gaze.analysis.importance import on_image, regions_under
 from retrieval.ranking.weighted_query import WeightedQuery
 from retrieval.search.answers import Picked
@@ -22,10 +23,13 @@ UNREFINED_NOTICE = "This method takes no account of added or avoided regions, or
 
 
 def weighted_query(
-    query_image: QueryImage, space: Space, attention: Attention, unwanted: Sequence[int] = ()
+    query_image: QueryImage,
+    space: Space,
+    regions: Regions,
+    attention: Attention,
+    unwanted: Sequence[int] = (),
 ) -> tuple[Floats, WeightedQuery]:
-    """With the C_i of the image's regions. A box is a query region of its own."""
-    regions = query_image.regions_in(space)
+    """With the C_i of `regions`, the image's in `space`. A box is a query region of its own."""
     importance = attention.importance(regions.mask, query_image.size)
     is_wanted = np.ones(len(importance))
     if unwanted:
@@ -74,10 +78,12 @@ class Refinement:
         added = [each.image_id for each in self.picked if each.image_id and not each.is_avoided]
         return added + [image_id for image_id, vote in self.judged.items() if vote <= -1]
 
-    def applied_to(self, attention: Attention) -> tuple[Floats, WeightedQuery]:
+    def applied_to(self, regions: Regions, attention: Attention) -> tuple[Floats, WeightedQuery]:
         """As `weighted_query`."""
         unwanted = [p.region for p in self.picked if p.is_avoided and p.image_id is None]
-        importance, query = weighted_query(self.query_image, self.space, attention, unwanted)
+        importance, query = weighted_query(
+            self.query_image, self.space, regions, attention, unwanted
+        )
         if added := [each.vector for each in self.picked if not each.is_avoided]:
             asked_for = np.count_nonzero(importance) if isinstance(attention, Chosen) else 1
             query = query.with_regions(np.array(added), max(1, int(asked_for)))

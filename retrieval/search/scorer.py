@@ -47,7 +47,9 @@ class Scorer:
         mask, size = self.regions.mask, self.query_image.size
         match self.method.formula:
             case Formula.WEIGHTED:
-                importance, query = weighted_query(self.query_image, self.method.space, attention)
+                importance, query = weighted_query(
+                    self.query_image, self.method.space, self.regions, attention
+                )
                 if isinstance(attention, Boxed):  # Its vector is not among those scanned.
                     return importance, query.scores(self.snapshot.table)
                 scores = self._comparison.weighted_distance(query.weights, query.whole_share)
