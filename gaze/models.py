@@ -57,6 +57,10 @@ class GazeSession(models.Model):
     def path(self) -> str:
         return f"{self.folder}/{self.name.rpartition('/')[2]}"
 
+    @staticmethod
+    def new_folder() -> str:
+        return f"gaze/{uuid.uuid4().hex}"
+
     @property
     def is_from_earlier_reader(self) -> bool:
         return self.reader_version < READER_VERSION and bool(self.checksums)

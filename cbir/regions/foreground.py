@@ -30,12 +30,12 @@ def finish_indexing(collection: Collection, say: Say, *, wait: bool) -> None:
         say(f"Indexing was cancelled with {count_of(cancelled, 'image')} to go.")
     if wait:
         try:
-            see_text_through(collection)
+            finish_text_indexing(collection)
         except ModelUnavailable as problem:
             say(f"Words will not find the new photos yet. {problem}")
 
 
-def see_text_through(collection: Collection) -> None:
+def finish_text_indexing(collection: Collection) -> None:
     """Do what is left, with progress, if the collection is searched with words."""
     if text_is_on(collection) and lacking_text(collection).exists():
         TEXT_MODEL.prepare()

@@ -1,6 +1,5 @@
 """The job that rewrites a session's kept file without the viewers who were erased from it."""
 
-import uuid
 from typing import Any
 
 from django.db import connection, transaction
@@ -43,7 +42,7 @@ ERASING = Kind("gaze-erasing", rewrite_originals, "Erasing a viewer", "session",
 
 def _rewrite(session: GazeSession, name: str) -> None:
     """The copy gets a new folder, so the session changes over to it in one step or not at all."""
-    old_folder, new_folder = session.folder, f"gaze/{uuid.uuid4().hex}"
+    old_folder, new_folder = session.folder, GazeSession.new_folder()
     options = stored_choices(session.choices, session.format).reading
     new_name = file_names.scrubbed_name(session, name)
     with folders.writing_to(new_folder):

@@ -5,7 +5,6 @@ from then on hide what it replaces.
 """
 
 import math
-import uuid
 from collections.abc import Callable, Iterator, Sequence, Set
 from datetime import timedelta
 
@@ -42,7 +41,7 @@ class Staging:
         return GazeSession.objects.create(
             collection=self._collection,
             staged_by_id=self._id,
-            folder=f"gaze/{uuid.uuid4().hex}",  # Deleting a session removes its folder.
+            folder=GazeSession.new_folder(),  # Deleting a session removes its folder.
             choices={},
             notes=[],
         )

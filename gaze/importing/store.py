@@ -1,7 +1,6 @@
 """Stores a plan as sessions, viewings and fixations: all of it, or nothing."""
 
 import dataclasses
-import uuid
 from contextlib import closing
 from dataclasses import asdict, dataclass
 
@@ -70,7 +69,7 @@ def store(plan: Plan, progress: Progress = lambda share: None) -> list[Stored]:
     if plan.choices.mapping_name and not plan.mapping:
         raise UserError("There is no mapping to save. Map the columns first.")
     folders = [
-        plan.session.folder if plan.session else f"gaze/{uuid.uuid4().hex}" for _ in plan.files
+        plan.session.folder if plan.session else GazeSession.new_folder() for _ in plan.files
     ]
     checksums = {}
     try:

@@ -1,7 +1,6 @@
 """Sessions with their files, viewings and fixations, into an archive and out of it."""
 
 import hashlib
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -137,7 +136,7 @@ def _add_session(state: ImportState, row: layout.Session) -> GazeSession:
         raise BadArchive(f"the choices of the session {row.name} are damaged") from None
     session = GazeSession(
         collection=state.collection,
-        folder=f"gaze/{uuid.uuid4().hex}",
+        folder=GazeSession.new_folder(),
         choices=choices,
         **row.model_dump(exclude={"session", "files", "choices", "viewers"}),
     )

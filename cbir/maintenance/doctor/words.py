@@ -16,7 +16,7 @@ from cbir.maintenance.doctor.descriptions import reads_soundly
 from cbir.maintenance.doctor.findings import Finding, names_of
 from cbir.regions.encoders.siglip import TEXT_MODEL
 from cbir.regions.features.siglip import encoders
-from cbir.regions.foreground import see_text_through
+from cbir.regions.foreground import finish_text_indexing
 from cbir.regions.indexing import index_original, lacking_text
 from cbir.regions.models import Description, Descriptor
 from cbir.words.jobs import encode_terms
@@ -84,7 +84,7 @@ def _replace(digest: str, *, can_read: bool) -> None:
 
 
 def _index(collection: Collection) -> None:
-    see_text_through(collection)
+    finish_text_indexing(collection)
     if left := lacking_text(collection).count():
         raise UserError(f"{count_of(left, 'photo')} could not be indexed")
 

@@ -54,7 +54,7 @@ def test_words_find_the_region_alone_or_with_a_photo_at_any_size(scenes, ask, ph
 
 
 def test_default_leaves_no_photo_out_while_words_are_indexed(worded, run, ask, photo, monkeypatch):
-    monkeypatch.setattr("cbir.regions.foreground.see_text_through", lambda _: None)
+    monkeypatch.setattr("cbir.regions.foreground.finish_text_indexing", lambda _: None)
     run("import_images", "things", photo("rocket"))
     answer = ask("coffee.jpg")
     assert (answer["method"], len(answer["names"])) == ("regions-dinov2", 2)

@@ -10,7 +10,7 @@ from cbir.library.names import find_collection
 from cbir.regions.coverage import text_coverage
 from cbir.regions.encoders.dinov2 import IMAGE_MODEL, NO_MODEL_NOTICE
 from cbir.regions.encoders.siglip import TEXT_MODEL
-from cbir.regions.foreground import see_text_through
+from cbir.regions.foreground import finish_text_indexing
 from cbir.regions.jobs import queue_indexing, text_problem
 from cbir.words import text_search
 from cbir.words.jobs import queue_encoding
@@ -54,7 +54,7 @@ class Command(LookalikeCommand):
         TEXT_MODEL.prepare()
         run_until_done(queue_indexing(collection), "Indexing", "image")
         text_search.turn_on(collection)
-        see_text_through(collection)
+        finish_text_indexing(collection)
         run_until_done(queue_encoding(collection), "Reading the vocabulary", "word")
         if problem := text_problem(collection):
             self.say(f"Some photos were not indexed. {problem}")

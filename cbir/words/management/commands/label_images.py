@@ -10,7 +10,7 @@ from cbir.lib.text_files import read_text
 from cbir.lib.wording import count_of
 from cbir.library.names import find_collection
 from cbir.regions.encoders.siglip import TEXT_MODEL
-from cbir.regions.foreground import see_text_through
+from cbir.regions.foreground import finish_text_indexing
 from cbir.regions.indexing import text_is_on
 from cbir.words import keywords, vocabulary
 from cbir.words.jobs import (
@@ -49,7 +49,7 @@ class Command(LookalikeCommand):
             if collection.terms.filter(vector=None).exists():
                 TEXT_MODEL.prepare()
                 run_until_done(queue_encoding(collection), "Reading the vocabulary", "word")
-            see_text_through(collection)
+            finish_text_indexing(collection)
         run_until_done([start_labelling(collection)], "Labelling", "image")
         if cause := failure_of(labelling_subject(collection)):
             raise UserError(f"Labelling failed: {cause}")
