@@ -121,7 +121,7 @@ class SearchPage:
 
     def _photos_to_pick(self) -> dict[str, Any]:
         images = self.collection.images.order_by("name")
-        wanted, matches = images_matching(images, self.address.get("filter", ""))
+        wanted, matches = images_matching(self.collection, images, self.address.get("filter", ""))
         return {"filter": wanted, "images": matches[:MAX_OFFERED], "count": matches.count()}
 
     def _suggestions(self) -> dict[str, Any]:

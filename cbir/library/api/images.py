@@ -75,7 +75,7 @@ def list_photos(
     """By name. `filter` keeps those with it in their name, or as their category or a keyword."""
     collection = collection_for(request, collection_id, Role.VIEWER)
     wait_for_labels(collection)
-    _, images = images_matching(collection.images.all(), filter)
+    _, images = images_matching(collection, collection.images.all(), filter)
     return page_of(request, images.select_related("original").order_by("name"), paging, photos_of)
 
 

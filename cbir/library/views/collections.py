@@ -46,7 +46,7 @@ def _with_covers(listed: QuerySet[Collection]) -> QuerySet[Collection]:
 def browse(request: HttpRequest, collection_id: int) -> HttpResponse:
     collection = collection_for(request, collection_id, Role.VIEWER)
     images = collection.images.order_by("name")
-    wanted, images = images_matching(images, request.GET.get("filter", ""))
+    wanted, images = images_matching(collection, images, request.GET.get("filter", ""))
     context = {
         "collection": collection,
         "filter": wanted,

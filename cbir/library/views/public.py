@@ -33,7 +33,7 @@ def change(request: HttpRequest, collection_id: int) -> HttpResponse:
 @never_cache
 def browse(request: HttpRequest, collection: Collection) -> HttpResponse:
     images = collection.images.order_by("name")
-    wanted, images = images_matching(images, request.GET.get("filter", ""))
+    wanted, images = images_matching(collection, images, request.GET.get("filter", ""))
     page = Paginator(images, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"collection": collection, "filter": wanted, "page": page, "is_visitor": True}
     return render(request, "library/published.html", context)

@@ -17,7 +17,6 @@ from cbir.library.bin.deleted_collections import contents_of_photos
 from cbir.library.bin.deleted_images import bin_photos
 from cbir.library.image_filter import images_matching
 from cbir.library.labels import edits
-from cbir.library.labels.imports import wait_for_labels
 from cbir.library.models import Collection, Image, Role
 
 MAX_TICKED = 10_000
@@ -58,8 +57,7 @@ def act(request: HttpRequest, collection_id: int) -> HttpResponse:
 def _selected(collection: Collection, form: QueryDict) -> QuerySet[Image]:
     """`all` is how many matched the filter when the page was made."""
     if "all" in form:
-        wait_for_labels(collection)
-        _, images = images_matching(collection.images.all(), form.get("filter", ""))
+        _, images = images_matching(collection, collection.images.all(), form.get("filter", ""))
         if str(images.count()) != form["all"]:
             raise UserError("The photos changed meanwhile, so nothing was done. Select them again.")
         return images

@@ -44,7 +44,7 @@ class Picker:
 
 def picker_for(collection: Collection, form: QueryDict) -> Picker:
     images = collection.images.order_by("name")
-    wanted, matches = images_matching(images, form.get("filter", ""))
+    wanted, matches = images_matching(collection, images, form.get("filter", ""))
     ticked = [int(pk) for pk in form.getlist("images") if pk.isdecimal() and len(pk) < 19]
     picked = [] if form.get("pick") == "none" else list(images.filter(pk__in=ticked))
     if form.get("pick") == "all":
